@@ -1,0 +1,193 @@
+package chunkmgr
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/internal/sys"
+)
+
+// claim returns how much of the budget a chunk takes. A live one takes all that it
+// may grow to, and a page for the file system's map of it, so that growing needs
+// nobody's consent.
+func (c *Info) claim() int64 {
+	if c.State == Live {
+		return max(int64(c.header.capacity)+pageSize, c.DiskBytes)
+	}
+	return c.DiskBytes
+}
+
+// excess returns by how many bytes the claims exceed the budget.
+func (l *Listing) excess() int64 {
+	total := l.overhead
+	for i := range l.Chunks {
+		total += l.Chunks[i].claim()
+	}
+	return total - l.MaxBytes
+}
+
+// evictionOrder returns the chunks that are not live, written longest ago first,
+// except that what the latest crash left open comes last.
+func (l *Listing) evictionOrder() []Info {
+	order := slices.DeleteFunc(slices.Clone(l.Chunks), func(c Info) bool { return c.State == Live })
+	slices.SortStableFunc(order, func(a, b Info) int { return a.Written.Compare(b.Written) })
+	var latestCrash uint64
+	for _, c := range order {
+		if c.State == Crashed && c.Published.Blocks > 0 {
+			latestCrash = c.header.writer
+		}
+	}
+	rank := func(c Info) int {
+		if c.State == Crashed && c.header.writer == latestCrash {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(order, func(a, b Info) int { return cmp.Compare(rank(a), rank(b)) })
+	return order
+}
+
+// victims picks the chunks older than maxAge, and more until excess bytes are
+// freed. It also returns the excess that is left.
+func (m *Manager) victims(l *Listing, excess int64, maxAge time.Duration) ([]Info, int64) {
+	var victims []Info
+	for _, c := range l.evictionOrder() {
+		expired := maxAge > 0 && time.Since(c.Written) > maxAge
+		if (expired || excess > 0) && (m.opts.Keep == nil || !m.opts.Keep(c)) && m.withdraw(c) {
+			victims = append(victims, c)
+			excess -= c.claim()
+		}
+	}
+	return victims, excess
+}
+
+// withdraw makes sure that nobody writes to c again, and reports whether c is
+// still what the caller saw.
+func (m *Manager) withdraw(c Info) bool {
+	if c.State != Parked {
+		return c.State != Live
+	}
+	r, err := m.openChunk(c.Number, os.O_RDWR)
+	if err != nil {
+		return false
+	}
+	defer r.Close()
+	if r.attended || r.State == Crashed || r.Published != c.Published {
+		return false
+	}
+	r.header.state = Sealed
+	return r.header.writeTo(r.file) == nil
+}
+
+// evict removes the chunks that choose returns. The choice is made inside an update
+// of the meta file, so each chunk is counted once and no new pin is missed.
+func (m *Manager) evict(choose func(*meta.State, *Listing) ([]Info, error)) (freed Totals, err error) {
+	var doomed []Number
+	err = m.update(func(state *meta.State) error {
+		l, err := m.List()
+		if err != nil {
+			return err
+		}
+		victims, err := choose(state, l)
+		freed, doomed = Totals{}, l.leftovers
+		for _, c := range victims {
+			retire(state, c.Number)
+			doomed = append(doomed, c.Number)
+			if c.Published.Blocks > 0 || c.Damage != nil {
+				freed.Chunks++
+				freed.Blocks += uint64(c.Published.Blocks)
+				freed.Bytes += uint64(c.DiskBytes)
+			}
+		}
+		state.EvictedChunks += freed.Chunks
+		state.EvictedBlocks += freed.Blocks
+		state.EvictedBytes += freed.Bytes
+		return err
+	})
+	if err != nil {
+		return Totals{}, err
+	}
+	return freed, m.unlink(doomed)
+}
+
+func retire(state *meta.State, n Number) {
+	state.Present.Remove(uint64(n))
+	state.Retired.Add(uint64(n))
+	delete(state.Floors, uint32(n))
+}
+
+func (m *Manager) unlink(retired []Number) error {
+	for _, n := range retired {
+		if err := os.Remove(m.path(n)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+var errNumberTaken = errors.New("the chunk was retired before it was used")
+
+// admit confirms chunk n, whose header already claims its capacity, and evicts
+// until all claims fit. If they cannot, it evicts nothing.
+func (m *Manager) admit(n Number) error {
+	_, err := m.evict(func(state *meta.State, l *Listing) ([]Info, error) {
+		if state.Retired.Has(uint64(n)) {
+			return nil, errNumberTaken
+		}
+		state.Present.Add(uint64(n))
+		victims, excess := m.victims(l, l.excess(), l.MaxAge)
+		if excess > 0 {
+			return nil, fmt.Errorf("%w: its budget of %s is %s short, and all that it holds is pinned or still being written",
+				ErrFull, size(l.MaxBytes), size(excess))
+		}
+		return victims, nil
+	})
+	return err
+}
+
+// Trim evicts chunks until the store is within the limits, as far as live and kept
+// chunks allow. A limit of zero does not apply, and the stored ones stay as they are.
+func (m *Manager) Trim(to Limits) (Totals, error) {
+	return m.evict(func(_ *meta.State, l *Listing) ([]Info, error) {
+		var excess int64
+		if to.MaxBytes > 0 {
+			excess = max(l.DiskBytes-to.MaxBytes, l.excess())
+		}
+		victims, _ := m.victims(l, excess, to.MaxAge)
+		return victims, nil
+	})
+}
+
+// Remove evicts the given chunks, except those that are live or have grown since
+// they were listed. It does not ask Options.Keep.
+func (m *Manager) Remove(chunks []Info) (Totals, error) {
+	seen := make(map[Number]Extent, len(chunks))
+	for _, c := range chunks {
+		seen[c.Number] = c.Published
+	}
+	return m.evict(func(_ *meta.State, l *Listing) ([]Info, error) {
+		return slices.DeleteFunc(l.Chunks, func(c Info) bool {
+			return seen[c.Number] != c.Published || !m.withdraw(c)
+		}), nil
+	})
+}
+
+// RaiseFloor hides the given prefix of a chunk from readers, for good.
+func (m *Manager) RaiseFloor(n Number, floor Extent) error {
+	return m.update(func(state *meta.State) error {
+		if !state.Retired.Has(uint64(n)) && floor.End > state.Floors[uint32(n)].End {
+			state.Floors[uint32(n)] = meta.Floor(floor)
+		}
+		return nil
+	})
+}
+
+// releaseTail gives back the reserved space after end. A file system that cannot
+// do so keeps the space, and the budget goes on counting it.
+func releaseTail(f *os.File, end uint32) { _ = sys.ReleaseTail(f, roundUp(int64(end))) }

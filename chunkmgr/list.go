@@ -1,0 +1,162 @@
+package chunkmgr
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/internal/sys"
+)
+
+const chunkSuffix = ".chunk"
+
+// Totals count chunks and what they held.
+type Totals struct {
+	Chunks, Blocks, Bytes uint64
+}
+
+// A Listing describes a store at about one moment.
+type Listing struct {
+	Limits
+	Chunks    []Info // by number
+	Evicted   Totals // since the store was created, whether by budget, age or request
+	DiskBytes int64  // of the whole store
+
+	leftovers []Number // retired, but not yet unlinked
+	unborn    []Info   // with no usable header, and never confirmed as present
+	overhead  int64    // the part of the budget that chunks may not use
+}
+
+// List describes every chunk, damaged and missing ones included.
+func (m *Manager) List() (*Listing, error) {
+	// A chunk counts as missing only if it was present both before and after.
+	before, err := meta.Read(m.dir)
+	if err != nil {
+		return nil, err
+	}
+	found, err := m.survey()
+	if err != nil {
+		return nil, err
+	}
+	after, err := meta.Read(m.dir)
+	if err != nil {
+		return nil, err
+	}
+
+	l := &Listing{
+		Limits:  limitsOf(after),
+		Evicted: Totals{Chunks: after.EvictedChunks, Blocks: after.EvictedBlocks, Bytes: after.EvictedBytes},
+	}
+	for n := range before.Present.All() {
+		if _, ok := found[Number(n)]; !ok && after.Present.Has(n) {
+			found[Number(n)] = m.missing(Number(n))
+		}
+	}
+	for n, c := range found {
+		l.DiskBytes += c.DiskBytes
+		switch {
+		case after.Retired.Has(uint64(n)):
+			l.leftovers = append(l.leftovers, n)
+		case c.State == Unreadable && !before.Present.Has(uint64(n)):
+			l.unborn = append(l.unborn, c)
+		default:
+			c.apply(after)
+			l.Chunks = append(l.Chunks, c)
+		}
+	}
+	slices.SortFunc(l.Chunks, func(a, b Info) int { return cmp.Compare(a.Number, b.Number) })
+	m.measureOverhead(l)
+	return l, nil
+}
+
+// survey inspects every chunk file.
+func (m *Manager) survey() (map[Number]Info, error) {
+	entries, err := os.ReadDir(filepath.Join(m.dir, chunksDir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	// Going up by number, and following each sealed chunk to its next, sees every
+	// writer in a live chunk even if it rotates meanwhile.
+	found := make(map[Number]Info, len(entries))
+	for _, entry := range entries {
+		for n := numberOf(entry.Name()); n != 0; n = found[n].header.next {
+			if c, seen := found[n]; seen && c.Published != emptyExtent {
+				break
+			}
+			c, err := m.stat(n)
+			if errors.Is(err, fs.ErrNotExist) {
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			if found[n] = c; c.header.next <= n {
+				break
+			}
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.settled, func(n Number, _ Info) bool { return found[n].Number == 0 })
+	return found, nil
+}
+
+// numberOf returns the number in a chunk's file name, or 0 for any other name.
+func numberOf(name string) Number {
+	digits, ok := strings.CutSuffix(name, chunkSuffix)
+	n, err := strconv.ParseUint(digits, 10, 32)
+	if !ok || err != nil || len(digits) != 10 {
+		return 0
+	}
+	return Number(n)
+}
+
+func (m *Manager) stat(n Number) (Info, error) {
+	m.mu.Lock()
+	c, ok := m.settled[n]
+	m.mu.Unlock()
+	if ok {
+		return c, nil
+	}
+	r, err := m.openChunk(n, os.O_RDONLY)
+	if err != nil {
+		return Info{}, err
+	}
+	if r.isSettled() {
+		m.mu.Lock()
+		m.settled[n] = r.Info
+		m.mu.Unlock()
+	}
+	return r.Info, r.Close()
+}
+
+// measureOverhead accounts for everything in the store that is not a chunk.
+func (m *Manager) measureOverhead(l *Listing) {
+	own := diskBytes(m.dir) + diskBytes(filepath.Join(m.dir, chunksDir)) + diskBytes(filepath.Join(m.dir, meta.Name))
+	var companions, allowance int64
+	for _, name := range m.opts.Companions {
+		companions += diskBytes(filepath.Join(m.dir, name))
+	}
+	if m.opts.Allowance != nil {
+		allowance = m.opts.Allowance(l.MaxBytes)
+	}
+	// The slack covers what is written before room is made for it: a draft of the
+	// meta file, and the header of each chunk being created.
+	slack := min(32<<10+l.MaxBytes/64, 1<<20)
+	l.DiskBytes += own + companions
+	l.overhead = own + max(companions, allowance) + slack
+}
+
+func diskBytes(path string) int64 {
+	stat, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return sys.DiskBytes(stat)
+}

@@ -1,0 +1,133 @@
+package chunkmgr
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	mathrand "math/rand/v2"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/internal/sys"
+)
+
+const chunksDir = "chunks"
+
+// Options configure a Manager. The zero value gives the defaults.
+type Options struct {
+	// ReadOnly opens an existing store and never writes to it.
+	ReadOnly bool
+
+	// Companions names the files that the caller keeps in the directory. They
+	// count against the budget, and no store is created where one of them exists.
+	Companions []string
+
+	// Allowance, if set, returns how much of a budget the Companions may grow to.
+	Allowance func(maxBytes int64) int64
+
+	// Keep, if set, is asked before a chunk is evicted, and may forbid it. It runs
+	// on any goroutine, and may read chunks but not write or remove them.
+	Keep func(Info) bool
+}
+
+// A Manager runs the chunks of one directory. It is safe for concurrent use, and
+// holds no resources of its own.
+type Manager struct {
+	dir     string
+	opts    Options
+	storeID [16]byte
+	writer  uint64
+
+	mu      sync.Mutex      // guards settled
+	settled map[Number]Info // chunks that will never change again
+}
+
+// Open returns a Manager for dir, and creates a store there unless one exists or
+// opts asks for read-only access. Other files in dir are left alone.
+func Open(dir string, opts *Options) (*Manager, error) {
+	dir, err := filepath.Abs(dir) // the program may change its directory later
+	if err != nil {
+		return nil, err
+	}
+	m := &Manager{dir: dir, writer: mathrand.Uint64(), settled: map[Number]Info{}}
+	if opts != nil {
+		m.opts = *opts
+	}
+	state, err := meta.Read(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		state, err = m.createStore()
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.storeID = state.StoreID
+	if m.opts.ReadOnly {
+		return m, nil
+	}
+	if err := makeDir(filepath.Join(dir, chunksDir)); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *Manager) createStore() (*meta.State, error) {
+	if m.opts.ReadOnly {
+		return nil, fmt.Errorf("%s: %w", m.dir, ErrNoStore)
+	}
+	for _, name := range append([]string{chunksDir}, m.opts.Companions...) {
+		if _, err := os.Lstat(filepath.Join(m.dir, name)); err != nil {
+			continue
+		}
+		if state, err := meta.Read(m.dir); err == nil {
+			return state, nil // a neighbour has just created the store
+		}
+		return nil, fmt.Errorf("%s: %w, or its store has lost the file %q; choose another folder",
+			filepath.Join(m.dir, name), ErrForeign, meta.Name)
+	}
+	if err := makeDir(m.dir); err != nil {
+		return nil, err
+	}
+	first := meta.State{MaxBytes: DefaultMaxBytes}
+	rand.Read(first.StoreID[:])
+	if err := meta.Create(m.dir, first); err != nil {
+		return nil, err
+	}
+	return meta.Read(m.dir)
+}
+
+// makeDir creates a directory and its parents so that they survive power loss.
+func makeDir(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parent := filepath.Dir(path)
+	if parent != path {
+		if err := makeDir(parent); err != nil {
+			return err
+		}
+	}
+	if err := os.Mkdir(path, sys.DirMode); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return sys.SyncDir(parent)
+}
+
+// Dir returns the absolute path of the store.
+func (m *Manager) Dir() string { return m.dir }
+
+// StoreID returns the random ID that the store was given when it was created.
+func (m *Manager) StoreID() [16]byte { return m.storeID }
+
+func (m *Manager) path(n Number) string {
+	return filepath.Join(m.dir, chunksDir, fmt.Sprintf("%010d%s", n, chunkSuffix))
+}
+
+func (m *Manager) update(change func(*meta.State) error) error {
+	if m.opts.ReadOnly {
+		return ErrReadOnly
+	}
+	return meta.Update(m.dir, change)
+}

@@ -1,0 +1,99 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/profstore/profstore/internal/wire"
+)
+
+// layout numbers the encoding of an entry. An entry in any other is ignored and then
+// replaced, so it may change freely.
+const layout = 1
+
+func (n ChunkNumber) key() []byte { return binary.BigEndian.AppendUint32(nil, uint32(n)) }
+
+func (c *Chunk) encode() []byte {
+	e := wire.Encoder{layout}
+	e.Uvarint(uint64(c.Number))
+	e.Varint(c.Created)
+	e.Uvarint(uint64(c.End))
+	e.Count(len(c.Sessions))
+	for _, s := range c.Sessions {
+		e.Uvarint(uint64(s.ID))
+		e.Bytes(s.Header)
+		e.Bool(s.Ended)
+		e.Varint(s.EndTime - c.Created)
+		s.Times.encode(&e, c.Created)
+		for _, n := range s.Counts.fields() {
+			e.Uvarint(*n)
+		}
+		e.Count(len(s.Series))
+		for _, id := range s.Series {
+			e.Uvarint(uint64(id))
+		}
+	}
+	e.Count(len(c.Series))
+	for _, definition := range c.Series {
+		e.Bytes(definition)
+	}
+	e.Count(len(c.Spans))
+	for _, span := range c.Spans {
+		e.Uvarint(uint64(span.Offset))
+		e.Uvarint(uint64(span.Kinds))
+		span.Times.encode(&e, c.Created)
+	}
+	e.AppendChecksum()
+	return e
+}
+
+// decode returns the entry in value, which it copies, or nil if that is unsound.
+func decode(value []byte) *Chunk {
+	body, ok := wire.CutChecksum(value)
+	if !ok {
+		return nil
+	}
+	decoder := wire.NewDecoder(bytes.Clone(body))
+	d := &decoder
+	if d.Byte() != layout {
+		return nil
+	}
+	c := &Chunk{Number: ChunkNumber(d.Uvarint32()), Created: d.Varint(), End: d.Uvarint32()}
+	c.Sessions = wire.List(d, func() Session {
+		s := Session{ID: SessionID(d.Uvarint()), Header: d.Bytes(), Ended: d.Bool(), EndTime: c.Created + d.Varint()}
+		s.Times = decodeRange(d, c.Created)
+		for _, n := range s.Counts.fields() {
+			*n = d.Uvarint()
+		}
+		s.Series = wire.List(d, func() SeriesID { return SeriesID(d.Uvarint32()) })
+		return s
+	})
+	c.Series = wire.List(d, d.Bytes)
+	c.Spans = wire.List(d, func() Span {
+		return Span{Offset: d.Uvarint32(), Kinds: KindSet(d.Uvarint()), Times: decodeRange(d, c.Created)}
+	})
+	if d.Err() != nil {
+		return nil
+	}
+	return c
+}
+
+func (c *Counts) fields() [5]*uint64 {
+	return [...]*uint64{&c.Profiles, &c.Samples, &c.Markers, &c.Counters, &c.Raw}
+}
+
+func (r Range) encode(e *wire.Encoder, origin int64) {
+	e.Bool(r.Empty())
+	if !r.Empty() {
+		e.Varint(r.Min - origin)
+		e.Varint(r.Max - r.Min)
+	}
+}
+
+func decodeRange(d *wire.Decoder, origin int64) Range {
+	if d.Bool() {
+		return NoTime()
+	}
+	first := origin + d.Varint()
+	return Range{Min: first, Max: first + d.Varint()}
+}

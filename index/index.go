@@ -1,0 +1,163 @@
+// Package index keeps, in a bbolt file, what each chunk holds: its sessions, its
+// series, and a sparse index of its blocks by kind and time.
+//
+// The index is derived. Whatever it lacks, a reader gets by scanning the chunk, so
+// no failure here may change an answer. Hence all that is known of a chunk is one
+// checksummed value: bbolt has no checksums of its own, and with many keys a lost one
+// would go unnoticed.
+//
+// bbolt's file lock shuts other processes out, so each call opens the file, waits
+// only briefly for it, and closes it again. An [Index] is safe for concurrent use.
+package index
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime/debug"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/profstore/profstore/internal/sys"
+)
+
+// Errors from any call. The caller goes on without the index.
+var (
+	// ErrBusy means that another process holds the file.
+	ErrBusy = errors.New("index is busy")
+	// ErrFull means that the file has reached its size limit.
+	ErrFull = errors.New("index is full")
+	// ErrDamaged means that bbolt cannot use the file.
+	ErrDamaged = errors.New("index is damaged")
+)
+
+var chunksBucket = []byte("chunks")
+
+// bbolt polls for its lock every 50 ms.
+const (
+	readTimeout  = 120 * time.Millisecond
+	writeTimeout = 520 * time.Millisecond
+)
+
+// An Index is a handle on an index file, which need not exist.
+type Index struct{ path string }
+
+// At returns the Index at a path.
+func At(path string) Index { return Index{path} }
+
+// Load returns the sound entries for the chunks that want accepts. After an error
+// it still returns those that it had read.
+func (x Index) Load(want func(ChunkNumber) bool) (map[ChunkNumber]*Chunk, error) {
+	chunks := map[ChunkNumber]*Chunk{}
+	err := x.with(bolt.Options{ReadOnly: true, Timeout: readTimeout}, func(db *bolt.DB) error {
+		return db.View(func(tx *bolt.Tx) error {
+			bucket := tx.Bucket(chunksBucket)
+			if bucket == nil {
+				return nil
+			}
+			return forEach(bucket, func(n ChunkNumber, value []byte) {
+				if !want(n) {
+					return
+				}
+				if c := decode(value); c != nil && c.Number == n {
+					chunks[n] = c
+				}
+			})
+		})
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return chunks, err
+}
+
+// Update stores entries and drops those of the chunks that are gone, in one
+// transaction that keeps the file within maxBytes.
+func (x Index) Update(entries []*Chunk, gone func(ChunkNumber) bool, maxBytes int64) error {
+	return x.with(bolt.Options{Timeout: writeTimeout, MaxSize: int(min(maxBytes, 1<<30))}, func(db *bolt.DB) error {
+		db.AllocSize = 16 << 10 // grow by little, since the store's budget pays for it
+		return db.Update(func(tx *bolt.Tx) error {
+			bucket, err := tx.CreateBucketIfNotExists(chunksBucket)
+			if err != nil {
+				return err
+			}
+			bucket.FillPercent = 0.9 // keys only ever rise
+			var stale []ChunkNumber
+			err = forEach(bucket, func(n ChunkNumber, _ []byte) {
+				if gone(n) {
+					stale = append(stale, n)
+				}
+			})
+			for _, n := range stale {
+				err = errors.Join(err, bucket.Delete(n.key()))
+			}
+			for _, c := range entries {
+				err = errors.Join(err, bucket.Put(c.Number.key(), c.encode()))
+			}
+			return err
+		})
+	})
+}
+
+// Remove deletes the file, for the next Update to start afresh.
+func (x Index) Remove() error {
+	if err := os.Remove(x.path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// forEach visits the entries, and stops at keys that only damage can explain.
+func forEach(bucket *bolt.Bucket, visit func(ChunkNumber, []byte)) error {
+	var last ChunkNumber
+	return bucket.ForEach(func(key, value []byte) error {
+		if len(key) != 4 || ChunkNumber(binary.BigEndian.Uint32(key)) <= last {
+			return errors.New("its keys are out of order")
+		}
+		last = ChunkNumber(binary.BigEndian.Uint32(key))
+		visit(last, value)
+		return nil
+	})
+}
+
+// with runs use on the open file. bbolt trusts its pages, and answers bad ones with a
+// panic or a memory fault, which become ErrDamaged here.
+func (x Index) with(opts bolt.Options, use func(*bolt.DB) error) (err error) {
+	var file *os.File
+	opts.OpenFile = func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+		file, err = os.OpenFile(name, flag, mode)
+		return file, err
+	}
+	opts.NoStatistics = true
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			_, _ = sys.Unlock(file), file.Close() // or the lock would outlive the panic
+			err = fmt.Errorf("%s: %w: %v", x.path, ErrDamaged, cause)
+		}
+	}()
+	db, err := bolt.Open(x.path, sys.FileMode, &opts)
+	if err == nil {
+		err = errors.Join(use(db), db.Close())
+	}
+	return x.classify(err)
+}
+
+func (x Index) classify(err error) error {
+	var fromSystem *fs.PathError
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, bolterrors.ErrTimeout):
+		err = ErrBusy
+	case errors.Is(err, bolterrors.ErrMaxSizeReached):
+		err = ErrFull
+	case !errors.As(err, &fromSystem):
+		err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return fmt.Errorf("%s: %w", x.path, err)
+}

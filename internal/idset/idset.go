@@ -1,0 +1,112 @@
+// Package idset keeps sets of IDs as sorted runs, which stay small when IDs are
+// handed out in order and leave in about the same order.
+package idset
+
+import (
+	"iter"
+	"slices"
+	"sort"
+
+	"github.com/profstore/profstore/internal/wire"
+)
+
+// A Set holds IDs. The zero Set is empty.
+type Set struct {
+	runs []run // ascending, with a gap between neighbours
+}
+
+type run struct{ first, last uint64 }
+
+// find returns the position of the first run that ends at or after id.
+func (s Set) find(id uint64) int {
+	return sort.Search(len(s.runs), func(i int) bool { return s.runs[i].last >= id })
+}
+
+// Has reports whether id is in the set.
+func (s Set) Has(id uint64) bool {
+	i := s.find(id)
+	return i < len(s.runs) && s.runs[i].first <= id
+}
+
+// Empty reports whether the set holds nothing.
+func (s Set) Empty() bool { return len(s.runs) == 0 }
+
+// Max returns the highest ID, or 0 for an empty set.
+func (s Set) Max() uint64 {
+	if s.Empty() {
+		return 0
+	}
+	return s.runs[len(s.runs)-1].last
+}
+
+// All yields the IDs in ascending order.
+func (s Set) All() iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for _, r := range s.runs {
+			for n := uint64(0); n <= r.last-r.first; n++ {
+				if !yield(r.first + n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Add puts id in the set.
+func (s *Set) Add(id uint64) {
+	if s.Has(id) {
+		return
+	}
+	from, joined := s.find(id), run{id, id}
+	to := from
+	if to < len(s.runs) && s.runs[to].first == id+1 {
+		joined.last = s.runs[to].last
+		to++
+	}
+	if from > 0 && s.runs[from-1].last == id-1 {
+		from--
+		joined.first = s.runs[from].first
+	}
+	s.runs = slices.Replace(s.runs, from, to, joined)
+}
+
+// Remove takes id out of the set.
+func (s *Set) Remove(id uint64) {
+	if !s.Has(id) {
+		return
+	}
+	i := s.find(id)
+	var rest []run
+	if r := s.runs[i]; r.first < id {
+		rest = append(rest, run{r.first, id - 1})
+	}
+	if r := s.runs[i]; id < r.last {
+		rest = append(rest, run{id + 1, r.last})
+	}
+	s.runs = slices.Replace(s.runs, i, i+1, rest...)
+}
+
+// Encode appends the set: for each run, its distance from the last and its length less one.
+func (s Set) Encode(e *wire.Encoder) {
+	e.Count(len(s.runs))
+	var last uint64
+	for _, r := range s.runs {
+		e.Uvarint(r.first - last)
+		e.Uvarint(r.last - r.first)
+		last = r.last
+	}
+}
+
+// Decode reads what Encode wrote.
+func Decode(d *wire.Decoder) Set {
+	var last uint64
+	return Set{wire.List(d, func() run {
+		first := last + d.Uvarint()
+		r := run{first, first + d.Uvarint()}
+		if r.first < last || r.last < r.first {
+			d.Fail("a set of IDs is out of order")
+		}
+		last = r.last
+		return r
+	})}
+}

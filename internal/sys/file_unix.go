@@ -1,0 +1,52 @@
+//go:build unix
+
+package sys
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// TryLock takes an advisory lock on f without waiting, and reports whether it did.
+func TryLock(f *os.File, mode LockMode) (bool, error) {
+	how := unix.LOCK_SH
+	if mode == Exclusive {
+		how = unix.LOCK_EX
+	}
+	err := unix.Flock(int(f.Fd()), how|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return false, nil
+	}
+	return err == nil, pathError("lock", f, err)
+}
+
+// Unlock releases the lock on f. Closing f is not enough while a mapping or a
+// child between fork and exec still refers to it.
+func Unlock(f *os.File) error {
+	return pathError("unlock", f, unix.Flock(int(f.Fd()), unix.LOCK_UN))
+}
+
+// SyncDir makes the names in a directory survive power loss.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// DiskBytes returns the space that a file takes, as du counts it.
+func DiskBytes(info fs.FileInfo) int64 {
+	return info.Sys().(*syscall.Stat_t).Blocks * 512
+}
+
+func pathError(op string, f *os.File, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: f.Name(), Err: err}
+}

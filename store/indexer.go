@@ -1,0 +1,102 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/index"
+)
+
+// checkpointBytes is how much of a live chunk may be left for each query to scan.
+const checkpointBytes = 256 << 10
+
+// indexAllowance returns the part of a budget that is set aside for the index.
+func indexAllowance(maxBytes int64) int64 { return max(maxBytes/32, 64<<10) }
+
+// An indexer remembers how far the index covers each chunk, so that an update with
+// nothing to add does not open it.
+type indexer struct {
+	mu      sync.Mutex // held for a whole update
+	covered map[chunkmgr.Number]uint32
+	wasFull bool
+}
+
+// indexed returns the index's entry for a chunk, or nil.
+func (st *Store) indexed(n chunkmgr.Number) *index.Chunk {
+	entries, _ := st.index.Load(func(other index.ChunkNumber) bool { return other == index.ChunkNumber(n) })
+	return entries[index.ChunkNumber(n)]
+}
+
+// updateIndex brings the index up to date with the synced blocks of every writer, and
+// rebuilds it if it is lost or damaged.
+func (st *Store) updateIndex() error {
+	x := &st.indexer
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if _, err := os.Stat(filepath.Join(st.Dir(), indexName)); err != nil {
+		x.covered = nil
+	}
+	err := st.extendIndex()
+	// A full index may be only fragmented, or too full even to delete from. That is worth
+	// one fresh start in the life of a Store.
+	if full := errors.Is(err, index.ErrFull) && !x.wasFull; full || errors.Is(err, index.ErrDamaged) {
+		x.covered, x.wasFull = nil, x.wasFull || full
+		if err = st.index.Remove(); err == nil {
+			err = st.extendIndex()
+		}
+	}
+	return err
+}
+
+func (st *Store) extendIndex() error {
+	listing, err := st.chunks.List()
+	if err != nil {
+		return err
+	}
+	covered, behind := map[chunkmgr.Number]uint32{}, map[chunkmgr.Number]*chunkmgr.Info{}
+	var newest chunkmgr.Number
+	for i, c := range listing.Chunks {
+		newest, covered[c.Number] = c.Number, max(st.indexer.covered[c.Number], chunkmgr.HeaderSize)
+		if lag := int64(c.Synced.End) - int64(covered[c.Number]); lag > 0 && (c.State != chunkmgr.Live || lag > checkpointBytes) {
+			behind[c.Number] = &listing.Chunks[i]
+		}
+	}
+	if len(behind) == 0 {
+		return nil
+	}
+	known, err := st.index.Load(func(n index.ChunkNumber) bool { return behind[chunkmgr.Number(n)] != nil })
+	if err != nil {
+		return err
+	}
+	var entries []*index.Chunk
+	for n, c := range behind {
+		covered[n] = c.Synced.End
+		old := known[index.ChunkNumber(n)]
+		if old != nil && old.End >= c.Synced.End && old.Created == c.Created.UnixNano() {
+			continue
+		}
+		// A damaged chunk stays out, so that each query meets the damage and says so.
+		if entry, err := st.summarise(c, old, c.Synced.End, nil); err == nil {
+			entries = append(entries, entry)
+		}
+	}
+	if len(entries) > 0 {
+		gone := func(n index.ChunkNumber) bool { return covered[chunkmgr.Number(n)] == 0 && chunkmgr.Number(n) < newest }
+		err = st.index.Update(entries, gone, indexAllowance(listing.MaxBytes))
+	}
+	if err == nil || errors.Is(err, index.ErrFull) {
+		st.indexer.covered = covered
+	}
+	return err
+}
+
+// fitIndex removes an index that is too large for a budget, since bbolt never shrinks.
+func (st *Store) fitIndex(maxBytes int64) error {
+	if stat, err := os.Stat(filepath.Join(st.Dir(), indexName)); err == nil && stat.Size() > indexAllowance(maxBytes) {
+		return st.index.Remove()
+	}
+	return nil
+}

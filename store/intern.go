@@ -1,0 +1,117 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/profstore/profstore/internal/symbols"
+	"github.com/profstore/profstore/internal/tally"
+)
+
+// An interner puts the caller's stacks and labels into a symbol table. It remembers
+// pointers, so that what they share is looked at once.
+type interner struct {
+	table    *symbols.Table
+	stacks   map[*Stack]symbols.StackID
+	frames   map[*Frame]symbols.FrameID
+	mappings map[*Mapping]symbols.MappingID
+
+	loaded []loadedMapping              // in order of first use
+	starts map[symbols.MappingID]uint64 // the same, by ID
+	sorted []Label                      // scratch
+}
+
+// A loadedMapping says where one profile had a mapping.
+type loadedMapping struct {
+	id    symbols.MappingID
+	start uint64
+}
+
+func newInterner(table *symbols.Table) *interner {
+	return &interner{
+		table:    table,
+		stacks:   map[*Stack]symbols.StackID{},
+		frames:   map[*Frame]symbols.FrameID{},
+		mappings: map[*Mapping]symbols.MappingID{},
+		starts:   map[symbols.MappingID]uint64{},
+	}
+}
+
+func (in *interner) rows(p *Profile) (tally.Rows, error) {
+	for _, m := range p.Mappings {
+		in.mapping(m)
+	}
+	keys := make([]tally.Key, len(p.Samples))
+	for i, s := range p.Samples {
+		keys[i] = tally.Key{Stack: in.stack(s.Stack), Labels: in.labels(s.Labels)}
+	}
+	return tally.Collect(len(p.Types), keys, func(i int) []int64 { return p.Samples[i].Values })
+}
+
+func (in *interner) stack(s *Stack) symbols.StackID {
+	id, known := in.stacks[s]
+	if !known && s != nil {
+		id = in.table.Stacks.Intern(symbols.Stack{Caller: in.stack(s.Caller), Frame: in.frame(s.Frame)})
+		in.stacks[s] = id
+	}
+	return id
+}
+
+func (in *interner) frame(f *Frame) symbols.FrameID {
+	if id, known := in.frames[f]; known {
+		return id
+	}
+	t := in.table
+	stored := symbols.Frame{Address: f.Address, Category: t.String(f.Category), Folded: f.Folded}
+	if f.Mapping != nil {
+		stored.Mapping, stored.Address = in.mapping(f.Mapping), f.Address-f.Mapping.Start
+	}
+	for _, l := range slices.Backward(f.Lines) {
+		function := t.Functions.Intern(symbols.Function{
+			Name: t.String(l.Function), SystemName: t.String(l.SystemName), File: t.String(l.File), StartLine: l.StartLine,
+		})
+		stored.Innermost = t.Lines.Intern(symbols.Line{InlinedInto: stored.Innermost, Function: function, Line: l.Line, Column: l.Column})
+	}
+	id := t.Frames.Intern(stored)
+	in.frames[f] = id
+	return id
+}
+
+func (in *interner) mapping(m *Mapping) symbols.MappingID {
+	if id, known := in.mappings[m]; known {
+		return id
+	}
+	stored := symbols.Mapping{File: in.table.String(m.File), BuildID: in.table.String(m.BuildID), Offset: m.Offset, Size: m.Limit - m.Start}
+	for bit, set := range m.flags() {
+		if *set {
+			stored.Flags |= 1 << bit
+		}
+	}
+	for ; ; stored.Twin++ {
+		id := in.table.Mappings.Intern(stored)
+		start, taken := in.starts[id]
+		if !taken {
+			in.starts[id], in.loaded = m.Start, append(in.loaded, loadedMapping{id, m.Start})
+		}
+		if !taken || start == m.Start {
+			in.mappings[m] = id
+			return id
+		}
+	}
+}
+
+// labels interns a set in order of key, so that the caller's order does not matter.
+func (in *interner) labels(labels []Label) (id symbols.LabelsID) {
+	in.sorted = append(in.sorted[:0], labels...)
+	slices.SortStableFunc(in.sorted, func(a, b Label) int { return cmp.Compare(a.Key, b.Key) })
+	for _, l := range in.sorted {
+		stored := symbols.Labels{Rest: id, Key: in.table.String(l.Key), Numeric: l.Numeric}
+		if l.Numeric {
+			stored.Number, stored.Text = l.Number, in.table.String(l.Unit)
+		} else {
+			stored.Text = in.table.String(l.Value)
+		}
+		id = in.table.Labels.Intern(stored)
+	}
+	return id
+}

@@ -1,0 +1,158 @@
+package store
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/index"
+)
+
+// LastSession stands, in a Query, for the newest session that its other fields select.
+const LastSession SessionID = math.MaxUint64
+
+// A Query selects sessions and their records. Its fields narrow each other, and the
+// zero Query selects everything.
+type Query struct {
+	Sessions []SessionID // any of these
+	Name     string
+	Status   Status
+	Labels   []Matcher // all of these
+
+	// The window is [Since, Until), and a zero time leaves that side open. A profile is
+	// in the window that holds its Time.
+	Since, Until time.Time
+
+	Kind Kind
+	Type string // NAME or NAME/UNIT
+}
+
+// window returns the nanoseconds that are in the window.
+func (q *Query) window() index.Range {
+	clamp := func(t time.Time) int64 {
+		switch {
+		case t.Before(earliestTime):
+			return -1
+		case t.After(latestTime):
+			return latestTime.UnixNano() + 1
+		}
+		return t.UnixNano()
+	}
+	w := index.Range{Min: math.MinInt64, Max: math.MaxInt64 - 1}
+	if !q.Since.IsZero() {
+		w.Min = clamp(q.Since)
+	}
+	if !q.Until.IsZero() {
+		w.Max = clamp(q.Until) - 1
+	}
+	return w
+}
+
+// selects reports whether a series has the kind and a type that q asks for.
+func (q *Query) selects(s *series) bool {
+	return (q.Kind == "" || s.kind == q.Kind) && (q.Type == "" || s.find(q.Type) >= 0)
+}
+
+// find returns the position of the type NAME or NAME/UNIT, or -1. A unit also matches
+// those that convert to it.
+func (s *series) find(spec string) int {
+	for i, t := range s.types {
+		if unit, ok := strings.CutPrefix(spec, t.Name+"/"); t.Name == spec || ok && unitOf(unit).family == unitOf(t.Unit).family {
+			return i
+		}
+	}
+	return -1
+}
+
+// A Matcher tests one label. It looks at the session's label of that key, or else at
+// each sample's. A label that is absent has the empty value.
+type Matcher struct {
+	key     string
+	value   string
+	pattern *regexp.Regexp // nil to compare with value
+	negated bool
+}
+
+// LabelIs returns the Matcher for key=value.
+func LabelIs(key, value string) Matcher { return Matcher{key: key, value: value} }
+
+// ParseMatcher parses key=value, key!=value, key=~regexp or key!~regexp. A regular
+// expression must match the whole value.
+func ParseMatcher(text string) (Matcher, error) {
+	parts := matcherSyntax.FindStringSubmatch(text)
+	if parts == nil {
+		return Matcher{}, invalid("label matcher %q: write key=value, key!=value, key=~regexp or key!~regexp", text)
+	}
+	op := parts[2]
+	m := Matcher{key: parts[1], value: parts[3], negated: op[0] == '!'}
+	if strings.HasSuffix(op, "~") {
+		_, err := regexp.Compile(m.value) // alone first, so that an error quotes the user's own text
+		if err == nil {
+			m.pattern, err = regexp.Compile("^(?s:" + m.value + ")$")
+		}
+		if err != nil {
+			return Matcher{}, invalid("label matcher %q: %v", text, err)
+		}
+	}
+	return m, nil
+}
+
+var matcherSyntax = regexp.MustCompile(`(?s)^([^=]+?)(=~|!~|!=|=)(.*)$`)
+
+func (m Matcher) matchesValue(value string) bool {
+	if m.pattern != nil {
+		return m.pattern.MatchString(value)
+	}
+	return value == m.value
+}
+
+func (m Matcher) accepts(value string) bool { return m.matchesValue(value) != m.negated }
+
+// acceptsSample tests a sample's labels, among which the key may repeat.
+func (m Matcher) acceptsSample(labels []Label) bool {
+	present, matched := false, false
+	for _, l := range labels {
+		if l.Key == m.key {
+			present, matched = true, matched || m.matchesValue(l.Text())
+		}
+	}
+	if !present {
+		return m.accepts("")
+	}
+	return matched != m.negated
+}
+
+// A Status says whether and how a session ended.
+type Status uint8
+
+// In a Query, the zero Status selects any.
+const (
+	Live    Status = 1 // its process holds its chunk open
+	Closed  Status = 2
+	Crashed Status = 3 // its process ended without closing it
+)
+
+var statusNames = [...]string{Live: "live", Closed: "closed", Crashed: "crashed"}
+
+func (s Status) String() string {
+	if s < Live || s > Crashed {
+		return "Status(" + strconv.Itoa(int(s)) + ")"
+	}
+	return statusNames[s]
+}
+
+// MarshalText returns "live", "closed" or "crashed".
+func (s Status) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (s *Status) UnmarshalText(text []byte) error {
+	for status := Live; status <= Crashed; status++ {
+		if status.String() == string(text) {
+			*s = status
+			return nil
+		}
+	}
+	return invalid("status %q: choose live, closed or crashed", text)
+}

@@ -1,0 +1,120 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/internal/wire"
+)
+
+// A recordKind is the first byte of an entry. The numbers are frozen, and a reader
+// skips those that it does not know. docs/format.md has each layout.
+type recordKind byte
+
+const (
+	kindSession    recordKind = 1
+	kindSessionEnd recordKind = 2
+	kindRaw        recordKind = 3
+	kindSymbols    recordKind = 4
+	kindSeries     recordKind = 5
+	kindProfile    recordKind = 6
+)
+
+var kindNames = map[recordKind]string{
+	kindSession: "session", kindSessionEnd: "session-end", kindRaw: "raw",
+	kindSymbols: "symbols", kindSeries: "series", kindProfile: "profile",
+}
+
+func (k recordKind) String() string {
+	if name, ok := kindNames[k]; ok {
+		return name
+	}
+	return fmt.Sprintf("unknown-%d", byte(k))
+}
+
+func kindSet(kinds ...recordKind) (set index.KindSet) {
+	for _, k := range kinds {
+		set |= 1 << min(k, 63)
+	}
+	return set
+}
+
+// newEntry starts the entry of a record that belongs to a session.
+func newEntry(kind recordKind, session SessionID) wire.Encoder {
+	e := wire.Encoder{byte(kind)}
+	e.Uvarint(uint64(session))
+	return e
+}
+
+// A record is a block whose kind has been read.
+type record struct {
+	index BlockIndex
+	next  BlockIndex
+	kind  recordKind
+	wire.Decoder
+}
+
+func (r *record) session() SessionID { return SessionID(r.Uvarint()) }
+
+// A sessionHeader describes a session. Every chunk with records of the session has one.
+type sessionHeader struct {
+	continued bool // an earlier chunk holds records of the session
+	imported  bool
+	start     int64
+	name      string
+	labels    map[string]string
+}
+
+func (h *sessionHeader) entry(id SessionID) []byte {
+	e := newEntry(kindSession, id)
+	e.Bool(h.continued)
+	e.Bool(h.imported)
+	e.Varint(h.start)
+	e.Text(h.name)
+	e.Count(len(h.labels))
+	for _, key := range slices.Sorted(maps.Keys(h.labels)) {
+		e.Text(key)
+		e.Text(h.labels[key])
+	}
+	return e
+}
+
+func decodeSessionHeader(d *wire.Decoder) sessionHeader {
+	h := sessionHeader{continued: d.Bool(), imported: d.Bool(), start: d.Varint(), name: d.Text(), labels: map[string]string{}}
+	for range d.Count() {
+		key := d.Text()
+		h.labels[key] = d.Text()
+	}
+	return h
+}
+
+func sessionEndEntry(id SessionID, at int64) []byte {
+	e := newEntry(kindSessionEnd, id)
+	e.Varint(at)
+	return e
+}
+
+// Times are stored as Unix nanoseconds. These bounds leave room to subtract any two.
+var (
+	earliestTime = time.Unix(0, 0)
+	latestTime   = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+)
+
+// nanos returns t as it is stored, or an error if it is out of range.
+func nanos(t time.Time) (int64, error) {
+	if t.Before(earliestTime) || t.After(latestTime) {
+		return 0, invalid("time %s: it is outside the years 1970 to 2200", t.Format(time.RFC3339))
+	}
+	return t.UnixNano(), nil
+}
+
+func timeOf(nanos int64) time.Time { return time.Unix(0, nanos).UTC() }
+
+// lasting returns the range from start through a duration.
+func lasting(start int64, d time.Duration) index.Range {
+	return index.Range{Min: start, Max: start + min(max(int64(d), 0), math.MaxInt64-max(start, 0))}
+}

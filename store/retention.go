@@ -1,0 +1,200 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/internal/meta"
+)
+
+// Limits say how much a store keeps. They are stored with it, and bind every process.
+type Limits struct {
+	// MaxBytes is the budget for all that the store puts on disk. A new store has 1 GiB,
+	// and the least is 256 KiB.
+	MaxBytes int64
+	// MaxAge is how long a chunk stays after its last write. Zero means no limit.
+	MaxAge time.Duration
+}
+
+func (l Limits) check() error {
+	if err := chunkmgr.Limits(l).Check(); err != nil {
+		return invalid("limits: %v", err)
+	}
+	return nil
+}
+
+// Evicted counts what has left a store.
+type Evicted struct {
+	Chunks, Blocks, Bytes uint64
+}
+
+// Limits returns the stored limits.
+func (st *Store) Limits() (Limits, error) {
+	l, err := st.chunks.Limits()
+	return Limits(l), err
+}
+
+// SetLimits stores new limits, and evicts what exceeds them.
+func (st *Store) SetLimits(l Limits) (Evicted, error) {
+	if err := st.checkWritable(); err != nil {
+		return Evicted{}, err
+	}
+	if err := l.check(); err != nil {
+		return Evicted{}, err
+	}
+	if err := st.fitIndex(l.MaxBytes); err != nil {
+		return Evicted{}, err
+	}
+	freed, err := st.chunks.SetLimits(chunkmgr.Limits(l))
+	return Evicted(freed), err
+}
+
+// Prune evicts the oldest chunks until the store is within the given limits, once. A
+// limit of zero does not apply. Live chunks and pinned sessions stay.
+func (st *Store) Prune(to Limits) (Evicted, error) {
+	if err := st.checkWritable(); err != nil {
+		return Evicted{}, err
+	}
+	freed, err := st.chunks.Trim(chunkmgr.Limits(to))
+	return Evicted(freed), err
+}
+
+// evictExpired evicts what has expired. The budget needs no such care, since room is
+// made for each chunk before it is used.
+func (st *Store) evictExpired() error {
+	l, err := st.chunks.Limits()
+	if err == nil && l.MaxAge > 0 {
+		_, err = st.chunks.Trim(chunkmgr.Limits{MaxAge: l.MaxAge})
+	}
+	return err
+}
+
+// PruneSessions hides sessions at once and for good, and evicts the chunks that hold
+// nothing else. It also returns how many chunks keep their bytes for now, because other
+// sessions share them. It changes nothing if any of them is live or pinned.
+func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evicted, shared int, err error) {
+	if err := st.checkWritable(); err != nil {
+		return freed, 0, err
+	}
+	cat, err := st.loadCatalog(ctx)
+	if err != nil {
+		return freed, 0, err
+	}
+	touched := map[*chunkEntry]bool{}
+	for _, id := range ids {
+		s, err := cat.session(id)
+		if err != nil {
+			return freed, 0, err
+		}
+		if s.Status == Live {
+			return freed, 0, invalid("session %v: it is live; stop its writer first", id)
+		}
+		for _, p := range s.parts {
+			touched[p.chunk] = true
+		}
+	}
+	var state *meta.State
+	err = meta.Update(st.Dir(), func(s *meta.State) error {
+		state = s
+		for _, id := range ids {
+			if s.Pinned.Has(uint64(id)) {
+				return invalid("session %v: it is pinned; unpin it first", id)
+			}
+			s.Pruned.Add(uint64(id))
+		}
+		return nil
+	})
+	if err != nil {
+		return freed, 0, err
+	}
+	var unused []chunkmgr.Info
+	for c := range touched {
+		if !slices.ContainsFunc(c.summary.Sessions, func(p index.Session) bool { return !state.Pruned.Has(uint64(p.ID)) }) {
+			unused = append(unused, *c.Info)
+		}
+	}
+	removed, err := st.chunks.Remove(unused)
+	return Evicted(removed), len(touched) - int(removed.Chunks), err
+}
+
+// Pin keeps a session from eviction, whatever its age, until Unpin. Its chunks still
+// count against the budget.
+func (st *Store) Pin(ctx context.Context, id SessionID) error {
+	if err := st.checkWritable(); err != nil {
+		return err
+	}
+	if _, err := st.findSession(ctx, id); err != nil {
+		return err
+	}
+	return meta.Update(st.Dir(), func(s *meta.State) error {
+		s.Pinned.Add(uint64(id))
+		return nil
+	})
+}
+
+// Unpin undoes Pin. It does nothing to a session that is not pinned.
+func (st *Store) Unpin(ctx context.Context, id SessionID) error {
+	if err := st.checkWritable(); err != nil {
+		return err
+	}
+	return meta.Update(st.Dir(), func(s *meta.State) (err error) {
+		if !s.Pinned.Has(uint64(id)) {
+			_, err = st.findSession(ctx, id)
+		}
+		s.Pinned.Remove(uint64(id))
+		return err
+	})
+}
+
+// retention is what the store knows when it is asked whether a chunk may go.
+type retention struct {
+	mu        sync.Mutex // eviction takes it under any other lock, so it is taken last
+	importing map[SessionID]bool
+	kept      map[chunkmgr.Number]*index.Chunk // so that a kept chunk is not scanned each time
+}
+
+func (r *retention) setImporting(id SessionID, importing bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if importing {
+		r.importing[id] = true
+	} else {
+		delete(r.importing, id)
+	}
+}
+
+// mustKeep reports whether a chunk holds a pinned session or an import in progress. In
+// doubt it does.
+func (st *Store) mustKeep(c chunkmgr.Info) bool {
+	state, err := meta.Read(st.Dir())
+	if err != nil {
+		return true
+	}
+	r := &st.retention
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if state.Pinned.Empty() && len(r.importing) == 0 {
+		return false
+	}
+	known := r.kept[c.Number]
+	if known == nil {
+		known = st.indexed(c.Number)
+	}
+	delete(r.kept, c.Number)
+	summary, err := st.summarise(&c, known, c.Published.End, &damageLog{})
+	if err != nil {
+		return !errors.Is(err, ErrDamaged)
+	}
+	keep := slices.ContainsFunc(summary.Sessions, func(p index.Session) bool {
+		return state.Pinned.Has(uint64(p.ID)) || r.importing[SessionID(p.ID)]
+	})
+	if keep {
+		r.kept[c.Number] = summary
+	}
+	return keep
+}

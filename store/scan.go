@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/internal/wire"
+	"github.com/profstore/profstore/mmapring"
+)
+
+func newRecord(b mmapring.Block) record {
+	return record{index: b.Index, next: b.Next, kind: recordKind(b.Entry[0]), Decoder: wire.NewDecoder(b.Entry[1:])}
+}
+
+// scanRecords visits the records in [from, to). A record is valid only during its
+// visit, and is damaged if the visit leaves it failed. Damage goes to the log; with no
+// log, the first ends the scan and is returned.
+func scanRecords(chunk *chunkmgr.Reader, from, to uint32, log *damageLog, visit func(*record)) error {
+	var r record
+	for block, err := range mmapring.Scan(chunk, from, to) {
+		if err == nil {
+			r = newRecord(block)
+			if visit(&r); r.Err() == nil {
+				continue
+			}
+			err = &chunkmgr.DamageError{Path: chunk.Path, Offset: r.index.Offset(), Cause: fmt.Errorf("%v record: %w", r.kind, r.Err())}
+		}
+		if log == nil {
+			return err
+		}
+		if err := log.absorb(err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (st *Store) openChunk(n chunkmgr.Number) (*chunkmgr.Reader, error) {
+	st.chunkReads.Add(1)
+	return st.chunks.OpenChunk(n)
+}
+
+// scan visits the records in the spans of c that want accepts. If there are none it
+// does not open the chunk.
+func (cat *catalog) scan(ctx context.Context, c *chunkEntry, want func(index.Span) bool, visit func(*record)) (err error) {
+	var chunk *chunkmgr.Reader
+	for i, span := range c.summary.Spans {
+		if !want(span) {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if chunk == nil {
+			if chunk, err = cat.st.openChunk(c.Number); err != nil {
+				return cat.damage.absorb(err)
+			}
+			defer func() { err = errors.Join(err, chunk.Close()) }()
+		}
+		if err := scanRecords(chunk, span.Offset, c.summary.SpanEnd(i), &cat.damage, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}

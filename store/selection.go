@@ -1,0 +1,150 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/profstore/profstore/index"
+)
+
+// A selection is a Query applied to a catalog.
+type selection struct {
+	*catalog
+	query    Query
+	window   index.Range
+	sessions map[SessionID]*selected
+}
+
+type selected struct {
+	*sessionEntry
+	perSample []Matcher // those that the session's own labels do not settle
+}
+
+func (s *selected) acceptsSample(labels []Label) bool {
+	return !slices.ContainsFunc(s.perSample, func(m Matcher) bool { return !m.acceptsSample(labels) })
+}
+
+// selectSessions applies what the catalog alone can tell of q.
+func (st *Store) selectSessions(ctx context.Context, q Query) (*selection, error) {
+	cat, err := st.loadCatalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sel := &selection{catalog: cat, query: q, window: q.window(), sessions: map[SessionID]*selected{}}
+	wantLast := slices.Contains(q.Sessions, LastSession)
+	for _, known := range slices.Backward(cat.sessions) {
+		if len(q.Sessions) > 0 && !wantLast && !slices.Contains(q.Sessions, known.ID) {
+			continue
+		}
+		if s := sel.consider(known); s != nil {
+			sel.sessions[s.ID], wantLast = s, false
+		}
+	}
+	return sel, nil
+}
+
+func (sel *selection) consider(known *sessionEntry) *selected {
+	q := &sel.query
+	lifetime := index.Range{Min: known.Start.UnixNano(), Max: known.End.UnixNano()}
+	if known.Status == Live && !known.Imported {
+		lifetime.Max = max(lifetime.Max, sel.taken)
+	}
+	if q.Name != "" && known.Name != q.Name || q.Status != 0 && known.Status != q.Status || !lifetime.Overlaps(sel.window) {
+		return nil
+	}
+	all := known.series()
+	if (q.Kind != "" || q.Type != "") && !slices.ContainsFunc(all, q.selects) {
+		return nil
+	}
+	s := &selected{sessionEntry: known}
+	for _, m := range q.Labels {
+		value, onSession := known.Labels[m.key]
+		if !onSession && slices.ContainsFunc(all, func(s *series) bool { return slices.Contains(s.labelKeys, m.key) }) {
+			s.perSample = append(s.perSample, m)
+		} else if !m.accepts(value) {
+			return nil
+		}
+	}
+	return s
+}
+
+// chunksWith returns the chunks in which a selected session has a part that want accepts.
+func (sel *selection) chunksWith(want func(*index.Session) bool) (chunks []*chunkEntry) {
+	for _, c := range sel.chunks {
+		for i := range c.summary.Sessions {
+			if p := &c.summary.Sessions[i]; sel.sessions[SessionID(p.ID)] != nil && want(p) {
+				chunks = append(chunks, c)
+				break
+			}
+		}
+	}
+	return chunks
+}
+
+// A profileRef is a selected profile, of which only the head has been read.
+type profileRef struct {
+	profileHead
+	chunk *chunkEntry
+	of    *series
+}
+
+// profiles returns the selected profiles, by index.
+func (sel *selection) profiles(ctx context.Context) (refs []profileRef, err error) {
+	inWindow := func(span index.Span) bool {
+		return span.Kinds&kindSet(kindProfile) != 0 && span.Times.Overlaps(sel.window)
+	}
+	for _, c := range sel.chunksWith(func(p *index.Session) bool { return p.Counts.Profiles > 0 && p.Times.Overlaps(sel.window) }) {
+		if !slices.ContainsFunc(c.series, sel.query.selects) {
+			continue
+		}
+		err := sel.scan(ctx, c, inWindow, func(r *record) {
+			if r.kind != kindProfile {
+				return
+			}
+			head := r.profileHead(len(c.series))
+			if r.Err() == nil && sel.sessions[head.session] != nil && sel.query.selects(c.series[head.series]) &&
+				sel.window.Overlaps(lasting(head.time, 0)) {
+				refs = append(refs, profileRef{head, c, c.series[head.series]})
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return refs, nil
+}
+
+// replayProfiles decodes refs, which are by index and all of one chunk, and visits
+// each that is intact. needsValues says for which series growth alone will not do.
+func (sel *selection) replayProfiles(ctx context.Context, refs []profileRef, needsValues func(*series) bool, visit func(*replay, *storedProfile)) error {
+	wanted, followed := map[BlockIndex]bool{}, map[lineage]bool{}
+	var before *series
+	for _, ref := range refs {
+		wanted[ref.index] = true
+		if ref.of != before && needsValues(ref.of) {
+			followed[ref.of.lineage()] = true
+		}
+		before = ref.of
+	}
+	last := refs[len(refs)-1]
+	replay := newReplay(last.chunk, func(s *series) bool { return followed[s.lineage()] })
+	needed := func(span index.Span) bool { return holdsProfiles(span) && span.Offset <= last.index.Offset() }
+	return sel.scan(ctx, last.chunk, needed, func(r *record) {
+		if r.index > last.index {
+			return
+		}
+		if p := replay.read(r, wanted); p != nil && wanted[p.index] {
+			visit(replay, p)
+		}
+	})
+}
+
+// byChunk splits refs, which are by index, into one run for each chunk.
+func byChunk(refs []profileRef) (runs [][]profileRef) {
+	for start, i := 0, 1; i <= len(refs); i++ {
+		if i == len(refs) || refs[i].chunk != refs[start].chunk {
+			runs, start = append(runs, refs[start:i]), i
+		}
+	}
+	return runs
+}

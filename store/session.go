@@ -1,0 +1,184 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/internal/meta"
+)
+
+// A SessionID names a session. IDs count up from 1, and are never reused.
+type SessionID uint64
+
+func (id SessionID) String() string { return strconv.FormatUint(uint64(id), 10) }
+
+// SessionOptions describe a new session.
+type SessionOptions struct {
+	// Name is the service or program. The default is the name of the executable.
+	Name   string
+	Labels map[string]string
+
+	// Imported marks a session of records that were made elsewhere. Its start and end
+	// are those of its records, its cumulative profiles may continue the last import of
+	// the same name and labels, and while it is open it never evicts itself.
+	Imported bool
+}
+
+// A Session records one run of one program, or one import. It is live until it is
+// closed, and has crashed if its process ends first.
+type Session struct {
+	st     *Store
+	id     SessionID
+	header sessionHeader
+	lane   *lane
+
+	closed bool                  // guarded by lane.mu
+	latest map[lineage]*ancestor // guarded by lane.symbolsMu
+}
+
+// StartSession starts a session, which other processes see at once.
+func (st *Store) StartSession(opts SessionOptions) (*Session, error) {
+	if err := cmp.Or(st.checkWritable(), opts.check()); err != nil {
+		return nil, err
+	}
+	var id SessionID
+	err := meta.Update(st.Dir(), func(state *meta.State) error {
+		state.LastSession++
+		id = SessionID(state.LastSession)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return st.openSession(id, 0, sessionHeader{
+		imported: opts.Imported,
+		start:    time.Now().UnixNano(),
+		name:     cmp.Or(opts.Name, filepath.Base(os.Args[0])),
+		labels:   maps.Clone(opts.Labels),
+	})
+}
+
+// ReopenSession makes an imported session live again, to add to it.
+func (st *Store) ReopenSession(ctx context.Context, id SessionID) (*Session, error) {
+	if err := st.checkWritable(); err != nil {
+		return nil, err
+	}
+	known, err := st.findSession(ctx, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case !known.Imported:
+		return nil, invalid("session %v: it is a recording, and only an import can be added to", id)
+	case known.Status == Live:
+		return nil, invalid("session %v: another import is still writing to it", id)
+	}
+	header := known.header
+	header.continued = true
+	return st.openSession(id, known.lastPart().chunk.Number, header)
+}
+
+// openSession writes the header of a session, in no chunk before the given one, since
+// a session's indices rise.
+func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, header sessionHeader) (*Session, error) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if st.closed.Load() {
+		return nil, ErrClosed
+	}
+	s := &Session{st: st, id: id, header: header, latest: map[lineage]*ancestor{}}
+	st.retention.setImporting(id, header.imported)
+	l, isNew := st.laneFor(s, notBefore)
+	s.lane = l
+	if err := s.join(notBefore); err != nil {
+		st.retention.setImporting(id, false)
+		if isNew {
+			err = errors.Join(err, l.writer.Close())
+		}
+		return nil, fmt.Errorf("start session: %w", err)
+	}
+	if isNew {
+		st.lanes = append(st.lanes, l)
+	}
+	if st.upkeep == nil {
+		st.upkeep = st.startUpkeep()
+	}
+	return s, nil
+}
+
+func (s *Session) join(notBefore chunkmgr.Number) (err error) {
+	l := s.lane
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	write := l.write
+	if l.writer.End().Chunk() < notBefore {
+		write = l.rotate
+	}
+	if _, err = write(entryBuilder(s.header.entry(s.id))); err == nil {
+		l.sessions = append(l.sessions, s)
+	}
+	return err
+}
+
+// preamble adds what a new chunk must know of the session. lane.mu is held.
+func (s *Session) preamble(d *draft) {
+	header := s.header
+	header.continued = true
+	d.add(header.entry(s.id))
+}
+
+// ID returns the session's ID.
+func (s *Session) ID() SessionID { return s.id }
+
+// Sync makes the session's records survive power loss.
+func (s *Session) Sync() error { return s.lane.sync() }
+
+// Close ends the session and syncs it. Closing twice does nothing.
+func (s *Session) Close() error {
+	shared, err := s.leave()
+	if shared {
+		err = errors.Join(err, s.lane.sync())
+	}
+	return err
+}
+
+// leave ends the session, and its lane too unless other sessions share it.
+func (s *Session) leave() (shared bool, err error) {
+	st, l := s.st, s.lane
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if s.closed {
+		return false, nil
+	}
+	s.closed = true
+	st.retention.setImporting(s.id, false)
+	end := sessionEndEntry(s.id, time.Now().UnixNano())
+	if len(l.sessions) > 1 {
+		_, err = l.write(entryBuilder(end))
+		l.sessions = slices.DeleteFunc(l.sessions, func(other *Session) bool { return other == s })
+		return true, err
+	}
+	// Parking a chunk ends its sessions too, so the record is not worth a new chunk.
+	_, _ = l.writer.Append(end)
+	l.sessions = nil
+	st.lanes = slices.DeleteFunc(st.lanes, func(other *lane) bool { return other == l })
+	return false, errors.Join(l.writer.Close(), l.syncErr)
+}
+
+// failed counts a write that the store could not take, and returns its error.
+func (s *Session) failed(err error) error {
+	if err != nil && !errors.Is(err, ErrClosed) {
+		s.st.dropped.Add(1)
+	}
+	return err
+}

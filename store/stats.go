@@ -1,0 +1,51 @@
+package store
+
+import (
+	"context"
+	"encoding/hex"
+
+	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/mmapring"
+)
+
+// Stats describes a whole store.
+type Stats struct {
+	ID            string // random, and fixed when the store is created
+	FormatVersion int
+	Limits
+
+	Bytes  int64 // on disk, as du counts them
+	Chunks int
+
+	// Start is the lowest index of a block, and End is just past the highest. Both are
+	// zero if the store is empty.
+	Start, End BlockIndex
+
+	Pushed  uint64  // blocks ever written, the store's own definitions included
+	Evicted Evicted // by budget, age or pruning
+	Dropped uint64  // writes that failed, such as on a full disk
+
+	// LostBytes were committed to chunks that are still here, but had not been synced
+	// when the power failed.
+	LostBytes uint64
+}
+
+// Stats returns figures for the store, for the writes of all processes.
+func (st *Store) Stats(ctx context.Context) (Stats, error) {
+	cat, err := st.loadCatalog(ctx)
+	if err != nil {
+		return Stats{}, err
+	}
+	l := cat.listing
+	stats := Stats{
+		ID: hex.EncodeToString(cat.state.StoreID[:]), FormatVersion: meta.Version, Limits: Limits(l.Limits),
+		Bytes: l.DiskBytes, Chunks: len(l.Chunks),
+		Evicted: Evicted(l.Evicted), Dropped: cat.state.DroppedWrites + st.dropped.Load(),
+	}
+	ring := mmapring.StateOf(l)
+	stats.Start, stats.End, stats.Pushed = ring.Start, ring.End, ring.Pushed
+	for _, c := range l.Chunks {
+		stats.LostBytes += uint64(c.LostBytes)
+	}
+	return stats, cat.damage.err()
+}

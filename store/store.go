@@ -1,0 +1,153 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/mmapring"
+)
+
+const (
+	indexName           = "index.db"
+	defaultSyncInterval = 5 * time.Second
+)
+
+// Options configure a Store. The zero value gives the defaults.
+type Options struct {
+	// ReadOnly opens an existing store, and never creates, repairs or writes anything.
+	ReadOnly bool
+
+	// MaxBytes and MaxAge, unless they are zero, replace the limits that are stored
+	// with the store. See [Limits].
+	MaxBytes int64
+	MaxAge   time.Duration
+
+	// SyncInterval is how long a committed record may wait to be synced. The default
+	// is five seconds.
+	SyncInterval time.Duration
+}
+
+// A Store is an open profile store.
+type Store struct {
+	opts   Options
+	chunks *chunkmgr.Manager
+	ring   *mmapring.Ring
+	index  index.Index
+
+	closed     atomic.Bool
+	dropped    atomic.Uint64 // failed writes that the meta file does not count yet
+	chunkReads atomic.Uint64 // how often a chunk was opened to read its blocks
+
+	mu    sync.Mutex // guards lanes and upkeep, and orders the start and end of sessions
+	lanes []*lane
+
+	upkeep    *upkeep // nil until the first session
+	retention retention
+	indexer   indexer
+}
+
+// Open opens the store in dir, and creates it if need be. opts may be nil. Other
+// files in dir are never changed.
+func Open(dir string, opts *Options) (*Store, error) {
+	st := &Store{retention: retention{importing: map[SessionID]bool{}, kept: map[chunkmgr.Number]*index.Chunk{}}}
+	if opts != nil {
+		st.opts = *opts
+	}
+	if dir == "" {
+		return nil, invalid("store directory: the path is empty")
+	}
+	if st.opts.SyncInterval < 0 {
+		return nil, invalid("SyncInterval %v: it is negative", st.opts.SyncInterval)
+	}
+	if err := (Limits{cmp.Or(st.opts.MaxBytes, chunkmgr.DefaultMaxBytes), st.opts.MaxAge}).check(); err != nil {
+		return nil, err
+	}
+	st.opts.SyncInterval = cmp.Or(st.opts.SyncInterval, defaultSyncInterval)
+
+	var err error
+	st.chunks, err = chunkmgr.Open(dir, &chunkmgr.Options{
+		ReadOnly:   st.opts.ReadOnly,
+		Companions: []string{indexName},
+		Allowance:  indexAllowance,
+		Keep:       st.mustKeep,
+	})
+	if err != nil {
+		return nil, err
+	}
+	st.ring = mmapring.New(st.chunks)
+	st.index = index.At(filepath.Join(st.Dir(), indexName))
+	if !st.opts.ReadOnly {
+		if err := st.prepareForWriting(); err != nil {
+			return nil, err
+		}
+	}
+	return st, nil
+}
+
+func (st *Store) prepareForWriting() error {
+	if err := st.ring.Recover(); err != nil {
+		return err
+	}
+	stored, err := st.Limits()
+	if err != nil {
+		return err
+	}
+	wanted := Limits{MaxBytes: cmp.Or(st.opts.MaxBytes, stored.MaxBytes), MaxAge: cmp.Or(st.opts.MaxAge, stored.MaxAge)}
+	if wanted == stored {
+		return st.evictExpired()
+	}
+	_, err = st.SetLimits(wanted)
+	return err
+}
+
+// Dir returns the absolute path of the store.
+func (st *Store) Dir() string { return st.chunks.Dir() }
+
+// Sync makes every record written through st survive power loss.
+func (st *Store) Sync() error {
+	if st.closed.Load() {
+		return ErrClosed
+	}
+	var err error
+	for _, l := range st.openLanes() {
+		err = errors.Join(err, l.sync())
+	}
+	return err
+}
+
+// Close closes the sessions that are still open, syncs, and ends all background
+// work. Closing twice does nothing.
+func (st *Store) Close() (err error) {
+	st.mu.Lock()
+	already, upkeep := st.closed.Swap(true), st.upkeep
+	st.mu.Unlock()
+	if already || st.opts.ReadOnly {
+		return nil
+	}
+	upkeep.stop()
+	for _, l := range st.openLanes() {
+		for _, s := range l.openSessions() {
+			err = errors.Join(err, s.Close())
+		}
+	}
+	// Neither is worth failing for: the records are safe, and the index can be rebuilt.
+	_, _ = st.countDropped(), st.updateIndex()
+	return err
+}
+
+// checkWritable returns why st cannot be written to, if it cannot.
+func (st *Store) checkWritable() error {
+	switch {
+	case st.closed.Load():
+		return ErrClosed
+	case st.opts.ReadOnly:
+		return ErrReadOnly
+	}
+	return nil
+}
