@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
+	"fmt"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -143,6 +146,27 @@ type Frame struct {
 
 // NewFrame returns a frame that has only a name.
 func NewFrame(name string) *Frame { return &Frame{Lines: []Line{{Function: name}}} }
+
+// Names returns the frame's functions, innermost first. A function with no name goes by
+// its binary and offset, which are the same in every run.
+func (f *Frame) Names() []string {
+	names := make([]string, max(len(f.Lines), 1))
+	for i := range names {
+		if i < len(f.Lines) {
+			names[i] = cmp.Or(f.Lines[i].Function, f.Lines[i].SystemName)
+		}
+		switch m := f.Mapping; {
+		case names[i] != "":
+		case m != nil && m.File != "":
+			names[i] = fmt.Sprintf("%s+%#x", m.File[strings.LastIndexAny(m.File, `/\`)+1:], f.Address-m.Start+m.Offset)
+		case f.Address != 0:
+			names[i] = fmt.Sprintf("%#x", f.Address)
+		default:
+			names[i] = "<unknown>"
+		}
+	}
+	return names
+}
 
 // A Line is a place in a function.
 type Line struct {

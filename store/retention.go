@@ -21,7 +21,8 @@ type Limits struct {
 	MaxAge time.Duration
 }
 
-func (l Limits) check() error {
+// Check returns why a store would refuse l, or nil.
+func (l Limits) Check() error {
 	if err := chunkmgr.Limits(l).Check(); err != nil {
 		return invalid("limits: %v", err)
 	}
@@ -44,7 +45,7 @@ func (st *Store) SetLimits(l Limits) (Evicted, error) {
 	if err := st.checkWritable(); err != nil {
 		return Evicted{}, err
 	}
-	if err := l.check(); err != nil {
+	if err := l.Check(); err != nil {
 		return Evicted{}, err
 	}
 	if err := st.fitIndex(l.MaxBytes); err != nil {

@@ -65,7 +65,7 @@ func Open(dir string, opts *Options) (*Store, error) {
 	if st.opts.SyncInterval < 0 {
 		return nil, invalid("SyncInterval %v: it is negative", st.opts.SyncInterval)
 	}
-	if err := (Limits{cmp.Or(st.opts.MaxBytes, chunkmgr.DefaultMaxBytes), st.opts.MaxAge}).check(); err != nil {
+	if err := (Limits{cmp.Or(st.opts.MaxBytes, chunkmgr.DefaultMaxBytes), st.opts.MaxAge}).Check(); err != nil {
 		return nil, err
 	}
 	st.opts.SyncInterval = cmp.Or(st.opts.SyncInterval, defaultSyncInterval)

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/profstore/profstore/internal/importer"
+	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
+)
+
+func (a *app) importCommand() *cobra.Command {
+	var (
+		opts    importer.Options
+		labels  []string
+		session string
+	)
+	cmd := &cobra.Command{
+		Use:   "import FILE...",
+		Short: "Store profile files as one session",
+		Long: `Store files, the files in folders, or standard input ("-") as one new session.
+The format is told from the content, gzipped or not.
+
+A file is stored whole or not at all. If some files are bad, the good ones are
+stored, the bad ones are listed, and the exit status is 1.`,
+		Example: `  profstore import cpu.pprof heap.pprof --name api --label version=1.4
+  curl -s localhost:6060/debug/pprof/heap | profstore import - --name api`,
+		Args:        atLeastOne("name a file, a folder, or - for standard input"),
+		Annotations: map[string]string{commandLineOnly: "session kind"},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Name, "name", "", "the session's `name` (default: the profiled program's)")
+	flags.StringArrayVar(&labels, "label", nil, "a `key=value` label for the session (repeatable)")
+	flags.StringVar((*string)(&opts.Kind), "kind", "", "what the files measure, such as mutex or block (default: told from the content)")
+	flags.StringVar(&session, "session", "", "add to the import with this `ID`, or \"last\", instead of starting a session")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if opts.Labels, err = parseLabels(labels); err != nil {
+			return err
+		}
+		if session != "" {
+			if opts.Session, err = a.importTarget(cmd.Context(), session, &opts); err != nil {
+				return err
+			}
+		}
+		opts.StoreDir, opts.Paths, opts.Stdin = a.storeDir, args, os.Stdin
+		progress, clearProgress := progressBar()
+		opts.Progress = progress
+		result, err := importer.Run(cmd.Context(), opts)
+		clearProgress()
+		return a.printImport(result, err)
+	}
+	return cmd
+}
+
+func atLeastOne(complaint string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return errors.New(complaint)
+		}
+		return nil
+	}
+}
+
+func parseLabels(pairs []string) (map[string]string, error) {
+	labels := map[string]string{}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" || strings.HasSuffix(key, "!") {
+			return nil, usagef("label %q: write key=value", pair)
+		}
+		if other, given := labels[key]; given && other != value {
+			return nil, usagef("label %q is given twice, as %q and as %q", key, other, value)
+		}
+		labels[key] = value
+	}
+	return labels, nil
+}
+
+// importTarget returns the session to add to, whose name and labels cannot change.
+func (a *app) importTarget(ctx context.Context, session string, opts *importer.Options) (id store.SessionID, err error) {
+	err = a.withStore(readOnly, func(st *store.Store) error {
+		ids, err := resolveSessions(ctx, st, []string{session})
+		if err != nil {
+			return err
+		}
+		if len(ids) > 1 {
+			return usagef("--session takes one session here")
+		}
+		id = ids[0]
+		return each(st.Sessions(ctx, store.Query{Sessions: ids}), func(s store.SessionInfo) error {
+			agrees := opts.Name == "" || opts.Name == s.Name
+			for key, value := range opts.Labels {
+				agrees = agrees && s.Labels[key] == value
+			}
+			if !agrees {
+				return usagef("session %v keeps its name %q and its labels; leave out --name and --label, or --session", id, s.Name)
+			}
+			return nil
+		})
+	})
+	return id, err
+}
+
+// progressBar returns a way to show progress on a terminal once an import has taken a
+// while, and a way to clear it.
+func progressBar() (show func(done, total int), finish func()) {
+	var bar *progressbar.ProgressBar
+	began := time.Now()
+	show = func(done, total int) {
+		if bar == nil && time.Since(began) > 300*time.Millisecond && isTerminal(os.Stderr) {
+			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("importing"),
+				progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(false), progressbar.OptionThrottle(100*time.Millisecond),
+				progressbar.OptionSetWidth(30), progressbar.OptionClearOnFinish())
+		}
+		if bar != nil {
+			_ = bar.Set(done)
+		}
+	}
+	return show, func() {
+		if bar != nil {
+			_ = bar.Clear()
+		}
+	}
+}
+
+type importJSON struct {
+	Session   store.SessionID  `json:"session,omitzero"`
+	Files     int              `json:"files"`
+	Failed    []failedFileJSON `json:"failed"`
+	Restarts  []string         `json:"restarts"`
+	Continues store.SessionID  `json:"continues,omitzero"`
+}
+
+type failedFileJSON struct {
+	File  string `json:"file"`
+	Error string `json:"error"`
+}
+
+func (a *app) printImport(r importer.Result, err error) error {
+	out := importJSON{Session: r.Session, Files: r.Stored, Failed: []failedFileJSON{}, Restarts: append([]string{}, r.Restarts...), Continues: r.Continues}
+	for _, failed := range r.Failed {
+		note("profstore: %s%s", term.Clean(failed.Error()), advice(failed))
+		out.Failed = append(out.Failed, failedFileJSON{failed.File, failed.Err.Error()})
+	}
+	if r.Continues != 0 {
+		note("note: this continues session %v, so cumulative values count only their growth since", r.Continues)
+	}
+	if len(r.Restarts) > 0 {
+		note("note: cumulative values fell, which is taken as a restart, in %s", term.Clean(term.Some(r.Restarts, 5)))
+	}
+	switch {
+	case a.json:
+		err = errors.Join(err, printJSON(out))
+	case r.Stored > 0 && len(r.Failed) > 0:
+		say("Stored %s as session %v, and left out %s.", term.Count(r.Stored, "file"), r.Session, term.Count(len(r.Failed), "bad file"))
+	case r.Stored > 0:
+		say("Stored %s as session %v.", term.Count(r.Stored, "file"), r.Session)
+	}
+	if err == nil && len(r.Failed) > 0 {
+		return errReported
+	}
+	return err
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
+)
+
+func (a *app) sessionsCommand() *cobra.Command {
+	return a.reading(&cobra.Command{
+		Use:   "sessions",
+		Short: "List the sessions, oldest first",
+		Long: `List the sessions, oldest first. A session is one run of a program, or one import.
+It is live, closed or crashed. "cut" means that its first records have been evicted.`,
+		Example: "  profstore sessions --status crashed --since 3d",
+	}, a.printSessions)
+}
+
+func (a *app) printSessions(q *query) error {
+	sessions, err := collect(q.st.Sessions(q.ctx, q.Query))
+	if err != nil {
+		return err
+	}
+	if len(sessions) == 0 {
+		q.explainEmpty()
+	}
+	if a.json {
+		out := make([]report.Session, len(sessions))
+		for i, s := range sessions {
+			out[i] = report.NewSession(s)
+		}
+		return printJSON(out)
+	}
+	if len(sessions) == 0 {
+		return nil
+	}
+	table := term.NewTable(">ID", "NAME", "STATUS", "START", ">LENGTH", "HOLDS", "LABELS")
+	for _, s := range sessions {
+		status := s.Status.String()
+		if s.Pinned {
+			status += ", pinned"
+		}
+		if s.Truncated {
+			status += ", cut"
+		}
+		table.Add(s.ID.String(), s.Name, status, term.Time(s.Start), term.Duration(s.End.Sub(s.Start)), holdings(s), formatLabels(s.Labels))
+	}
+	return table.Print(os.Stdout)
+}
+
+func holdings(s store.SessionInfo) string {
+	var parts []string
+	for _, held := range []struct {
+		n     uint64
+		thing string
+	}{{s.Profiles, "profile"}, {s.Samples, "sample"}, {s.Markers, "marker"}, {s.RawBlocks, "raw block"}} {
+		if held.n > 0 {
+			parts = append(parts, term.Count(held.n, held.thing))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "-")
+}

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	defaultConfigHint = "profstore/config.yaml in your config folder"
+
+	// commandLineOnly is an annotation that lists the flags no setting may fill in, since
+	// what is meant for queries must never decide what is deleted or written to.
+	commandLineOnly = "command-line-only"
+)
+
+var configTypes = []string{"yaml", "yml", "toml", "json"}
+
+// defaultStoreDir returns the store in the user's data directory.
+func defaultStoreDir() string {
+	data := os.Getenv("XDG_DATA_HOME")
+	if home, err := os.UserHomeDir(); data == "" && err == nil {
+		switch runtime.GOOS {
+		case "windows":
+			data = os.Getenv("LocalAppData")
+		case "darwin":
+			data = filepath.Join(home, "Library", "Application Support")
+		default:
+			data = filepath.Join(home, ".local", "share")
+		}
+	}
+	if data == "" {
+		return ""
+	}
+	return filepath.Join(data, "profstore")
+}
+
+// applySettings fills in the flags that were not given, from variables and then from the
+// config file, where a key under the command's name wins over one at the top.
+func (a *app) applySettings(cmd *cobra.Command) (err error) {
+	env := viper.New()
+	env.SetEnvPrefix("profstore")
+	env.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
+	env.AutomaticEnv()
+	if a.configFile == "" {
+		a.configFile = env.GetString("config")
+	}
+	file, err := a.readConfig(cmd.Root())
+	if err != nil {
+		return fmt.Errorf("%s: %w", a.configFile, err)
+	}
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if f.Changed || !settable(cmd, f) {
+			return
+		}
+		switch own := cmd.Name() + "." + f.Name; {
+		case env.IsSet(f.Name):
+			err = errors.Join(err, setFlag(cmd, f, env, f.Name, "PROFSTORE_"+strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))))
+		case file.IsSet(own):
+			err = errors.Join(err, setFlag(cmd, f, file, own, a.configFile))
+		case file.IsSet(f.Name):
+			err = errors.Join(err, setFlag(cmd, f, file, f.Name, a.configFile))
+		}
+	})
+	if rest, ok := strings.CutPrefix(a.storeDir, "~/"); ok { // no shell expands it in a file
+		home, homeErr := os.UserHomeDir()
+		a.storeDir, err = filepath.Join(home, rest), errors.Join(err, homeErr)
+	}
+	return err
+}
+
+func settable(cmd *cobra.Command, f *pflag.Flag) bool {
+	only := strings.Fields(cmd.Annotations[commandLineOnly])
+	return !slices.Contains(append(only, "help", "version", "config"), f.Name)
+}
+
+func setFlag(cmd *cobra.Command, f *pflag.Flag, from *viper.Viper, key, origin string) error {
+	values := []string{from.GetString(key)}
+	switch value := from.Get(key).(type) {
+	case []any:
+		values = from.GetStringSlice(key)
+	case map[string]any:
+		return fmt.Errorf("%s: %s takes a value or a list, such as [\"env=prod\"]", origin, key)
+	case time.Time: // YAML and TOML read an unquoted date as one
+		values = []string{value.Format(time.RFC3339Nano)}
+	}
+	for _, value := range values {
+		if err := cmd.Flags().Set(f.Name, value); err != nil {
+			return fmt.Errorf("%s: %w", origin, err)
+		}
+	}
+	return nil
+}
+
+// readConfig reads the named config file, or else the default one if it exists.
+func (a *app) readConfig(root *cobra.Command) (*viper.Viper, error) {
+	file := viper.New()
+	if a.configFile == "" {
+		if a.configFile = findConfig(); a.configFile == "" {
+			return file, nil
+		}
+	}
+	f, err := os.Open(a.configFile)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, cause.Err
+	}
+	defer f.Close()
+	file.SetConfigType("yaml")
+	if kind := strings.ToLower(strings.TrimPrefix(filepath.Ext(a.configFile), ".")); slices.Contains(configTypes, kind) {
+		file.SetConfigType(kind)
+	}
+	if err := file.ReadConfig(transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder()))); err != nil {
+		return nil, err
+	}
+	known := settingKeys(root)
+	for _, key := range file.AllKeys() {
+		if !known[key] {
+			return nil, fmt.Errorf("%q is not a setting; a key is a flag's name, such as \"store\", or one under its command, such as \"top.limit\"", key)
+		}
+	}
+	return file, nil
+}
+
+func findConfig() string {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return ""
+	}
+	for _, kind := range configTypes {
+		path := filepath.Join(dir, "profstore", "config."+kind)
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func settingKeys(root *cobra.Command) map[string]bool {
+	keys := map[string]bool{}
+	for _, cmd := range root.Commands() {
+		add := func(f *pflag.Flag) {
+			if settable(cmd, f) {
+				keys[f.Name], keys[cmd.Name()+"."+f.Name] = true, true
+			}
+		}
+		cmd.Flags().VisitAll(add)
+		root.PersistentFlags().VisitAll(add)
+	}
+	return keys
+}

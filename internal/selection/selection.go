@@ -1,0 +1,68 @@
+// Package selection turns a selection as users type it into a store query.
+package selection
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/store"
+)
+
+// A Spec is a selection in text. Empty fields select everything.
+type Spec struct {
+	Sessions, Labels []string
+	Name, Status     string
+	Since, Until     string
+	Kind, Type       string
+}
+
+// Query parses the Spec. Ages count back from now.
+func (s *Spec) Query(now time.Time) (q store.Query, err error) {
+	q = store.Query{Name: s.Name, Kind: store.Kind(s.Kind), Type: s.Type}
+	if q.Sessions, err = ParseSessions(s.Sessions); err != nil {
+		return q, err
+	}
+	for _, text := range s.Labels {
+		m, err := store.ParseMatcher(text)
+		if err != nil {
+			return q, err
+		}
+		q.Labels = append(q.Labels, m)
+	}
+	if s.Status != "" {
+		if err := q.Status.UnmarshalText([]byte(strings.ToLower(s.Status))); err != nil {
+			return q, err
+		}
+	}
+	if q.Since, err = ParseTime(s.Since, now); err != nil {
+		return q, fmt.Errorf("since: %w", err)
+	}
+	if q.Until, err = ParseTime(s.Until, now); err != nil {
+		return q, fmt.Errorf("until: %w", err)
+	}
+	if !q.Until.IsZero() && q.Until.Before(q.Since) {
+		return q, fmt.Errorf("the window ends (%s) before it begins (%s)", q.Until.Format(time.RFC3339), q.Since.Format(time.RFC3339))
+	}
+	return q, nil
+}
+
+// ParseSessions parses IDs and "last", of which a text may list several with commas.
+func ParseSessions(texts []string) (ids []store.SessionID, err error) {
+	for _, list := range texts {
+		for text := range strings.SplitSeq(list, ",") {
+			text = strings.TrimSpace(text)
+			id, err := strconv.ParseUint(text, 10, 63)
+			switch {
+			case text == "last":
+				ids = append(ids, store.LastSession)
+			case err != nil || id == 0:
+				return nil, fmt.Errorf("session %q: give an ID from `profstore sessions`, or \"last\"", text)
+			default:
+				ids = append(ids, store.SessionID(id))
+			}
+		}
+	}
+	return ids, nil
+}
