@@ -89,6 +89,15 @@ func (l *layout) addIfShared(t ValueType, i int, all []*series, asked string) {
 	l.types = append(l.types, t)
 }
 
+// keepDefault drops every type but the default.
+func (l *layout) keepDefault() {
+	i := defaultIndex(l.types, l.defaultType)
+	l.types = l.types[i : i+1]
+	for s, sources := range l.sources {
+		l.sources[s] = sources[i : i+1]
+	}
+}
+
 // needsValues reports whether growth alone will not do for a series.
 func (l *layout) needsValues(s *series) bool {
 	return slices.ContainsFunc(l.sources[s], func(from source) bool { return from.mode != Cumulative })

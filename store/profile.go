@@ -155,17 +155,23 @@ func (f *Frame) Names() []string {
 		if i < len(f.Lines) {
 			names[i] = cmp.Or(f.Lines[i].Function, f.Lines[i].SystemName)
 		}
-		switch m := f.Mapping; {
-		case names[i] != "":
-		case m != nil && m.File != "":
-			names[i] = fmt.Sprintf("%s+%#x", m.File[strings.LastIndexAny(m.File, `/\`)+1:], f.Address-m.Start+m.Offset)
-		case f.Address != 0:
-			names[i] = fmt.Sprintf("%#x", f.Address)
-		default:
-			names[i] = "<unknown>"
+		if names[i] == "" {
+			names[i] = f.addressName()
 		}
 	}
 	return names
+}
+
+func (f *Frame) addressName() string {
+	switch m := f.Mapping; {
+	case m != nil && m.File != "":
+		return fmt.Sprintf("%s+%#x", m.File[strings.LastIndexAny(m.File, `/\`)+1:], f.Address-m.Start+m.Offset)
+	case m != nil && f.Address != m.Start:
+		return fmt.Sprintf("<unknown>+%#x", f.Address-m.Start+m.Offset)
+	case m == nil && f.Address != 0:
+		return fmt.Sprintf("%#x", f.Address)
+	}
+	return "<unknown>"
 }
 
 // A Line is a place in a function.

@@ -28,8 +28,8 @@ type memo[ID ~uint32, T any] struct {
 
 // get returns the value for id, or nil for 0, and whether it is yet to be filled in.
 func (m *memo[ID, T]) get(id ID) (value *T, fresh bool) {
-	if missing := int(id) + 1 - len(m.byID); missing > 0 {
-		m.byID = append(m.byID, make([]*T, missing)...)
+	if int(id) >= len(m.byID) {
+		m.byID = append(m.byID, make([]*T, 2*int(id)+1-len(m.byID))...)
 	}
 	if id == 0 || m.byID[id] != nil {
 		return m.byID[id], false

@@ -43,13 +43,21 @@ func (st *Store) openChunk(n chunkmgr.Number) (*chunkmgr.Reader, error) {
 	return st.chunks.OpenChunk(n)
 }
 
+// maxRunBytes is how much is read between checks for cancellation.
+const maxRunBytes = 1 << 20
+
 // scan visits the records in the spans of c that want accepts. If there are none it
 // does not open the chunk.
 func (cat *catalog) scan(ctx context.Context, c *chunkEntry, want func(index.Span) bool, visit func(*record)) (err error) {
 	var chunk *chunkmgr.Reader
-	for i, span := range c.summary.Spans {
-		if !want(span) {
+	spans := c.summary.Spans
+	for i := 0; i < len(spans); i++ {
+		if !want(spans[i]) {
 			continue
+		}
+		from := spans[i].Offset
+		for i+1 < len(spans) && spans[i+1].Offset-from < maxRunBytes && want(spans[i+1]) {
+			i++
 		}
 		if err := ctx.Err(); err != nil {
 			return err
@@ -60,7 +68,7 @@ func (cat *catalog) scan(ctx context.Context, c *chunkEntry, want func(index.Spa
 			}
 			defer func() { err = errors.Join(err, chunk.Close()) }()
 		}
-		if err := scanRecords(chunk, span.Offset, c.summary.SpanEnd(i), &cat.damage, visit); err != nil {
+		if err := scanRecords(chunk, from, c.summary.SpanEnd(i), &cat.damage, visit); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,11 +48,19 @@ func (a *app) reading(cmd *cobra.Command, run func(*query) error) *cobra.Command
 		if err != nil {
 			return usageError{err}
 		}
+		deferFirstCollection()
 		return a.withStore(readOnly, func(st *store.Store) error {
 			return run(&query{ctx: cmd.Context(), st: st, args: args, Query: selected})
 		})
 	}
 	return cmd
+}
+
+// deferFirstCollection lets the heap reach 40 MiB before the first garbage collection,
+// which most queries end before. After it, the usual pace returns.
+func deferFirstCollection() {
+	usual := debug.SetGCPercent(1000)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 type access int

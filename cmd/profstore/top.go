@@ -30,22 +30,19 @@ and averaged over time.`,
 }
 
 func (a *app) printTop(q *query, limit uint) error {
-	p, err := q.st.Merge(q.ctx, q.Query)
+	tree, err := q.st.CallTree(q.ctx, q.Query)
 	if err := tolerate(err); err != nil && !errors.Is(err, store.ErrNoData) {
 		return err
 	}
-	if p == nil {
+	if tree == nil {
 		if q.explainEmpty(); a.json {
-			return printJSON(report.Top{Functions: []report.Function{}})
+			return printJSON(report.NewTop(&store.CallTree{}))
 		}
 		return nil
 	}
-	top, err := report.NewTop(p)
-	if err != nil {
-		return err
-	}
+	top := report.NewTop(tree)
 	all := len(top.Functions)
-	if len(p.Samples) == 0 {
+	if all == 0 && top.Total == 0 {
 		q.explainEmpty()
 	}
 	if limit > 0 && limit < uint(all) {
@@ -54,14 +51,14 @@ func (a *app) printTop(q *query, limit uint) error {
 	if a.json {
 		return printJSON(top)
 	}
-	t := p.Types[p.DefaultIndex()]
+	t := tree.Type
 	base, factor := t.Base()
 	value := func(v int64) string { return term.Value(v, base, factor) }
 	summed := "in all"
 	if t.Mode == store.Snapshot {
 		summed = "on average"
 	}
-	say("%s: %s %s; top %d of %s", term.Clean(typeTitle(p.Kind, t)), value(top.Total), summed, len(top.Functions), term.Count(all, "function"))
+	say("%s: %s %s; top %d of %s", term.Clean(typeTitle(tree.Kind, t)), value(top.Total), summed, len(top.Functions), term.Count(all, "function"))
 	table := term.NewTable(">SELF", ">SELF%", ">TOTAL", ">TOTAL%", "FUNCTION")
 	for _, f := range top.Functions {
 		table.Add(value(f.Self), term.Percent(f.Self, top.Total), value(f.Total), term.Percent(f.Total, top.Total), f.Name)

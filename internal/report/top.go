@@ -1,10 +1,10 @@
+// Package report computes the answers that every front end shows.
 package report
 
 import (
 	"cmp"
 	"slices"
 
-	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store"
 )
 
@@ -24,38 +24,46 @@ type Function struct {
 	Total int64  `json:"total"`
 }
 
-// NewTop ranks the functions of p by the self value of its default type.
-func NewTop(p *store.Profile) (*Top, error) {
-	column := p.DefaultIndex()
-	tree, err := newCallTree(p, column)
-	if err != nil {
-		return nil, err
+// NewTop ranks the functions of a tree by their self value.
+func NewTop(tree *store.CallTree) *Top {
+	top := &Top{Kind: tree.Kind, Type: tree.Type.Name, Unit: tree.Type.Unit, Total: tree.Total, Functions: []Function{}}
+	byName, bySite := map[string]int{}, make([]int, len(tree.Sites))
+	for i, site := range tree.Sites {
+		if _, known := byName[site.Function]; !known {
+			byName[site.Function] = len(top.Functions)
+			top.Functions = append(top.Functions, Function{Name: site.Function})
+		}
+		bySite[i] = byName[site.Function]
 	}
-	top := &Top{
-		Kind: p.Kind, Type: p.Types[column].Name, Unit: p.Types[column].Unit, Total: tree.nodes[0].total,
-		Functions: make([]Function, len(tree.names)),
-	}
-	open := make([]int, len(tree.names)) // a recursive function counts once, at its outermost call
-	var visit func(nodeID)
-	visit = func(caller nodeID) {
-		for id := tree.nodes[caller].child; id != 0; id = tree.nodes[id].next {
-			n := &tree.nodes[id]
-			f := &top.Functions[n.function]
-			f.Name, err = tree.names[n.function], cmp.Or(err, tally.Add(&f.Self, n.self))
-			if open[n.function]++; open[n.function] == 1 {
-				err = cmp.Or(err, tally.Add(&f.Total, n.total))
+
+	// A function's total is what is charged between entering and leaving it. Only its
+	// outermost call counts, so a recursive one counts once.
+	var charged int64
+	var path []int
+	depths := make([]int, len(top.Functions))
+	returnTo := func(depth int) {
+		for ; len(path) > depth; path = path[:len(path)-1] {
+			f := path[len(path)-1]
+			if depths[f]--; depths[f] == 0 {
+				top.Functions[f].Total += charged
 			}
-			visit(id)
-			open[n.function]--
 		}
 	}
-	if visit(0); err != nil {
-		return nil, err
+	for _, call := range tree.Calls {
+		returnTo(int(call.Depth))
+		f := bySite[call.Site]
+		if depths[f]++; depths[f] == 1 {
+			top.Functions[f].Total -= charged
+		}
+		path, charged = append(path, f), charged+call.Self
+		top.Functions[f].Self += call.Self
 	}
+	returnTo(0)
+
 	slices.SortFunc(top.Functions, func(a, b Function) int {
 		return cmp.Or(cmp.Compare(magnitude(b.Self), magnitude(a.Self)), cmp.Compare(magnitude(b.Total), magnitude(a.Total)), cmp.Compare(a.Name, b.Name))
 	})
-	return top, nil
+	return top
 }
 
 // magnitude ranks a large fall beside a large rise.

@@ -1,6 +1,10 @@
 package symbols
 
-import "github.com/profstore/profstore/internal/wire"
+import (
+	"slices"
+
+	"github.com/profstore/profstore/internal/wire"
+)
 
 // extendable is what encoding needs of a Pool of any type.
 type extendable interface {
@@ -12,7 +16,11 @@ type extendable interface {
 func (p *Pool[T, ID]) writtenLen() int { return p.written }
 
 func (p *Pool[T, ID]) setLen(n int) {
-	p.items = append(p.items[:min(n, len(p.items))], make([]T, max(n-len(p.items), 0))...)
+	if n > cap(p.items) { // spare capacity costs nothing until it is touched, and each copy does
+		p.items = append(make([]T, 0, max(n, 4*cap(p.items))), p.items...)
+	}
+	clear(p.items[min(n, len(p.items)):])
+	p.items = p.items[:n]
 }
 
 func (p *Pool[T, ID]) pending() []T { return p.items[p.written:] }
@@ -50,7 +58,7 @@ func (t *Table) EncodePending(e *wire.Encoder) {
 			body.Count(p.Len() - p.writtenLen())
 		}
 	}
-	t.columns(&encoder{&body})
+	t.columns(&coder{e: &body})
 	e.Byte(present)
 	e.Pack(body)
 }
@@ -69,7 +77,9 @@ func (t *Table) Extend(d *wire.Decoder) {
 		}
 		p.setLen(p.Len() + d.Count())
 	}
-	t.columns(&decoder{d})
+	c := coder{d: d, scratch: t.scratch}
+	t.columns(&c)
+	t.scratch = c.scratch
 	if d.Err() != nil {
 		for _, p := range t.pools() {
 			p.setLen(p.writtenLen())
@@ -78,49 +88,52 @@ func (t *Table) Extend(d *wire.Decoder) {
 	t.MarkWritten()
 }
 
-// A coder either writes the field that it is given or reads into it, so that the
-// layout is stated once.
-type coder interface {
-	text(*string)
-	flag(*bool)
-	signed(*int64)
-	unsigned(*uint64)
-	// offset codes v as its difference from base, and holds it to at most limit.
-	offset(v *uint32, base, limit uint32)
+// A coder either writes the fields that it is given or reads into them, so that the
+// layout is stated once. It has an encoder or a decoder.
+type coder struct {
+	e       *wire.Encoder
+	d       *wire.Decoder
+	scratch []int64
 }
 
 // columns codes the pending items a field at a time. Like values side by side, and
 // IDs as differences from the likeliest one, are what make them compress.
-func (t *Table) columns(c coder) {
+func (t *Table) columns(c *coder) {
 	strings := t.Strings.Len()
-	each(t.Strings.pending(), c.text)
+	for i, s := range t.Strings.pending() {
+		if c.e != nil {
+			c.e.Text(s)
+		} else {
+			t.Strings.pending()[i] = c.d.Text()
+		}
+	}
 
 	functions := t.Functions.pending()
 	rising(c, functions, strings, func(f *Function) *StringID { return &f.Name })
-	each(functions, func(f *Function) { c.offset((*uint32)(&f.SystemName), uint32(f.Name), uint32(strings)) })
+	rising(c, functions, strings, func(f *Function) *StringID { return &f.SystemName })
 	plain(c, functions, strings, func(f *Function) *StringID { return &f.File })
-	each(functions, func(f *Function) { c.signed(&f.StartLine) })
+	numbers(c, functions, func(f *Function) *int64 { return &f.StartLine })
 
 	mappings := t.Mappings.pending()
 	plain(c, mappings, strings, func(m *Mapping) *StringID { return &m.File })
 	plain(c, mappings, strings, func(m *Mapping) *StringID { return &m.BuildID })
-	each(mappings, func(m *Mapping) { c.unsigned(&m.Offset) })
-	each(mappings, func(m *Mapping) { c.unsigned(&m.Size) })
-	each(mappings, func(m *Mapping) { c.offset(&m.Flags, 0, absent) })
-	each(mappings, func(m *Mapping) { c.offset(&m.Twin, 0, absent) })
+	numbers(c, mappings, func(m *Mapping) *uint64 { return &m.Offset })
+	numbers(c, mappings, func(m *Mapping) *uint64 { return &m.Size })
+	numbers(c, mappings, func(m *Mapping) *uint32 { return &m.Flags })
+	numbers(c, mappings, func(m *Mapping) *uint32 { return &m.Twin })
 
 	lines := t.Lines.pending()
 	links(c, &t.Lines, func(l *Line) *LineID { return &l.InlinedInto })
 	rising(c, lines, t.Functions.Len(), func(l *Line) *FunctionID { return &l.Function })
-	each(lines, func(l *Line) { c.signed(&l.Line) })
-	each(lines, func(l *Line) { c.signed(&l.Column) })
+	numbers(c, lines, func(l *Line) *int64 { return &l.Line })
+	numbers(c, lines, func(l *Line) *int64 { return &l.Column })
 
 	frames := t.Frames.pending()
-	each(frames, func(f *Frame) { c.unsigned(&f.Address) })
+	numbers(c, frames, func(f *Frame) *uint64 { return &f.Address })
 	plain(c, frames, t.Mappings.Len(), func(f *Frame) *MappingID { return &f.Mapping })
 	rising(c, frames, t.Lines.Len(), func(f *Frame) *LineID { return &f.Innermost })
 	plain(c, frames, strings, func(f *Frame) *StringID { return &f.Category })
-	each(frames, func(f *Frame) { c.flag(&f.Folded) })
+	flags(c, frames, func(f *Frame) *bool { return &f.Folded })
 
 	links(c, &t.Stacks, func(s *Stack) *StackID { return &s.Caller })
 	plain(c, t.Stacks.pending(), t.Frames.Len(), func(s *Stack) *FrameID { return &s.Frame })
@@ -129,69 +142,91 @@ func (t *Table) columns(c coder) {
 	links(c, &t.Labels, func(l *Labels) *LabelsID { return &l.Rest })
 	plain(c, labels, strings, func(l *Labels) *StringID { return &l.Key })
 	rising(c, labels, strings, func(l *Labels) *StringID { return &l.Text })
-	each(labels, func(l *Labels) { c.flag(&l.Numeric) })
-	each(labels, func(l *Labels) { c.signed(&l.Number) })
+	flags(c, labels, func(l *Labels) *bool { return &l.Numeric })
+	numbers(c, labels, func(l *Labels) *int64 { return &l.Number })
 }
 
-func each[T any](items []T, code func(*T)) {
+// read returns the next n numbers, which are valid until the next call.
+func (c *coder) read(n int) []int64 {
+	c.scratch = slices.Grow(c.scratch[:0], n)[:n]
+	c.d.Varints(c.scratch)
+	return c.scratch
+}
+
+// check returns v as an ID, or fails if no entry has it.
+func (c *coder) check(v int64, highest int) uint32 {
+	if uint64(v) > uint64(highest) {
+		c.d.Fail("a symbol refers to one that is not defined")
+		return 0
+	}
+	return uint32(v)
+}
+
+func numbers[T any, N int64 | uint64 | uint32](c *coder, items []T, field func(*T) *N) {
+	if c.e != nil {
+		for i := range items {
+			c.e.Varint(int64(*field(&items[i])))
+		}
+		return
+	}
+	for i, v := range c.read(len(items)) {
+		*field(&items[i]) = N(v)
+	}
+}
+
+func flags[T any](c *coder, items []T, field func(*T) *bool) {
 	for i := range items {
-		code(&items[i])
+		if c.e != nil {
+			c.e.Bool(*field(&items[i]))
+		} else {
+			*field(&items[i]) = c.d.Bool()
+		}
 	}
 }
 
 // plain codes IDs as they are.
-func plain[T any, ID ~uint32](c coder, items []T, limit int, field func(*T) *ID) {
-	var v uint32
-	each(items, func(item *T) {
-		v = uint32(*field(item))
-		c.offset(&v, 0, uint32(limit))
-		*field(item) = ID(v)
-	})
+func plain[T any, ID ~uint32](c *coder, items []T, highest int, field func(*T) *ID) {
+	if c.e != nil {
+		for i := range items {
+			c.e.Varint(int64(*field(&items[i])))
+		}
+		return
+	}
+	for i, v := range c.read(len(items)) {
+		*field(&items[i]) = ID(c.check(v, highest))
+	}
 }
 
-// rising codes each ID against the one before it.
-func rising[T any, ID ~uint32](c coder, items []T, limit int, field func(*T) *ID) {
-	var v, before uint32
-	each(items, func(item *T) {
-		v = uint32(*field(item))
-		c.offset(&v, before, uint32(limit))
-		*field(item), before = ID(v), v
-	})
+// rising codes each ID as its difference from the one before it.
+func rising[T any, ID ~uint32](c *coder, items []T, highest int, field func(*T) *ID) {
+	var before int64
+	if c.e != nil {
+		for i := range items {
+			id := int64(*field(&items[i]))
+			c.e.Varint(id - before)
+			before = id
+		}
+		return
+	}
+	for i, v := range c.read(len(items)) {
+		before += v
+		*field(&items[i]) = ID(c.check(before, highest))
+	}
 }
 
 // links codes references to earlier items of the same pool by distance, with 0 for
 // none. Pointing only backwards rules out cycles.
-func links[T comparable, ID ~uint32](c coder, p *Pool[T, ID], field func(*T) *ID) {
-	self := uint32(p.written)
-	var distance uint32
-	each(p.pending(), func(item *T) {
-		self++
-		distance = (self - uint32(*field(item))) % self
-		c.offset(&distance, 0, self-1)
-		*field(item) = ID((self - distance) % self)
-	})
-}
-
-type encoder struct{ *wire.Encoder }
-
-func (e *encoder) text(v *string)                   { e.Text(*v) }
-func (e *encoder) flag(v *bool)                     { e.Bool(*v) }
-func (e *encoder) signed(v *int64)                  { e.Varint(*v) }
-func (e *encoder) unsigned(v *uint64)               { e.Uvarint(*v) }
-func (e *encoder) offset(v *uint32, base, _ uint32) { e.Varint(int64(*v) - int64(base)) }
-
-type decoder struct{ *wire.Decoder }
-
-func (d *decoder) text(v *string)     { *v = d.Text() }
-func (d *decoder) flag(v *bool)       { *v = d.Bool() }
-func (d *decoder) signed(v *int64)    { *v = d.Varint() }
-func (d *decoder) unsigned(v *uint64) { *v = d.Uvarint() }
-
-func (d *decoder) offset(v *uint32, base, limit uint32) {
-	n := int64(base) + d.Varint()
-	if n < 0 || n > int64(limit) {
-		d.Fail("a symbol refers to one that is not defined")
-		n = 0
+func links[T comparable, ID ~uint32](c *coder, p *Pool[T, ID], field func(*T) *ID) {
+	items, first := p.pending(), p.written+1
+	if c.e != nil {
+		for i := range items {
+			c.e.Varint(int64((first + i - int(*field(&items[i]))) % (first + i)))
+		}
+		return
 	}
-	*v = uint32(n)
+	for i, distance := range c.read(len(items)) {
+		if distance != 0 {
+			*field(&items[i]) = ID(c.check(int64(first+i)-distance, first+i-1))
+		}
+	}
 }

@@ -74,6 +74,8 @@ type Table struct {
 	Frames    Pool[Frame, FrameID]
 	Stacks    Pool[Stack, StackID]
 	Labels    Pool[Labels, LabelsID]
+
+	scratch []int64 // for Extend
 }
 
 // String interns s. The empty string is 0.

@@ -49,25 +49,46 @@ func (w Wide) Over(divisor uint64) (int64, error) {
 type Sums struct {
 	Keys  []Key
 	width int
-	rows  map[Key]int
 	sums  []Wide
+
+	// Positions count from 1. Most stacks have one set of labels, and so need no hashing.
+	firstOfStack []int32
+	others       map[Key]int32
 }
 
 // NewSums returns Sums with the given number of columns.
-func NewSums(width int) *Sums { return &Sums{width: width, rows: map[Key]int{}} }
+func NewSums(width int) *Sums { return &Sums{width: width, others: map[Key]int32{}} }
 
 // Row returns the sums of the i'th key.
 func (s *Sums) Row(i int) []Wide { return s.sums[i*s.width : (i+1)*s.width] }
 
 // For returns the sums of a key, which start at zero. They are valid until the next call.
 func (s *Sums) For(key Key) []Wide {
-	i, ok := s.rows[key]
-	if !ok {
-		i = len(s.Keys)
-		s.rows[key] = i
-		s.Keys, s.sums = append(s.Keys, key), append(s.sums, make([]Wide, s.width)...)
+	s.firstOfStack = extend(s.firstOfStack, int(key.Stack)+1)
+	first := &s.firstOfStack[key.Stack]
+	position := *first
+	if position != 0 && s.Keys[position-1] != key {
+		position = s.others[key]
 	}
-	return s.Row(i)
+	if position == 0 {
+		position = int32(len(s.Keys) + 1)
+		s.Keys, s.sums = extend(s.Keys, int(position)), extend(s.sums, int(position)*s.width)
+		if s.Keys[position-1] = key; *first == 0 {
+			*first = position
+		} else {
+			s.others[key] = position
+		}
+	}
+	return s.Row(int(position - 1))
+}
+
+// extend returns items with at least n elements. It grows in long strides, since spare
+// capacity costs nothing until it is touched, and each copy does.
+func extend[T any](items []T, n int) []T {
+	if n > cap(items) {
+		items = append(make([]T, 0, 4*n), items...)
+	}
+	return items[:max(n, len(items))]
 }
 
 // Absorb adds other, whose keys rekey turns into those of s.

@@ -67,6 +67,10 @@ func (d *Decoder) Bool() bool {
 
 // Uvarint reads a ULEB128 integer.
 func (d *Decoder) Uvarint() uint64 {
+	if b := d.buf; len(b) > 0 && b[0] < 0x80 {
+		d.buf = b[1:]
+		return uint64(b[0])
+	}
 	v, n := binary.Uvarint(d.buf)
 	if n <= 0 {
 		d.Fail("an integer is cut short or exceeds 64 bits")
@@ -87,9 +91,23 @@ func (d *Decoder) Uvarint32() uint32 {
 }
 
 // Varint reads a zigzag ULEB128 integer.
-func (d *Decoder) Varint() int64 {
-	v := d.Uvarint()
-	return int64(v>>1) ^ -int64(v&1)
+func (d *Decoder) Varint() int64 { return unzigzag(d.Uvarint()) }
+
+func unzigzag(v uint64) int64 { return int64(v>>1) ^ -int64(v&1) }
+
+// Varints fills dst with zigzag ULEB128 integers.
+func (d *Decoder) Varints(dst []int64) {
+	rest := d.buf
+	for i := range dst {
+		v, n := binary.Uvarint(rest) // unlike Varint, it is inlined
+		if n <= 0 {
+			d.Fail("an integer is cut short or exceeds 64 bits")
+			clear(dst)
+			return
+		}
+		dst[i], rest = unzigzag(v), rest[n:]
+	}
+	d.buf = rest
 }
 
 // Count reads the length of a list whose items take at least a byte each. That

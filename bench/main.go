@@ -1,0 +1,59 @@
+// Command bench measures profstore beside its peers. The contenders take turns in one
+// run, and each result is a ratio, so that a noisy machine affects them alike.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// env is what the benchmarks share.
+type env struct {
+	scratch string
+	rounds  int
+	corpus  string // a folder of pprof files, or empty until one is recorded
+}
+
+var benchmarks = []struct {
+	name string
+	run  func(*env) error
+}{
+	{"append", benchAppend},
+	{"history", benchHistory},
+}
+
+func main() {
+	log.SetFlags(0)
+	var e env
+	flag.IntVar(&e.rounds, "rounds", 7, "how many turns each contender gets")
+	flag.StringVar(&e.corpus, "corpus", "", "a `folder` of *.cpu.pb.gz and *.heap.pb.gz files (default: record one)")
+	parent := flag.String("dir", "", "a `folder` on the disk to measure (default: the temporary one)")
+	only := flag.String("only", "", "the benchmarks to run, with commas (default: all)")
+	flag.Parse()
+	if err := run(&e, *parent, *only); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(e *env, parent, only string) (err error) {
+	if e.scratch, err = os.MkdirTemp(parent, "profstore-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(e.scratch)
+	fmt.Printf("%s %s/%s, %d CPUs, %d rounds; figures are medians, with the range in brackets\n",
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), e.rounds)
+	for _, b := range benchmarks {
+		if only == "" || slices.Contains(strings.Split(only, ","), b.name) {
+			fmt.Printf("\n%s\n", b.name)
+			if err := b.run(e); err != nil {
+				return fmt.Errorf("%s: %w", b.name, err)
+			}
+		}
+	}
+	return nil
+}

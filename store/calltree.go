@@ -1,0 +1,159 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/profstore/profstore/internal/symbols"
+	"github.com/profstore/profstore/internal/tally"
+)
+
+// A CallTree is one type of a merged profile, laid out flat for reports. The magnitudes
+// of its values add up to at most 64 bits, so no sum of them overflows.
+type CallTree struct {
+	Kind  Kind
+	Type  ValueType
+	Total int64 // of all samples, those with an empty stack too
+
+	Sites []Site
+	// Calls is in depth-first order: each is followed by those that it makes. Inlined
+	// calls are calls. A function may be called more than once by one caller.
+	Calls []Call
+}
+
+// A Site is a place in the program. Function is named as by [Frame.Names].
+type Site struct {
+	Function, File string
+	Line           int64
+}
+
+// A Call is a node of a CallTree.
+type Call struct {
+	Depth int32 // 0 for the outermost
+	Site  int32 // a position in Sites
+	Self  int64
+}
+
+// CallTree is Merge for the default type alone, without labels and addresses. It is
+// several times as fast.
+func (st *Store) CallTree(ctx context.Context, q Query) (*CallTree, error) {
+	sum, err := st.sum(ctx, q, defaultTypeOnly)
+	if err != nil {
+		return nil, err
+	}
+	b := newTreeBuilder(sum.table)
+	b.Kind, b.Type = sum.layout.kind, sum.layout.types[0]
+	values := make([]int64, len(sum.sums.Keys))
+	var magnitudes int64
+	for row, key := range sum.sums.Keys {
+		values[row], err = sum.value(row, 0)
+		if err := cmp.Or(err, tally.Add(&magnitudes, max(values[row], -values[row]))); err != nil {
+			return nil, err
+		}
+		if values[row] != 0 {
+			b.nodes[key.Stack].call = sampled
+		}
+	}
+	b.layOut()
+	for row, key := range sum.sums.Keys {
+		if b.Total += values[row]; key.Stack != 0 && values[row] != 0 {
+			b.Calls[b.nodes[key.Stack].call].Self += values[row]
+		}
+	}
+	return &b.CallTree, sum.damage.err()
+}
+
+type treeBuilder struct {
+	CallTree
+	names *resolver
+	nodes []treeNode // by stack
+
+	frames []siteRun // by frame
+	runs   []int32   // the sites of each frame, outermost first
+	lines  []int32   // by line: its site plus one
+}
+
+type treeNode struct {
+	call int32 // the position of the frame's innermost call; before layOut, 0 or sampled
+	room int32 // the calls in the subtree, and then the next free position in it
+}
+
+const sampled = -1
+
+type siteRun struct{ from, to int32 }
+
+func newTreeBuilder(t *symbols.Table) *treeBuilder {
+	return &treeBuilder{
+		CallTree: CallTree{Sites: make([]Site, 0, t.Lines.Len())},
+		names:    newResolver(t),
+		nodes:    make([]treeNode, t.Stacks.Len()+1),
+		frames:   make([]siteRun, t.Frames.Len()+1),
+		lines:    make([]int32, t.Lines.Len()+1),
+	}
+}
+
+// layOut makes the Calls of the sampled stacks. Callers have lower IDs than their callees,
+// so two passes in order do it, with none of a tree walk's cache misses.
+func (b *treeBuilder) layOut() {
+	stacks := &b.names.table.Stacks
+	for id := symbols.StackID(stacks.Len()); id > 0; id-- {
+		if n := &b.nodes[id]; n.room > 0 || n.call == sampled {
+			stack := stacks.At(id)
+			n.room += int32(len(b.sites(stack.Frame)))
+			b.nodes[stack.Caller].room += n.room
+		}
+	}
+	b.Calls, b.nodes[0].room = make([]Call, b.nodes[0].room), 0
+	for id := symbols.StackID(1); int(id) < len(b.nodes); id++ {
+		n := &b.nodes[id]
+		if n.room == 0 {
+			continue
+		}
+		stack := stacks.At(id)
+		caller := &b.nodes[stack.Caller]
+		position, depth := caller.room, int32(0)
+		if caller.room += n.room; stack.Caller != 0 {
+			depth = b.Calls[caller.call].Depth + 1
+		}
+		for _, site := range b.sites(stack.Frame) {
+			b.Calls[position] = Call{Depth: depth, Site: site}
+			position, depth = position+1, depth+1
+		}
+		n.call, n.room = position-1, position
+	}
+}
+
+// sites returns the sites of a frame, outermost first.
+func (b *treeBuilder) sites(id symbols.FrameID) []int32 {
+	run, table := &b.frames[id], b.names.table
+	if run.to != 0 {
+		return b.runs[run.from:run.to]
+	}
+	run.from = int32(len(b.runs))
+	for line := table.Frames.At(id).Innermost; ; {
+		b.runs = append(b.runs, b.site(id, line))
+		if line = table.Lines.At(line).InlinedInto; line == 0 {
+			break
+		}
+	}
+	run.to = int32(len(b.runs))
+	slices.Reverse(b.runs[run.from:])
+	return b.runs[run.from:]
+}
+
+func (b *treeBuilder) site(frame symbols.FrameID, id symbols.LineID) int32 {
+	if b.lines[id] != 0 {
+		return b.lines[id] - 1
+	}
+	line := b.names.table.Lines.At(id)
+	function := b.names.table.Functions.At(line.Function)
+	site := Site{Function: b.names.text(cmp.Or(function.Name, function.SystemName)), File: b.names.text(function.File), Line: line.Line}
+	if site.Function == "" {
+		site.Function = b.names.frame(frame).addressName()
+	} else {
+		b.lines[id] = int32(len(b.Sites)) + 1
+	}
+	b.Sites = append(b.Sites, site)
+	return int32(len(b.Sites)) - 1
+}

@@ -1,0 +1,212 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/profstore/profstore/internal/symbols"
+	"github.com/profstore/profstore/internal/tally"
+)
+
+// A scope says how much of the selected profiles a sum needs.
+type scope bool
+
+const (
+	wholeProfile    scope = true
+	defaultTypeOnly scope = false
+)
+
+// A grandTotal is the sum of all that a query selects.
+type grandTotal struct {
+	*merger
+	*subtotal
+	covered uint64 // the nanoseconds that snapshots are averaged over
+}
+
+// value returns the final value of a row in a column.
+func (g *grandTotal) value(row, column int) (int64, error) {
+	divisor := uint64(1)
+	if g.layout.types[column].Mode == Snapshot {
+		divisor = g.covered
+	}
+	v, err := g.sums.Row(row)[column].Over(divisor)
+	if err != nil {
+		return 0, fmt.Errorf("%v: %w", g.layout.types[column], err)
+	}
+	return v, nil
+}
+
+func (st *Store) sum(ctx context.Context, q Query, need scope) (*grandTotal, error) {
+	sel, err := st.selectSessions(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	refs, err := sel.profiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var all []*series
+	for _, ref := range refs {
+		if !slices.Contains(all, ref.of) {
+			all = append(all, ref.of)
+		}
+	}
+	if len(all) == 0 {
+		return nil, sel.noData()
+	}
+	layout, err := chooseLayout(&q, all)
+	if err != nil {
+		return nil, err
+	}
+	if need == defaultTypeOnly {
+		layout.keepDefault()
+	}
+	refs = slices.DeleteFunc(refs, func(ref profileRef) bool { return layout.sources[ref.of] == nil })
+	m := &merger{selection: sel, layout: layout, holds: sel.holds(refs)}
+	var total *subtotal
+	for _, run := range byChunk(refs) {
+		next, err := m.sumChunk(ctx, run)
+		if err != nil {
+			return nil, err
+		}
+		total = total.absorb(next)
+	}
+	if total == nil {
+		return nil, sel.noData()
+	}
+	return &grandTotal{merger: m, subtotal: total, covered: max(covered(total.holds), 1)}, nil
+}
+
+func (sel *selection) noData() error {
+	if damage := sel.damage.err(); damage != nil {
+		return fmt.Errorf("%w, but %w", ErrNoData, damage)
+	}
+	return ErrNoData
+}
+
+type merger struct {
+	*selection
+	layout *layout
+	holds  map[BlockIndex]hold
+}
+
+// A subtotal is the sum of some profiles, in the IDs of one symbol table.
+type subtotal struct {
+	table    *symbols.Table
+	sums     *tally.Sums
+	head     Profile // all but the samples and mappings
+	mappings []loadedMapping
+	holds    []hold
+}
+
+// sumChunk returns the sum of profiles of one chunk, or nil if none can be read.
+func (m *merger) sumChunk(ctx context.Context, refs []profileRef) (t *subtotal, err error) {
+	var overflow error
+	err = m.replayProfiles(ctx, refs, m.layout.needsValues, func(r *replay, p *storedProfile) {
+		if t == nil {
+			t = &subtotal{table: r.table, sums: tally.NewSums(len(m.layout.types))}
+		}
+		s := r.chunk.series[p.series]
+		t.describe(headOf(p, s, r.table), p.mappings)
+		if h, ok := m.holds[p.index]; ok {
+			t.holds = append(t.holds, h)
+		}
+		overflow = cmp.Or(overflow, m.addValues(t.sums, r, p, m.layout.sources[s]))
+	})
+	return t, cmp.Or(err, overflow)
+}
+
+func (m *merger) addValues(sums *tally.Sums, r *replay, p *storedProfile, sources []source) error {
+	session := m.sessions[p.session]
+	for _, cumulative := range []bool{true, false} {
+		rows, weights := p.values, make([]uint64, len(sources))
+		if cumulative {
+			rows = p.growth
+		}
+		for i, from := range sources {
+			if (from.mode == Cumulative) == cumulative {
+				weights[i] = from.factor
+			}
+			if from.mode == Snapshot {
+				var high uint64
+				if high, weights[i] = bits.Mul64(weights[i], m.holds[p.index].weight); high != 0 {
+					return ErrOverflow
+				}
+			}
+		}
+		if slices.Max(weights) == 0 {
+			continue
+		}
+		for n, key := range rows.Keys {
+			// Whole values repeat a chain's rows, of which most have nothing to add.
+			values, counts := rows.Row(n), p.base == 0
+			for i, from := range sources {
+				counts = counts || weights[i] != 0 && values[from.column] != 0
+			}
+			if counts && r.accepts(session, key.Labels) {
+				row := sums.For(key)
+				for i, from := range sources {
+					row[i].AddProduct(values[from.column], weights[i])
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func headOf(p *storedProfile, s *series, table *symbols.Table) Profile {
+	head := Profile{
+		Time: timeOf(p.time), Duration: p.duration, Period: p.period, PeriodType: s.periodType,
+		DocURL: s.docURL, DropFrames: s.dropFrames, KeepFrames: s.keepFrames,
+	}
+	for _, id := range p.comments {
+		head.Comments = append(head.Comments, table.Strings.At(id))
+	}
+	return head
+}
+
+// describe combines heads as pprof does: the earliest time, the total duration, the
+// longest period, and every comment once.
+func (t *subtotal) describe(next Profile, mappings []loadedMapping) {
+	for _, m := range mappings {
+		if !slices.ContainsFunc(t.mappings, func(known loadedMapping) bool { return known.id == m.id }) {
+			t.mappings = append(t.mappings, m)
+		}
+	}
+	h := &t.head
+	if h.Time.IsZero() {
+		*h = next
+		return
+	}
+	if next.Time.Before(h.Time) {
+		h.Time = next.Time
+	}
+	h.Duration += min(next.Duration, math.MaxInt64-h.Duration)
+	if next.PeriodType == h.PeriodType {
+		h.Period = max(h.Period, next.Period)
+	}
+	for _, comment := range next.Comments {
+		if !slices.Contains(h.Comments, comment) {
+			h.Comments = append(h.Comments, comment)
+		}
+	}
+}
+
+// absorb adds next to t and returns the result. Either may be nil.
+func (t *subtotal) absorb(next *subtotal) *subtotal {
+	if t == nil || next == nil {
+		return cmp.Or(t, next)
+	}
+	ids := symbols.Copier(next.table, t.table)
+	for i, m := range next.mappings {
+		next.mappings[i].id = ids.Mapping(m.id)
+	}
+	t.describe(next.head, next.mappings)
+	t.sums.Absorb(next.sums, func(key tally.Key) tally.Key { return key.Translate(ids) })
+	t.holds = append(t.holds, next.holds...)
+	return t
+}
