@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profstore/profstore/internal/sys"
+	"github.com/profstore/profstore/internal/testenv"
 )
 
 // benchHistory compares a store with a folder of files: their size, and the whole-process
@@ -33,7 +32,7 @@ func benchHistory(e *env) error {
 	if _, err := output(profstore, append([]string{"import", "--store", dir}, all...)...); err != nil {
 		return err
 	}
-	files, stored := fileBytes(all), diskBytes(dir)
+	files, stored := fileBytes(all), testenv.DiskBytes(dir)
 	fmt.Printf("  %d files of %d bytes take %d on disk: %.3gx smaller\n", len(all), files, stored, float64(files)/float64(stored))
 
 	// The tool's own binary is run, so that the go command's time is not charged to it.
@@ -101,15 +100,5 @@ func fileBytes(paths []string) (total int64) {
 			total += stat.Size()
 		}
 	}
-	return total
-}
-
-func diskBytes(dir string) (total int64) {
-	_ = filepath.Walk(dir, func(_ string, stat fs.FileInfo, err error) error {
-		if err == nil {
-			total += sys.DiskBytes(stat)
-		}
-		return err
-	})
 	return total
 }

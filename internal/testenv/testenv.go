@@ -1,0 +1,60 @@
+// Package testenv finds what tests need from outside the repository. A test skips
+// without it, unless PROFSTORE_TEST_STRICT is set, as it is in CI.
+package testenv
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/profstore/profstore/internal/sys"
+)
+
+// Missing ends a test that lacks something, which it names.
+func Missing(tb testing.TB, what string) {
+	tb.Helper()
+	if os.Getenv("PROFSTORE_TEST_STRICT") != "" {
+		tb.Fatalf("needs %s", what)
+	}
+	tb.Skipf("needs %s", what)
+}
+
+// Root returns the folder of the module.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Corpus returns a path in the corpus of real profiles, which lies beside the module.
+func Corpus(tb testing.TB, elem ...string) string {
+	tb.Helper()
+	path := filepath.Join(append([]string{Root(), "..", "shared", "corpus"}, elem...)...)
+	if _, err := os.Stat(path); err != nil {
+		Missing(tb, "the corpus of real profiles")
+	}
+	return path
+}
+
+// Program returns the path of an outside program.
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(tb, "the program "+name)
+	}
+	return path
+}
+
+// DiskBytes returns what du would say of a folder, which may be changing.
+func DiskBytes(dir string) (total int64) {
+	_ = filepath.Walk(dir, func(_ string, stat fs.FileInfo, err error) error {
+		if err == nil {
+			total += sys.DiskBytes(stat)
+		}
+		return nil
+	})
+	return total
+}
