@@ -1,0 +1,71 @@
+package markers
+
+import (
+	"encoding/json"
+
+	"github.com/profstore/profstore/internal/wire"
+)
+
+// Each attribute starts with one number: its kind in the low bits, and above them its
+// field's position plus one, or 0 if its key follows.
+const kindBits = 3
+
+// AppendPayload appends the attributes of a marker of type t, as they are stored.
+func (t *Type) AppendPayload(dst []byte, attrs []Attr) []byte {
+	e := wire.Encoder(dst)
+	for i := range attrs {
+		a := &attrs[i]
+		field := t.position(a.Key, i) + 1
+		e.Uvarint(uint64(field)<<kindBits | uint64(a.Value.kind))
+		if field == 0 {
+			e.Text(a.Key)
+		}
+		switch v := &a.Value; v.kind {
+		case KindString, KindJSON:
+			e.Text(v.text)
+		case KindInt, KindDuration:
+			e.Varint(int64(v.bits))
+		case KindUint, KindBool:
+			e.Uvarint(v.bits)
+		case KindFloat:
+			e.Fixed64(v.bits)
+		}
+	}
+	return e
+}
+
+// DecodePayload returns the attributes that AppendPayload encoded.
+func (t *Type) DecodePayload(b []byte) (attrs []Attr, err error) {
+	d := wire.NewDecoder(b)
+	for d.Len() > 0 {
+		head := d.Uvarint()
+		a := Attr{Value: Value{kind: Kind(head & (1<<kindBits - 1))}}
+		switch field := head >> kindBits; {
+		case field == 0:
+			a.Key = d.Text()
+		case field <= uint64(len(t.fields())):
+			a.Key = t.fields()[field-1].Key
+		default:
+			d.Fail("an attribute is of a field that its schema lacks")
+		}
+		switch v := &a.Value; v.kind {
+		case KindString, KindJSON:
+			if v.text = d.Text(); v.kind == KindJSON && !json.Valid([]byte(v.text)) {
+				d.Fail("an attribute is not the JSON that it claims to be")
+			}
+		case KindInt, KindDuration:
+			v.bits = uint64(d.Varint())
+		case KindUint, KindBool:
+			v.bits = d.Uvarint()
+		case KindFloat:
+			v.bits = d.Fixed64()
+		default:
+			d.Fail("an attribute is of an unknown kind")
+		}
+		attrs = append(attrs, a)
+	}
+	if d.Err() != nil {
+		return nil, d.Err()
+	}
+	return attrs, nil
+}
