@@ -1,0 +1,158 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+  settings:
+    depguard:
+      rules:
+        # Any package may import these, so they import only each other.
+        leaves:
+          list-mode: strict
+          files:
+            - "**/internal/{idset,meta,symbols,sys,tally,wire}/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/internal/idset
+            - github.com/profstore/profstore/internal/meta
+            - github.com/profstore/profstore/internal/symbols
+            - github.com/profstore/profstore/internal/sys
+            - github.com/profstore/profstore/internal/tally
+            - github.com/profstore/profstore/internal/wire
+            - github.com/edsrzf/mmap-go
+            - github.com/klauspost/compress
+            - golang.org/x/sys
+        # Chunks know nothing of blocks.
+        chunkmgr:
+          list-mode: strict
+          files:
+            - "**/chunkmgr/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/internal/idset
+            - github.com/profstore/profstore/internal/meta
+            - github.com/profstore/profstore/internal/sys
+            - github.com/profstore/profstore/internal/wire
+            - github.com/dustin/go-humanize
+            - github.com/edsrzf/mmap-go
+        # Blocks know nothing of profiles.
+        mmapring:
+          list-mode: strict
+          files:
+            - "**/mmapring/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/chunkmgr
+            - github.com/profstore/profstore/internal/sys
+            - github.com/profstore/profstore/internal/wire
+        # Only the index knows bbolt.
+        index:
+          list-mode: strict
+          files:
+            - "**/index/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/internal/sys
+            - github.com/profstore/profstore/internal/wire
+            - go.etcd.io/bbolt
+        # Schemas know nothing of storage.
+        markers:
+          list-mode: strict
+          files:
+            - "**/markers/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/internal/wire
+        # A program that imports store links no CLI, server or cloud library.
+        store:
+          list-mode: strict
+          files:
+            - "**/store/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/chunkmgr
+            - github.com/profstore/profstore/index
+            - github.com/profstore/profstore/markers
+            - github.com/profstore/profstore/mmapring
+            - github.com/profstore/profstore/internal/idset
+            - github.com/profstore/profstore/internal/meta
+            - github.com/profstore/profstore/internal/symbols
+            - github.com/profstore/profstore/internal/sys
+            - github.com/profstore/profstore/internal/tally
+            - github.com/profstore/profstore/internal/wire
+            - github.com/dustin/go-humanize
+        # Nor does one that imports the recorder, and with it the pprof format.
+        recorder:
+          list-mode: strict
+          files:
+            - "**/store/recorder/*.go"
+            - "**/internal/formats/pprof/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/internal/formats/pprof
+            - github.com/profstore/profstore/markers
+            - github.com/profstore/profstore/store
+            - github.com/profstore/profstore/internal/idset
+            - github.com/profstore/profstore/internal/meta
+            - github.com/profstore/profstore/internal/symbols
+            - github.com/profstore/profstore/internal/sys
+            - github.com/profstore/profstore/internal/tally
+            - github.com/profstore/profstore/internal/wire
+            - github.com/google/pprof/profile
+            - github.com/klauspost/compress
+            - golang.org/x/sys
+        # Flags and configuration belong to the commands.
+        cli:
+          list-mode: lax
+          files:
+            - "!**/cmd/**"
+          deny:
+            - pkg: github.com/spf13
+              desc: only cmd/ parses flags and configuration
+        # The helpers of tests stay out of the product.
+        testing:
+          list-mode: lax
+          files:
+            - "!$test"
+            - "!**/bench/**"
+          deny:
+            - pkg: github.com/profstore/profstore/internal/testenv
+              desc: only tests use testenv
+    errcheck:
+      exclude-functions:
+        # These only ever read.
+        - (*github.com/profstore/profstore/chunkmgr.Reader).Close
+        # Terminals, and buffers whose Flush reports the error.
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    rules:
+      # A deferred Close is for what was only read. Code that has written checks Close.
+      - linters: [errcheck]
+        source: 'defer [\w.]+\.Close\(\)'
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
