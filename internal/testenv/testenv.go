@@ -48,13 +48,24 @@ func Program(tb testing.TB, name string) string {
 	return path
 }
 
-// DiskBytes returns what du would say of a folder, which may be changing.
+// DiskBytes returns what du would say of a folder, which may be changing. One walk could
+// count both a file and the one that took its place, so it takes each file's smaller
+// size in two walks.
 func DiskBytes(dir string) (total int64) {
-	_ = filepath.Walk(dir, func(_ string, stat fs.FileInfo, err error) error {
+	first := fileSizes(dir)
+	for path, size := range fileSizes(dir) {
+		total += min(size, first[path])
+	}
+	return total
+}
+
+func fileSizes(dir string) map[string]int64 {
+	sizes := map[string]int64{}
+	_ = filepath.Walk(dir, func(path string, stat fs.FileInfo, err error) error {
 		if err == nil {
-			total += sys.DiskBytes(stat)
+			sizes[path] = sys.DiskBytes(stat)
 		}
 		return nil
 	})
-	return total
+	return sizes
 }
