@@ -152,6 +152,9 @@ linters:
       # A deferred Close is for what was only read. Code that has written checks Close.
       - linters: [errcheck]
         source: 'defer [\w.]+\.Close\(\)'
+      # Nothing can be done about a scratch folder that will not go.
+      - linters: [errcheck]
+        source: 'defer os\.RemoveAll\('
 
 issues:
   max-issues-per-linter: 0

@@ -74,11 +74,26 @@ func (c *chunk) reserve(n int64) error {
 	if to <= from || c.state() != Live {
 		return nil
 	}
+	// Growing a truncated file would paper over the loss with zeros.
+	if err := c.checkLength(); err != nil {
+		return err
+	}
 	if err := sys.Reserve(c.file, from, to); err != nil {
 		return err
 	}
 	c.reserved.Store(uint32(to))
 	return nil
+}
+
+// checkLength finds the truncations that no fault reveals.
+func (c *chunk) checkLength() error {
+	reserved := int64(c.reserved.Load())
+	stat, err := c.file.Stat()
+	if err == nil && stat.Size() < reserved {
+		c.broken.Store(true)
+		return fmt.Errorf("%s: %w", c.file.Name(), sys.ErrFault)
+	}
+	return err
 }
 
 // prepare readies [from, to) in the background. A failure is left for the writer
@@ -127,6 +142,9 @@ func (c *chunk) sync() error {
 }
 
 func (c *chunk) flush() error {
+	if err := c.checkLength(); err != nil {
+		return err
+	}
 	published, err := loadPublished(c.mem)
 	if err != nil {
 		return fmt.Errorf("sync %s: %w", c.file.Name(), err)

@@ -71,7 +71,7 @@ func (m *Manager) victims(l *Listing, excess int64, maxAge time.Duration) ([]Inf
 // still what the caller saw.
 func (m *Manager) withdraw(c Info) bool {
 	if c.State != Parked {
-		return c.State != Live
+		return c.State != Live && (c.State != Unreadable || !c.attended)
 	}
 	r, err := m.openChunk(c.Number, os.O_RDWR)
 	if err != nil {
@@ -173,7 +173,7 @@ func (m *Manager) Remove(chunks []Info) (Totals, error) {
 	}
 	return m.evict(func(_ *meta.State, l *Listing) ([]Info, error) {
 		return slices.DeleteFunc(l.Chunks, func(c Info) bool {
-			return seen[c.Number] != c.Published || !m.withdraw(c)
+			return c.Published.End > seen[c.Number].End || !m.withdraw(c)
 		}), nil
 	})
 }

@@ -37,7 +37,7 @@ type Info struct {
 	State  State
 
 	Created time.Time
-	Written time.Time // of the last block, as of the last sync
+	Written time.Time // of the last block, as of the last sync or the crash
 
 	Floor     Extent // the blocks that were cleared
 	Synced    Extent // the blocks that survive power loss
@@ -55,6 +55,7 @@ type Info struct {
 
 	header   header
 	attended bool // a Writer holds the lock, perhaps only to finish sealing
+	bare     bool // a plain file with no room for a block
 }
 
 // needsRecovery reports whether a Writer died before it had synced and closed the chunk.
@@ -63,9 +64,11 @@ func (c *Info) needsRecovery() bool {
 	return unfinished && !c.attended && !c.header.recovered && c.Damage == nil
 }
 
-// isSettled reports whether the chunk's file will never change again.
+// isSettled reports whether the chunk's file will never change again. An empty one
+// may be a creation that failed, whose number is still free.
 func (c *Info) isSettled() bool {
-	return (c.State == Sealed || c.State == Crashed) && !c.attended && !c.needsRecovery() && c.Damage == nil
+	closed := (c.State == Sealed || c.State == Crashed) && !c.attended
+	return closed && !c.needsRecovery() && c.Damage == nil && c.Published != emptyExtent
 }
 
 // apply adds what the meta file knows about the chunk.
@@ -100,7 +103,7 @@ func (m *Manager) describe(f *os.File, n Number, attended bool) (Info, error) {
 		Number: n, Path: f.Name(), State: h.state, DiskBytes: sys.DiskBytes(stat),
 		Created: time.Unix(0, h.created), Written: time.Unix(0, h.written),
 		Floor: emptyExtent, Synced: h.synced, Published: h.published,
-		header: h, attended: attended,
+		header: h, attended: attended, bare: stat.Mode().IsRegular() && stat.Size() <= HeaderSize,
 	}
 	identified := cause == nil || errors.Is(cause, errStatus)
 	switch {
@@ -115,12 +118,19 @@ func (m *Manager) describe(f *os.File, n Number, attended bool) (Info, error) {
 		c.State = Crashed
 	}
 	if cause == nil {
+		// Blocks since the last sync bear no stamp, and may be far younger than it.
+		if c.State == Crashed && c.Published != c.Synced && stat.ModTime().After(c.Written) {
+			c.Written = stat.ModTime()
+		}
 		return c, nil
 	}
 	c.Damage = &DamageError{Path: c.Path, Cause: cause}
-	if !identified || c.Published.End < HeaderSize || c.Published.End > h.capacity {
+	switch {
+	case !identified || c.Published.End < HeaderSize || c.Published.End > h.capacity:
 		c.State, c.Published = Unreadable, emptyExtent
-	} else if c.State != Live && c.State != Crashed {
+	case attended:
+		c.State = Live
+	case c.State != Crashed:
 		c.State = Sealed
 	}
 	c.Synced, c.Written = c.Published, stat.ModTime()
@@ -144,6 +154,15 @@ type Reader struct {
 // OpenChunk opens a chunk for reading. It fails with ErrEvicted, ErrNoChunk or a
 // [DamageError] if there is nothing to read.
 func (m *Manager) OpenChunk(n Number) (*Reader, error) {
+	r, err := m.openConfirmed(n)
+	if errors.Is(err, ErrDamaged) {
+		// The chunk may have been born between the looks at its file and at the meta file.
+		return m.openConfirmed(n)
+	}
+	return r, err
+}
+
+func (m *Manager) openConfirmed(n Number) (*Reader, error) {
 	r, err := m.openChunk(n, os.O_RDONLY)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

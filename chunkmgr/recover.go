@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/profstore/profstore/internal/meta"
 )
@@ -46,7 +45,7 @@ func (m *Manager) recoverChunk(n Number, intact func(*Reader) Extent) error {
 		return nil
 	}
 	final := r.header.status
-	final.synced, final.recovered = intact(r), true
+	final.synced, final.written, final.recovered = intact(r), r.Written.UnixNano(), true
 	if err := r.file.Sync(); err != nil {
 		return err
 	}
@@ -67,11 +66,13 @@ func (l *Listing) abandoned() []Info {
 		movedTo[c.header.next] = true
 	}
 	var files []Info
-	for _, c := range slices.Concat(l.Chunks, l.unborn) {
-		spare := c.State == Crashed && c.Damage == nil && c.header.published == emptyExtent && !movedTo[c.Number]
-		stillborn := c.State == Unreadable && !c.attended && c.DiskBytes <= pageSize &&
-			slices.ContainsFunc(l.unborn, func(u Info) bool { return u.Number == c.Number })
-		if spare || stillborn {
+	for _, c := range l.Chunks {
+		if c.State == Crashed && c.Damage == nil && c.header.published == emptyExtent && !movedTo[c.Number] {
+			files = append(files, c)
+		}
+	}
+	for _, c := range l.unborn {
+		if c.bare && !c.attended { // anything longer is somebody else's
 			c.Damage = nil // nothing was lost, so nothing is counted
 			files = append(files, c)
 		}

@@ -12,6 +12,8 @@ import (
 // Fill fails or panics, nothing is published.
 type Fill func(chunk Number, offset uint32, tail []byte) (blocks uint32, err error)
 
+var errNegativeSize = errors.New("negative size")
+
 // maxSealing bounds the full chunks that wait for the disk. Past it, rotation waits.
 const maxSealing = 16
 
@@ -91,7 +93,7 @@ func (w *Writer) makeReady(size int) error {
 	case w.closed:
 		return ErrClosed
 	case size < 0:
-		return errors.New("negative size")
+		return errNegativeSize
 	case c == nil || c.broken.Load() || size > int(c.capacity-c.end.End):
 		return ErrNoRoom
 	}
@@ -144,6 +146,9 @@ func (w *Writer) takeSpare() *chunk {
 func (w *Writer) Rotate(size int, fill Fill) (err error) {
 	if w.closed {
 		return ErrClosed
+	}
+	if size < 0 {
+		return errNegativeSize
 	}
 	next := w.takeSpare()
 	if next != nil && (size > int(next.capacity-HeaderSize) || next.broken.Load()) {

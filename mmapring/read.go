@@ -32,6 +32,8 @@ func (r *Ring) readAt(i BlockIndex) ([]byte, error) {
 	}
 	defer chunk.Close()
 	switch {
+	case i.Offset() >= chunk.Published.End && i.Offset()-chunk.Published.End < chunk.LostBytes:
+		return nil, &chunkmgr.DamageError{Path: chunk.Path, Offset: chunk.Published.End, Unsynced: true, Cause: errCutOff}
 	case i.Offset() >= chunk.Published.End:
 		return nil, ErrBadIndex
 	case i.Offset() < chunk.Floor.End:

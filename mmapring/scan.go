@@ -1,11 +1,13 @@
 package mmapring
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/profstore/profstore/chunkmgr"
 )
@@ -14,6 +16,7 @@ var (
 	errSize      = errors.New("a block's size is impossible")
 	errChecksum  = errors.New("block checksum mismatch")
 	errTruncated = errors.New("the file is cut short")
+	errCutOff    = errors.New("recovery ended the chunk here")
 	errCount     = errors.New("the header counts more blocks than the chunk holds")
 )
 
@@ -83,9 +86,14 @@ func (w *window) frame(offset uint32) (prefix int, length uint32, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
+	return parseFrame(b, w.end-offset)
+}
+
+// parseFrame is frame for the size field in b, whose block has only so much room.
+func parseFrame(b []byte, room uint32) (prefix int, length uint32, err error) {
 	size, prefix := binary.Uvarint(b)
 	total := uint64(prefix) + size + crc32.Size
-	if prefix <= 0 || size == 0 || total > uint64(w.end-offset) {
+	if prefix <= 0 || size == 0 || total > uint64(room) {
 		return 0, 0, errSize
 	}
 	return prefix, uint32(total), nil
@@ -123,9 +131,12 @@ func (w *window) skipDamage(offset uint32, cause error) (Block, error) {
 }
 
 func (w *window) findBlock(bad uint32) uint32 {
+	if length, ok := w.lengthBeforeBitFlip(bad); ok {
+		return bad + length
+	}
 	// Most damage spares the size field, which then leads straight to the next block.
-	if _, length, err := w.frame(bad); err == nil && bad+length < w.end {
-		if _, err := w.block(bad + length); err == nil {
+	if _, length, err := w.frame(bad); err == nil {
+		if _, err := w.block(bad + length); err == nil || bad+length == w.end {
 			return bad + length
 		}
 	}
@@ -139,6 +150,30 @@ func (w *window) findBlock(bad uint32) uint32 {
 		}
 	}
 	return w.end
+}
+
+// lengthBeforeBitFlip returns the true length of a block whose only fault is one bit of
+// its size field. The false length could lead past intact blocks, and a search through
+// a large entry could give up.
+func (w *window) lengthBeforeBitFlip(offset uint32) (uint32, bool) {
+	stored, err := w.read(offset, min(binary.MaxVarintLen32, w.end-offset))
+	if err != nil {
+		return 0, false
+	}
+	field := bytes.Clone(stored)
+	for bit := range 8 * len(field) {
+		field[bit/8] ^= 1 << (bit % 8)
+		if prefix, length, err := parseFrame(field, w.end-offset); err == nil && bit/8 < prefix {
+			if b, err := w.read(offset, length); err == nil {
+				mended := slices.Concat(field[:prefix], b[prefix:])
+				if checkBlock(mended, IndexOf(w.chunk.Number, offset)) {
+					return length, true
+				}
+			}
+		}
+		field[bit/8] ^= 1 << (bit % 8)
+	}
+	return 0, false
 }
 
 // intactExtent returns the part of a chunk that precedes any torn tail.

@@ -58,10 +58,13 @@ func (r *Ring) ClearBefore(i BlockIndex) error {
 			break
 		}
 		floor := c.Published
-		if IndexOf(c.Number, floor.End) <= i {
-			whole = append(whole, c)
-		} else if floor, err = r.extentBefore(i); err != nil {
-			return err
+		if IndexOf(c.Number, floor.End) > i {
+			if floor, err = r.extentBefore(i); err != nil {
+				return err
+			}
+		}
+		if floor.End == c.Published.End {
+			floor, whole = c.Published, append(whole, c)
 		}
 		// A live or parked chunk may outlast Remove, so its blocks are hidden as well.
 		if floor != c.Published || c.State == chunkmgr.Live || c.State == chunkmgr.Parked {
@@ -76,6 +79,9 @@ func (r *Ring) ClearBefore(i BlockIndex) error {
 
 // extentBefore returns the blocks of i's chunk that start below i.
 func (r *Ring) extentBefore(i BlockIndex) (chunkmgr.Extent, error) {
+	if i.Offset() <= chunkmgr.HeaderSize {
+		return chunkmgr.Extent{}, nil
+	}
 	chunk, err := r.chunks.OpenChunk(i.Chunk())
 	if errors.Is(err, ErrEvicted) {
 		return chunkmgr.Extent{}, nil
@@ -84,7 +90,7 @@ func (r *Ring) extentBefore(i BlockIndex) (chunkmgr.Extent, error) {
 	}
 	defer chunk.Close()
 	extent := chunk.Floor
-	for block := range Scan(chunk, extent.End, chunk.Published.End) {
+	for block := range Scan(chunk, extent.End, chunk.Published.End) { //nolint:errcheck // damage is cleared like a block
 		if block.Index >= i {
 			break
 		}
