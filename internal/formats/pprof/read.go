@@ -2,6 +2,7 @@
 package pprof
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,6 +26,9 @@ func Parse(data []byte, fileName string) (*store.Profile, error) {
 	}
 	if len(p.SampleType) == 0 {
 		return nil, explain(data, errors.New("it has no sample types"))
+	}
+	if err := cmp.Or(checkBinaryIsWhole(data), checkTextIsWhole(data, len(p.Sample))); err != nil {
+		return nil, err
 	}
 	// pprof hides these frames in every report, so its answers are ours only without them.
 	if err := p.RemoveUninteresting(); err != nil {
