@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -93,7 +95,7 @@ func setFlag(cmd *cobra.Command, f *pflag.Flag, from *viper.Viper, key, origin s
 		values = from.GetStringSlice(key)
 	case map[string]any:
 		return fmt.Errorf("%s: %s takes a value or a list, such as [\"env=prod\"]", origin, key)
-	case time.Time: // YAML and TOML read an unquoted date as one
+	case time.Time: // TOML reads an unquoted time with a zone as one
 		values = []string{value.Format(time.RFC3339Nano)}
 	}
 	for _, value := range values {
@@ -117,11 +119,14 @@ func (a *app) readConfig(root *cobra.Command) (*viper.Viper, error) {
 		return nil, cause.Err
 	}
 	defer f.Close()
-	file.SetConfigType("yaml")
-	if kind := strings.ToLower(strings.TrimPrefix(filepath.Ext(a.configFile), ".")); slices.Contains(configTypes, kind) {
+	text := transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	if kind := strings.ToLower(strings.TrimPrefix(filepath.Ext(a.configFile), ".")); kind == "toml" || kind == "json" {
 		file.SetConfigType(kind)
+		err = file.ReadConfig(text)
+	} else {
+		err = readYAML(file, text)
 	}
-	if err := file.ReadConfig(transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder()))); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	known := settingKeys(root)
@@ -131,6 +136,32 @@ func (a *app) readConfig(root *cobra.Command) (*viper.Viper, error) {
 		}
 	}
 	return file, nil
+}
+
+// readYAML takes each value as it is typed, as a flag would. YAML itself would turn the
+// name 1.10 into 1.1, and a local date into one in UTC.
+func readYAML(into *viper.Viper, text io.Reader) error {
+	var document yaml.Node
+	if err := yaml.NewDecoder(text).Decode(&document); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	keepAsTyped(&document)
+	var settings map[string]any
+	if err := document.Decode(&settings); err != nil {
+		return err
+	}
+	return into.MergeConfigMap(settings)
+}
+
+func keepAsTyped(n *yaml.Node) {
+	if n.Tag == "!!int" || n.Tag == "!!float" || n.Tag == "!!timestamp" {
+		n.Tag = "!!str"
+	}
+	for _, child := range n.Content {
+		keepAsTyped(child)
+	}
 }
 
 func findConfig() string {

@@ -13,7 +13,7 @@ import (
 
 // Those without a zone are read in the local one. Fractions of a second are optional.
 var timeLayouts = []string{
-	time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04Z07:00",
+	time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700",
 	"2006-01-02T15:04:05", time.DateTime, "2006-01-02T15:04", "2006-01-02 15:04", time.DateOnly,
 }
 
@@ -26,7 +26,7 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 		return now, nil
 	}
 	for _, layout := range timeLayouts {
-		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+		if t, err := time.ParseInLocation(layout, strings.ToUpper(text), time.Local); err == nil {
 			return t, nil
 		}
 	}
@@ -36,7 +36,10 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%q is not a time; write 2026-01-31T14:00:00Z, 2026-01-31, or an age such as 90m, 2h or 3d", text)
 }
 
-var longUnit = regexp.MustCompile(`[0-9.]+[dw]`)
+var (
+	longUnit    = regexp.MustCompile(`[0-9.]+[dw]`)
+	splitNumber = regexp.MustCompile(`[0-9.] +[0-9.]`) // "1 5h" is not 15h
+)
 
 // ParseAge is time.ParseDuration with days and weeks, and without a sign.
 func ParseAge(text string) (time.Duration, error) {
@@ -51,7 +54,7 @@ func ParseAge(text string) (time.Duration, error) {
 		return strconv.FormatFloat(24*n, 'f', -1, 64) + "h"
 	})
 	age, err := time.ParseDuration(inHours)
-	if err != nil || age < 0 {
+	if err != nil || age < 0 || splitNumber.MatchString(text) {
 		return 0, fmt.Errorf("%q is not a length of time; write a number and a unit, such as 90m, 12h or 30d", text)
 	}
 	return age, nil

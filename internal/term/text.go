@@ -3,6 +3,7 @@ package term
 
 import (
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"unicode"
@@ -38,6 +39,28 @@ func CleanLines(s string) string {
 		lines[i] = Clean(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// JSONWriter returns a writer for a json.Encoder. It escapes the characters that the
+// encoder lets through and a terminal would act on, which changes no value.
+func JSONWriter(w io.Writer) io.Writer { return jsonWriter{w} }
+
+type jsonWriter struct{ w io.Writer }
+
+// Write relies on the encoder to write whole values.
+func (j jsonWriter) Write(value []byte) (int, error) {
+	escaped := make([]byte, 0, len(value))
+	for _, r := range string(value) {
+		if r >= 0x7f && isActive(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	if _, err := j.w.Write(escaped); err != nil {
+		return 0, err
+	}
+	return len(value), nil
 }
 
 func isActive(r rune) bool {

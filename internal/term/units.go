@@ -80,6 +80,9 @@ func Percent(part, whole int64) string {
 	if whole == 0 {
 		return "-"
 	}
+	if part == 0 {
+		return "0.0%" // and not -0.0% of a negative whole
+	}
 	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole))
 }
 

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/profstore/profstore/store"
+)
+
+func TestStoredTextNeverActsOnTheTerminal(t *testing.T) {
+	t.Parallel()
+	const active = "\x1b\a\r\u009b\u202e"
+	const text = "x" + active + "\xff\nforged"
+	u := newUser(t)
+	st, err := store.Open(u.store(), nil)
+	check(t, err)
+	s, err := st.StartSession(store.SessionOptions{Name: text, Labels: map[string]string{text: text}})
+	check(t, err)
+	for _, kind := range []store.Kind{"a" + text, "b" + text} {
+		_, err = s.WriteProfile(&store.Profile{
+			Kind: kind, Types: []store.ValueType{{Name: text, Unit: text}},
+			Samples: []store.Sample{{Stack: store.NewStack(store.NewFrame(text)), Values: []int64{1}, Labels: []store.Label{{Key: "k" + text, Value: text}}}},
+		})
+		check(t, err)
+	}
+	check(t, st.Close())
+
+	for _, args := range [][]string{
+		{"sessions"}, {"info"}, {"dump"}, {"top"}, {"top", "--name", "absent"}, {"top", "--kind", "a" + text},
+		{"export", "--format", "folded", "--kind", "a" + text}, {"import", text},
+	} {
+		out, _ := u.command("profstore", args...).CombinedOutput() // some are meant to fail
+		shown := string(out)
+		if strings.ContainsAny(shown, active) || !utf8.Valid(out) || !strings.Contains(shown, `x\x1b`) {
+			t.Errorf("%q printed %q", args, shown)
+		}
+	}
+}
