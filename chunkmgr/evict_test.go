@@ -10,27 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/profstore/profstore/internal/sys"
+	"github.com/profstore/profstore/internal/testenv"
 )
-
-// du measures a store that is changing. A file counts only if it outlasts the measuring,
-// or an evicted chunk would be added to the one that took its place.
-func du(dir string) (total int64) {
-	top, _ := filepath.Glob(filepath.Join(dir, "*"))
-	chunks, _ := filepath.Glob(filepath.Join(dir, chunksDir, "*"))
-	sizes := map[string]int64{}
-	for _, path := range slices.Concat([]string{dir}, top, chunks) {
-		if stat, err := os.Stat(path); err == nil {
-			sizes[path] = sys.DiskBytes(stat)
-		}
-	}
-	for path, size := range sizes {
-		if _, err := os.Stat(path); err == nil {
-			total += size
-		}
-	}
-	return total
-}
 
 func TestConcurrentWritersStayWithinTheBudget(t *testing.T) {
 	const writers, blockSize = 3, 700
@@ -52,7 +33,7 @@ func TestConcurrentWritersStayWithinTheBudget(t *testing.T) {
 							break
 						}
 						if n%(each/100) == 0 {
-							peaks[i] = max(peaks[i], du(m.dir))
+							peaks[i] = max(peaks[i], testenv.DiskBytes(m.dir))
 						}
 					}
 					if err := w.Close(); err != nil {
@@ -88,7 +69,7 @@ func TestCompanionsCountAgainstTheBudget(t *testing.T) {
 			for range 20 {
 				parked(t, m, 60_000)
 			}
-			if got := du(m.dir); got > roomy.MaxBytes {
+			if got := testenv.DiskBytes(m.dir); got > roomy.MaxBytes {
 				t.Errorf("the folder takes %d bytes", got)
 			}
 		})
@@ -114,7 +95,7 @@ func TestEvictionOrder(t *testing.T) {
 	kept := parked(t, m, 10)
 	_, held := live(t, m, 10)
 	writtenLate, lateNumber := live(t, m, 10)
-	earlierCrash, latestCrash := crashed(t, m, 10), crashed(t, m, 10)
+	earlierCrash, latestCrash := crashed(t, m), crashed(t, m)
 	plain := parked(t, m, 10)
 	check(t, write(writtenLate, 10))
 	check(t, writtenLate.Close())
@@ -155,8 +136,8 @@ func TestLoweringTheBudgetEvictsAtOnce(t *testing.T) {
 	}
 	freed, err := m.SetLimits(Limits{MaxBytes: MinMaxBytes})
 	check(t, err)
-	if left := numbers(t, m); du(m.dir) > MinMaxBytes || !slices.Contains(left, last) || int(freed.Chunks)+len(left) != 6 {
-		t.Errorf("freed %+v, and left %v in %d bytes", freed, left, du(m.dir))
+	if left := numbers(t, m); testenv.DiskBytes(m.dir) > MinMaxBytes || !slices.Contains(left, last) || int(freed.Chunks)+len(left) != 6 {
+		t.Errorf("freed %+v, and left %v in %d bytes", freed, left, testenv.DiskBytes(m.dir))
 	}
 }
 

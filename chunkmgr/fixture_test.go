@@ -77,9 +77,9 @@ func parked(t *testing.T, m *Manager, size int) Number {
 }
 
 // crashed leaves a chunk as a run of its own would that died after one write.
-func crashed(t *testing.T, m *Manager, size int) Number {
+func crashed(t *testing.T, m *Manager) Number {
 	t.Helper()
-	w, n := live(t, open(t, m.dir, nil), size)
+	w, n := live(t, open(t, m.dir, nil), 10)
 	die(t, w)
 	return n
 }

@@ -138,8 +138,10 @@ func (m *Manager) stat(n Number) (Info, error) {
 
 // measureOverhead accounts for everything in the store that is not a chunk.
 func (m *Manager) measureOverhead(l *Listing) {
-	own := diskBytes(m.dir) + diskBytes(filepath.Join(m.dir, chunksDir)) + diskBytes(filepath.Join(m.dir, meta.Name))
-	var companions, allowance int64
+	var own, companions, allowance int64
+	for _, name := range []string{".", chunksDir, meta.Name, meta.LockName} {
+		own += diskBytes(filepath.Join(m.dir, name))
+	}
 	for _, name := range m.opts.Companions {
 		companions += diskBytes(filepath.Join(m.dir, name))
 	}

@@ -59,6 +59,8 @@ func Open(dir string, opts *Options) (*Manager, error) {
 	state, err := meta.Read(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		state, err = m.createStore()
+	} else if errors.Is(err, ErrForeign) {
+		err = fmt.Errorf("%w; choose another folder", err)
 	}
 	if err != nil {
 		return nil, err

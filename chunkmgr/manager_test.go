@@ -19,7 +19,7 @@ func writeFile(t *testing.T, path, content string) {
 }
 
 func TestFolderThatUsesOurNamesIsRefusedUntouched(t *testing.T) {
-	for _, name := range []string{"meta", "chunks", "chunks/0000000001.chunk", "index.db"} {
+	for _, name := range []string{"meta", "meta/main.yml", "chunks", "chunks/0000000001.chunk", "index.db"} {
 		dir := t.TempDir()
 		writeFile(t, filepath.Join(dir, name), "somebody's work")
 		wantUntouched(t, dir, func() {
@@ -89,7 +89,7 @@ func TestReadOnlyManagerWritesNothing(t *testing.T) {
 	})
 
 	m := create(t, roomy)
-	a, b := parked(t, m, 10), crashed(t, m, 10)
+	a, b := parked(t, m, 10), crashed(t, m)
 	wantUntouched(t, m.dir, func() {
 		m := open(t, m.dir, &Options{ReadOnly: true})
 		wantChunks(t, m, a, b)

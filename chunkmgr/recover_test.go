@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/internal/testenv"
 )
 
 func TestCrashLoopHoldsLittleAndEvictsNothing(t *testing.T) {
@@ -18,8 +19,9 @@ func TestCrashLoopHoldsLittleAndEvictsNothing(t *testing.T) {
 		die(t, w)
 	}
 	check(t, m.Recover(allIntact))
-	if l := list(t, m); len(l.Chunks) != runs || l.Evicted != (Totals{}) || du(m.dir) > (runs+5)*pageSize {
-		t.Errorf("%d chunks take %d bytes, with %+v evicted", len(l.Chunks), du(m.dir), l.Evicted)
+	used := testenv.DiskBytes(m.dir)
+	if l := list(t, m); len(l.Chunks) != runs || l.Evicted != (Totals{}) || used > (runs+6)*pageSize {
+		t.Errorf("%d chunks take %d bytes, with %+v evicted", len(l.Chunks), used, l.Evicted)
 	}
 	wantUntouched(t, m.dir, func() { check(t, m.Recover(allIntact)) })
 }

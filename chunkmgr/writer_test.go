@@ -56,10 +56,10 @@ func TestResumeTakesOnlyAYoungParkedChunk(t *testing.T) {
 		"another tag": {leave: func(t *testing.T, m *Manager) { parked(t, m, 10) }, tag: 1},
 		"refused":     {leave: func(t *testing.T, m *Manager) { parked(t, m, 10) }, refuse: true},
 		"live":        {leave: func(t *testing.T, m *Manager) { live(t, m, 10) }},
-		"crashed":     {leave: func(t *testing.T, m *Manager) { crashed(t, m, 10) }},
+		"crashed":     {leave: func(t *testing.T, m *Manager) { crashed(t, m) }},
 		"old":         {leave: func(t *testing.T, m *Manager) { backdate(t, m, parked(t, m, 10), 25*time.Hour) }},
 		"recovered": {leave: func(t *testing.T, m *Manager) {
-			crashed(t, m, 10)
+			crashed(t, m)
 			check(t, m.Recover(allIntact))
 		}},
 		"crashed after it was resumed": {leave: func(t *testing.T, m *Manager) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"syscall"
 	"time"
 
 	"github.com/profstore/profstore/internal/sys"
@@ -17,11 +18,8 @@ import (
 // Name is the file's name inside a store.
 const Name = "meta"
 
-const (
-	lockName = "meta.lock"
-	// patience is how long an update waits for a neighbour before overtaking it.
-	patience = 500 * time.Millisecond
-)
+// patience is how long an update waits for a neighbour before overtaking it.
+const patience = 500 * time.Millisecond
 
 var (
 	draftName    = regexp.MustCompile(`^meta\.[A-Z2-7]{26}\.draft$`)
@@ -32,7 +30,9 @@ var (
 func Read(dir string) (*State, error) {
 	path := filepath.Join(dir, Name)
 	b, err := os.ReadFile(path)
-	if err != nil {
+	if errors.Is(err, syscall.EISDIR) {
+		return nil, fmt.Errorf("%s: %w", path, ErrForeign)
+	} else if err != nil {
 		return nil, err
 	}
 	s, err := decode(b)
@@ -86,12 +86,19 @@ func replace(dir string, next func() ([]byte, error)) error {
 }
 
 func attempt(dir string, wait time.Duration, next func() ([]byte, error)) error {
-	unlock, err := takeTurn(filepath.Join(dir, lockName), wait)
+	turn, err := takeTurn(filepath.Join(dir, LockName), wait)
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer turn.end()
+	err = commit(dir, next)
+	if errors.Is(err, syscall.ENOSPC) && turn.dropBallast() {
+		err = commit(dir, next)
+	}
+	return err
+}
 
+func commit(dir string, next func() ([]byte, error)) error {
 	name := Name + "." + rand.Text()[:26] + ".draft"
 	draft, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, sys.FileMode)
 	if err != nil {
@@ -132,28 +139,4 @@ func removeDrafts(dir, except string) error {
 		}
 	}
 	return nil
-}
-
-// takeTurn locks the file at path. After the wait it replaces the file, which
-// leaves a stopped holder with a lock that nobody asks for.
-func takeTurn(path string, wait time.Duration) (unlock func(), err error) {
-	deadline := time.Now().Add(wait)
-	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 4*time.Millisecond) {
-		f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, sys.FileMode)
-		if err != nil {
-			return nil, err
-		}
-		locked, err := sys.TryLock(f, sys.Exclusive)
-		if locked {
-			return func() { _, _ = sys.Unlock(f), f.Close() }, nil
-		}
-		if err := errors.Join(err, f.Close()); err != nil {
-			return nil, err
-		}
-		if time.Now().After(deadline) {
-			_ = os.Remove(path) // a neighbour may have just done the same
-			deadline = time.Now().Add(wait)
-		}
-		time.Sleep(pause)
-	}
 }
