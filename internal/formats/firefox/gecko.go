@@ -72,6 +72,18 @@ func (t *geckoTable) column(name string) (c column) {
 	return c
 }
 
+// require fails unless a table that has rows has the named columns.
+func (p *parser) require(table string, t *geckoTable, columns ...string) {
+	if len(t.Data) > 0 && t.Data[0] != '[' {
+		p.fail("%s: its data is not a list", table)
+	}
+	for _, name := range columns {
+		if _, ok := t.Schema[name]; !ok && firstElement(t.Data) != nil {
+			p.fail("%s: its schema has no %s", table, name)
+		}
+	}
+}
+
 func (p *parser) readGecko(data []byte) error {
 	var root geckoProcess
 	if err := decode(data, &root); err != nil {
@@ -163,6 +175,9 @@ func (p *parser) addProcess(g *geckoProcess) {
 }
 
 func (p *parser) addGeckoThread(s *scope, t *geckoThread, space addressSpace) {
+	p.require("stackTable", &t.Stacks, "prefix", "frame")
+	p.require("samples", &t.Samples, "stack", "time")
+	p.require("markers", &t.Markers, "name", "phase")
 	s.stacks = p.stacks(p.geckoFrames(s, &t.Frames, space), t.Stacks.column("frame"), t.Stacks.column("prefix"))
 
 	samples := sampleTable{timeColumn: timeColumn{Time: t.Samples.column("time")}, Stack: t.Samples.column("stack")}
