@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -20,6 +21,7 @@ import (
 
 const (
 	roleVariable = "STORE_TEST_ROLE"
+	lapsVariable = "STORE_TEST_LAPS"
 	floodBudget  = 2 << 20
 	flooders     = 3
 )
@@ -62,14 +64,18 @@ var roles = map[string]func(*store.Store, *store.Session) error{
 	},
 }
 
-// flood writes until the store has evicted ten times its budget.
+// flood writes until the store has evicted its budget several times over.
 func flood(st *store.Store, write func(n int) error) error {
+	laps, err := strconv.ParseUint(os.Getenv(lapsVariable), 10, 64)
+	if err != nil {
+		return err
+	}
 	for n := range 100_000 {
 		if err := write(n); err != nil {
 			return err
 		}
 		if n%8 == 0 {
-			if stats, err := st.Stats(context.Background()); err != nil || stats.Evicted.Bytes >= 10*floodBudget {
+			if stats, err := st.Stats(context.Background()); err != nil || stats.Evicted.Bytes >= laps*floodBudget {
 				return errors.Join(err, st.Close())
 			}
 		}
@@ -97,7 +103,7 @@ func TestMain(m *testing.M) {
 
 func runChild(t *testing.T, role, dir, name string) (output string, err error) {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], dir, name)
-	cmd.Env = append(os.Environ(), roleVariable+"="+role)
+	cmd.Env = append(os.Environ(), roleVariable+"="+role, fmt.Sprint(lapsVariable, "=", rounds(10, 1)), "GORACE=atexit_sleep_ms=0")
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
@@ -126,7 +127,10 @@ func (a *app) readConfig(root *cobra.Command) (*viper.Viper, error) {
 	} else {
 		err = readYAML(file, text)
 	}
-	if err != nil {
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return nil, fmt.Errorf("line %d: %w", line, syntax)
+	} else if err != nil {
 		return nil, err
 	}
 	known := settingKeys(root)

@@ -146,6 +146,9 @@ func TestGoodFilesAreStoredHoweverTheyAreZipped(t *testing.T) {
 }
 
 func TestImportTooLargeForTheBudgetStopsAndKeepsWhatItStored(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads 1500 files")
+	}
 	gzipped, _ := goProfile(t, "cpu")
 	opts := importer.Options{StoreDir: t.TempDir()}
 	st, err := store.Open(opts.StoreDir, &store.Options{MaxBytes: 256 << 10})
