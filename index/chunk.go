@@ -10,6 +10,8 @@ type (
 	SessionID uint64
 	// A SeriesID is a position in a Chunk's Series.
 	SeriesID uint32
+	// A MarkerTag is a chunk's own number for a marker type. 0 is for markers with no payload.
+	MarkerTag uint32
 )
 
 // A Chunk summarises the blocks of one chunk up to an offset.
@@ -18,20 +20,22 @@ type Chunk struct {
 	Created int64  // from the chunk's header; it tells the chunk from any other of its number
 	End     uint32 // the offset up to which it is covered
 
-	Sessions []Session
-	Series   [][]byte // the chunk's series definitions, verbatim
-	Spans    []Span   // ascending; together they cover the chunk up to End
+	Sessions    []Session
+	Series      [][]byte             // the chunk's series definitions, verbatim
+	MarkerTypes map[MarkerTag]string // the name of each type
+	Spans       []Span               // ascending; together they cover the chunk up to End
 }
 
 // A Session is the part of a session that one chunk holds.
 type Session struct {
-	ID      SessionID
-	Header  []byte // the session's own description, verbatim
-	Ended   bool
-	EndTime int64
-	Times   Range // of its records, with their durations
-	Counts  Counts
-	Series  []SeriesID
+	ID         SessionID
+	Header     []byte // the session's own description, verbatim
+	Ended      bool
+	EndTime    int64
+	Times      Range // of its records, with their durations
+	Counts     Counts
+	Series     []SeriesID
+	MarkerTags []MarkerTag // ascending
 }
 
 // Counts count the records of a session.
@@ -53,11 +57,27 @@ func (c *Counts) Add(other Counts) {
 type Span struct {
 	Offset uint32 // of its first block
 	Kinds  KindSet
+	Tags   TagSet
 	Times  Range
 }
 
+// A TagSet has bit t%64 set for each tag t of a marker. Tags that share a bit only cost a
+// needless read.
+type TagSet uint64
+
+// Set returns the TagSet of t alone.
+func (t MarkerTag) Set() TagSet { return 1 << (t % 64) }
+
 // A KindSet has bit k set for each kind k of record. Kinds above 63 share the top bit.
 type KindSet uint64
+
+// NameMarkerType adds a type to MarkerTypes.
+func (c *Chunk) NameMarkerType(tag MarkerTag, name string) {
+	if c.MarkerTypes == nil {
+		c.MarkerTypes = map[MarkerTag]string{}
+	}
+	c.MarkerTypes[tag] = name
+}
 
 // SpanEnd returns the offset just past the i'th span.
 func (c *Chunk) SpanEnd(i int) uint32 {

@@ -3,6 +3,8 @@ package index
 import (
 	"bytes"
 	"encoding/binary"
+	"maps"
+	"slices"
 
 	"github.com/profstore/profstore/internal/wire"
 )
@@ -32,15 +34,25 @@ func (c *Chunk) encode() []byte {
 		for _, id := range s.Series {
 			e.Uvarint(uint64(id))
 		}
+		e.Count(len(s.MarkerTags))
+		for _, tag := range s.MarkerTags {
+			e.Uvarint(uint64(tag))
+		}
 	}
 	e.Count(len(c.Series))
 	for _, definition := range c.Series {
 		e.Bytes(definition)
 	}
+	e.Count(len(c.MarkerTypes))
+	for _, tag := range slices.Sorted(maps.Keys(c.MarkerTypes)) {
+		e.Uvarint(uint64(tag))
+		e.Text(c.MarkerTypes[tag])
+	}
 	e.Count(len(c.Spans))
 	for _, span := range c.Spans {
 		e.Uvarint(uint64(span.Offset))
 		e.Uvarint(uint64(span.Kinds))
+		e.Uvarint(uint64(span.Tags))
 		span.Times.encode(&e, c.Created)
 	}
 	e.AppendChecksum()
@@ -66,11 +78,16 @@ func decode(value []byte) *Chunk {
 			*n = d.Uvarint()
 		}
 		s.Series = wire.List(d, func() SeriesID { return SeriesID(d.Uvarint32()) })
+		s.MarkerTags = wire.List(d, func() MarkerTag { return MarkerTag(d.Uvarint32()) })
 		return s
 	})
 	c.Series = wire.List(d, d.Bytes)
+	for range d.Count() {
+		tag := MarkerTag(d.Uvarint32())
+		c.NameMarkerType(tag, d.Text())
+	}
 	c.Spans = wire.List(d, func() Span {
-		return Span{Offset: d.Uvarint32(), Kinds: KindSet(d.Uvarint()), Times: decodeRange(d, c.Created)}
+		return Span{Offset: d.Uvarint32(), Kinds: KindSet(d.Uvarint()), Tags: TagSet(d.Uvarint()), Times: decodeRange(d, c.Created)}
 	})
 	if d.Err() != nil {
 		return nil

@@ -1,5 +1,5 @@
 // Package index keeps, in a bbolt file, what each chunk holds: its sessions, its
-// series, and a sparse index of its blocks by kind and time.
+// series, its marker type tags, and a sparse index of its blocks by kind, tag and time.
 //
 // The index is derived. Whatever it lacks, a reader gets by scanning the chunk, so
 // no failure here may change an answer. Hence all that is known of a chunk is one

@@ -28,7 +28,8 @@ type catalog struct {
 type chunkEntry struct {
 	*chunkmgr.Info
 	summary *index.Chunk
-	series  []*series // equal definitions in any chunks are the same pointer
+	series  []*series                    // equal definitions in any chunks are the same pointer
+	parts   map[SessionID]*index.Session // built on demand
 }
 
 type sessionEntry struct {
@@ -43,13 +44,26 @@ type part struct {
 	chunk *chunkEntry
 }
 
-func (st *Store) loadCatalog(ctx context.Context) (cat *catalog, err error) {
-	if st.closed.Load() {
-		return nil, ErrClosed
-	}
+func (st *Store) loadCatalog(ctx context.Context) (*catalog, error) {
 	// The index is read first, so that it knows of nothing newer than the listing.
 	// Whatever is wrong with it only costs time.
 	indexed, _ := st.index.Load(func(index.ChunkNumber) bool { return true })
+	return st.buildCatalog(ctx, indexed)
+}
+
+// refresh returns a newer catalog, for which it takes over the summaries of cat.
+func (cat *catalog) refresh(ctx context.Context) (*catalog, error) {
+	known := make(map[index.ChunkNumber]*index.Chunk, len(cat.chunks))
+	for _, c := range cat.chunks {
+		known[c.summary.Number] = c.summary
+	}
+	return cat.st.buildCatalog(ctx, known)
+}
+
+func (st *Store) buildCatalog(ctx context.Context, indexed map[index.ChunkNumber]*index.Chunk) (cat *catalog, err error) {
+	if st.closed.Load() {
+		return nil, ErrClosed
+	}
 	cat = &catalog{st: st, taken: time.Now().UnixNano()}
 	if cat.listing, err = st.chunks.List(); err != nil {
 		return nil, err
@@ -89,6 +103,17 @@ func (c *chunkEntry) decodeSeries(decoded map[string]*series) (err error) {
 		c.series = append(c.series, s)
 	}
 	return nil
+}
+
+// part returns what c holds of a session, or nil.
+func (c *chunkEntry) part(id SessionID) *index.Session {
+	if c.parts == nil {
+		c.parts = make(map[SessionID]*index.Session, len(c.summary.Sessions))
+		for i := range c.summary.Sessions {
+			c.parts[SessionID(c.summary.Sessions[i].ID)] = &c.summary.Sessions[i]
+		}
+	}
+	return c.parts[id]
 }
 
 func (cat *catalog) gatherSessions() {

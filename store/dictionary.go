@@ -7,15 +7,67 @@ import (
 	"github.com/profstore/profstore/internal/wire"
 )
 
-// A dictionary is a writer's memory of what its current chunk defines.
+// A dictionary is a writer's memory of what its current chunk defines. A definition gets its
+// ID at first use, and stays pending until a write publishes it.
 type dictionary struct {
+	// Guarded by lane.symbolsMu.
 	table  *symbols.Table
-	series map[string]index.SeriesID // by encoded definition
-	tips   map[BlockIndex]bool       // the profiles that are the base of no other yet
+	series definitions
+	tips   map[BlockIndex]bool // the profiles that are the base of no other yet
+	stackCache
+
+	// Guarded by lane.mu.
+	forEvents definitions
+	eventCache
 }
 
 func newDictionary() *dictionary {
-	return &dictionary{table: &symbols.Table{}, series: map[string]index.SeriesID{}, tips: map[BlockIndex]bool{}}
+	return &dictionary{table: &symbols.Table{}, tips: map[BlockIndex]bool{}, eventCache: newEventCache()}
+}
+
+// A localID is a chunk's own number for a definition of some kind. The first is 1.
+type localID uint32
+
+// definitions are records that have a kind, an ID and a body.
+type definitions struct {
+	ids     map[definition]localID
+	highest [kindCounter + 1]localID
+	pending [][]byte
+}
+
+type definition struct {
+	kind recordKind
+	body string
+}
+
+// define returns the ID of a definition, which it makes if it is new.
+func (d *definitions) define(kind recordKind, body []byte) localID {
+	id := d.ids[definition{kind, string(body)}]
+	if id == 0 {
+		id = d.highest[kind] + 1
+		d.note(kind, id, body)
+		e := wire.Encoder{byte(kind)}
+		e.Uvarint(uint64(id))
+		d.pending = append(d.pending, append(e, body...))
+	}
+	return id
+}
+
+func (d *definitions) note(kind recordKind, id localID, body []byte) {
+	if d.ids == nil {
+		d.ids = map[definition]localID{}
+	}
+	d.ids[definition{kind, string(body)}], d.highest[kind] = id, id
+}
+
+// seriesID returns the position of s among the chunk's series.
+func (d *dictionary) seriesID(s *series) index.SeriesID {
+	return index.SeriesID(d.series.define(kindSeries, s.encode()) - 1)
+}
+
+func (d *dictionary) noteProfile(at BlockIndex, base uint32) {
+	delete(d.tips, indexOf(at.Chunk(), base))
+	d.tips[at] = true
 }
 
 // maxResumedSessions keeps the cost of resuming a chunk, and of indexing it again,
@@ -27,20 +79,20 @@ func loadDictionary(chunk *chunkmgr.Reader) *dictionary {
 	d := newDictionary()
 	var sessions, ended int
 	err := scanRecords(chunk, chunkmgr.HeaderSize, chunk.Published.End, nil, func(r *record) {
-		switch r.kind {
-		case kindSession:
+		switch kind := r.kind; {
+		case kind == kindSession:
 			sessions++
-		case kindSessionEnd:
+		case kind == kindSessionEnd:
 			ended++
-		case kindSymbols:
+		case kind == kindSymbols:
 			d.table.Extend(&r.Decoder)
-		case kindSeries:
-			id := index.SeriesID(r.Uvarint32())
-			d.series[string(r.Rest())] = id
-		case kindProfile:
-			d.noteProfile(r.index, r.profileHead(len(d.series)).base)
-		case kindRaw:
-		default:
+		case kind == kindSeries:
+			d.series.note(kind, r.localID(), r.Rest())
+		case kind.definesEvents():
+			d.forEvents.note(kind, r.localID(), r.Rest())
+		case kind == kindProfile:
+			d.noteProfile(r.index, r.profileHead(int(d.series.highest[kindSeries])).base)
+		case kindNames[kind] == "":
 			r.Fail("a later release may count on definitions that this one cannot keep up")
 		}
 	})
@@ -51,50 +103,4 @@ func loadDictionary(chunk *chunkmgr.Reader) *dictionary {
 	return d
 }
 
-func (d *dictionary) noteProfile(at BlockIndex, base uint32) {
-	delete(d.tips, indexOf(at.Chunk(), base))
-	d.tips[at] = true
-}
-
-// A draft is the entries of one write, which are published together. Its dictionary
-// learns of their definitions only once they are.
-type draft struct {
-	*dictionary
-	entries   [][]byte
-	onPublish []func(last BlockIndex)
-}
-
-func (d *draft) add(entry []byte) { d.entries = append(d.entries, entry) }
-
-func (d *draft) then(do func(last BlockIndex)) { d.onPublish = append(d.onPublish, do) }
-
-func (d *draft) published(last BlockIndex) {
-	for _, do := range d.onPublish {
-		do(last)
-	}
-}
-
-// defineSeries returns the ID of s, and adds its definition if the chunk lacks it.
-func (d *draft) defineSeries(s *series) index.SeriesID {
-	definition := s.encode()
-	id, known := d.series[string(definition)]
-	if !known {
-		id = index.SeriesID(len(d.series))
-		e := wire.Encoder{byte(kindSeries)}
-		e.Uvarint(uint64(id))
-		e.Raw(definition)
-		d.add(e)
-		d.then(func(BlockIndex) { d.series[string(definition)] = id })
-	}
-	return id
-}
-
-// defineSymbols adds the definitions of all that has been interned and not written.
-func (d *draft) defineSymbols() {
-	if d.table.HasPending() {
-		e := wire.Encoder{byte(kindSymbols)}
-		d.table.EncodePending(&e)
-		d.add(e)
-		d.then(func(BlockIndex) { d.table.MarkWritten() })
-	}
-}
+func (r *record) localID() localID { return localID(r.Uvarint32()) }

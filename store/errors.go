@@ -30,6 +30,8 @@ var (
 	ErrFull = chunkmgr.ErrFull
 	// ErrTooLarge means that a record is past one of the stated limits.
 	ErrTooLarge = chunkmgr.ErrTooLarge
+	// ErrNoSample means that a thread has no sample to repeat.
+	ErrNoSample = errors.New("no sample to repeat")
 	// ErrInvalid means that an argument breaks a rule, which the error names.
 	ErrInvalid = errors.New("invalid")
 )
@@ -46,7 +48,7 @@ var (
 	ErrPartial = errors.New("the answer is partial")
 	// ErrNoSession means that the store holds no session with an ID.
 	ErrNoSession = errors.New("no such session")
-	// ErrNoData means that a query selects no profile.
+	// ErrNoData means that a query selects no profile and no sample.
 	ErrNoData = errors.New("nothing matches")
 	// ErrAmbiguous means that a query selects values that cannot be added.
 	ErrAmbiguous = errors.New("these values cannot be added")

@@ -19,6 +19,9 @@ type interner struct {
 	loaded []loadedMapping              // in order of first use
 	starts map[symbols.MappingID]uint64 // the same, by ID
 	sorted []Label                      // scratch
+
+	// anyStart is for events, which store no load addresses, and so need no twins.
+	anyStart bool
 }
 
 // A loadedMapping says where one profile had a mapping.
@@ -93,7 +96,7 @@ func (in *interner) mapping(m *Mapping) symbols.MappingID {
 		if !taken {
 			in.starts[id], in.loaded = m.Start, append(in.loaded, loadedMapping{id, m.Start})
 		}
-		if !taken || start == m.Start {
+		if !taken || start == m.Start || in.anyStart {
 			in.mappings[m] = id
 			return id
 		}

@@ -19,15 +19,17 @@ const maxLanes = 8
 type lane struct {
 	writer *mmapring.Writer
 
-	// symbolsMu guards the contents of dict. Encoding a profile takes milliseconds, and
+	// symbolsMu guards the symbols in dict. Encoding a profile takes milliseconds, and
 	// holds only this lock, so that other writes need not wait. Take it before mu.
 	symbolsMu sync.Mutex
 
 	mu       sync.Mutex // guards writer, the fields below, and those of the sessions
 	dict     *dictionary
 	sessions []*Session
-	restEnd  BlockIndex // where the chunk ended when it held only a preamble
-	syncErr  error      // from the background, until a Sync or Close reports it
+	draft    draft        // reused, so that a write allocates nothing
+	encoder  eventEncoder // likewise
+	restEnd  BlockIndex   // where the chunk ended when it held only a preamble
+	syncErr  error        // from the background, until a Sync or Close reports it
 }
 
 // laneFor returns the lane for a session, and whether it is new. st.mu is held.
@@ -81,7 +83,9 @@ func entryBuilder(entry []byte) builder {
 
 // write publishes what build adds, and returns the last index. l.mu is held.
 func (l *lane) write(build builder) (BlockIndex, error) {
-	d := &draft{dictionary: l.dict}
+	d := &l.draft
+	defer d.reset()
+	d.dictionary = l.dict
 	if err := build(d); err != nil {
 		return 0, err
 	}

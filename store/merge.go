@@ -2,7 +2,8 @@ package store
 
 import "context"
 
-// Merge combines the profiles that q selects into one, as each type's [Mode] says.
+// Merge combines the profiles and timestamped samples that q selects into one profile,
+// as each type's [Mode] says.
 //
 // With neither Kind nor Type, it takes CPU before wall time, and that before heap. With
 // no Type, the result has every type that the profiles share. Units are converted to

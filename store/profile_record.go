@@ -36,7 +36,7 @@ type profileBody struct {
 
 func profileEntry(h *profileHead, b *profileBody) []byte {
 	e := newEntry(kindProfile, h.session)
-	e.Uvarint(uint64(h.series))
+	e.Uvarint(uint64(h.series) + 1)
 	e.Varint(h.time)
 	e.Varint(int64(h.duration))
 	e.Uvarint(uint64(h.base))
@@ -69,8 +69,14 @@ func (r *record) profileHead(definedSeries int) profileHead {
 	}
 }
 
+// seriesID reads the ID of a series, and returns its position.
 func (r *record) seriesID(defined int) index.SeriesID {
-	return reference[index.SeriesID](r, defined-1)
+	id := reference[index.SeriesID](r, defined)
+	if id == 0 {
+		r.Fail("it has no series")
+		return 0
+	}
+	return id - 1
 }
 
 // reference reads an ID, which must not exceed the highest that is defined.

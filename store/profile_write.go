@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/profstore/profstore/internal/symbols"
 	"github.com/profstore/profstore/internal/tally"
@@ -38,7 +37,7 @@ func (s *Session) WriteProfile(p *Profile) (Receipt, error) {
 	}
 	w := &profileWrite{session: s, profile: p, series: seriesOf(p), time: p.Time.UnixNano()}
 	if p.Time.IsZero() {
-		w.time = time.Now().UnixNano()
+		w.time = s.st.clock.now()
 	}
 	s.lane.symbolsMu.Lock()
 	defer s.lane.symbolsMu.Unlock()
@@ -103,7 +102,7 @@ func (w *profileWrite) build(d *draft) error {
 	if err != nil {
 		return err
 	}
-	head := profileHead{session: s.id, series: d.defineSeries(w.series), time: w.time, duration: p.Duration}
+	head := profileHead{session: s.id, series: d.seriesID(w.series), time: w.time, duration: p.Duration}
 	body := profileBody{period: p.Period, mappings: in.loaded, rows: rows}
 	for _, comment := range p.Comments {
 		body.comments = append(body.comments, d.table.String(comment))
@@ -116,15 +115,15 @@ func (w *profileWrite) build(d *draft) error {
 			return err
 		}
 	}
-	d.defineSymbols()
+	d.addSymbols()
 	d.add(profileEntry(&head, &body))
-	d.then(func(at BlockIndex) {
+	d.onPublish = func(at BlockIndex) {
 		w.receipt.Index = at
 		if w.series.chains() {
 			d.noteProfile(at, head.base)
 			s.latest[w.series.lineage()] = &ancestor{session: s.id, index: at, time: w.time, table: d.table, rows: rows}
 		}
-	})
+	}
 	return nil
 }
 

@@ -22,11 +22,16 @@ type Query struct {
 	Labels   []Matcher // all of these
 
 	// The window is [Since, Until), and a zero time leaves that side open. A profile is
-	// in the window that holds its Time.
+	// in the window that holds its Time, and a marker or a pause in any that it touches.
 	Since, Until time.Time
 
 	Kind Kind
-	Type string // NAME or NAME/UNIT
+	// Type is a value's NAME or NAME/UNIT. For markers it is the name of their type, and
+	// for counters their own name.
+	Type string
+
+	// Thread is a thread's name, its ID, or PID/ID. Profiles are of no thread.
+	Thread string
 }
 
 // window returns the nanoseconds that are in the window.
@@ -52,7 +57,15 @@ func (q *Query) window() index.Range {
 
 // selects reports whether a series has the kind and a type that q asks for.
 func (q *Query) selects(s *series) bool {
-	return (q.Kind == "" || s.kind == q.Kind) && (q.Type == "" || s.find(q.Type) >= 0)
+	return (q.Kind == "" || s.kind == q.Kind) && (q.Type == "" || s.find(q.Type) >= 0) && (q.Thread == "" || s.timed)
+}
+
+func (q *Query) selectsThread(t *Thread) bool {
+	if q.Thread == "" || t == nil {
+		return q.Thread == ""
+	}
+	id := strconv.FormatInt(t.ID, 10)
+	return q.Thread == t.Name || q.Thread == id || q.Thread == strconv.FormatInt(t.PID, 10)+"/"+id
 }
 
 // find returns the position of the type NAME or NAME/UNIT, or -1. A unit also matches

@@ -22,11 +22,28 @@ const (
 	kindSymbols    recordKind = 4
 	kindSeries     recordKind = 5
 	kindProfile    recordKind = 6
+
+	kindThread     recordKind = 7
+	kindMarkerType recordKind = 8
+	kindMarkerName recordKind = 9
+	kindCounter    recordKind = 10
+
+	kindSample       recordKind = 11
+	kindMarker       recordKind = 12
+	kindCounterValue recordKind = 13
+	kindPause        recordKind = 14
+	kindOverhead     recordKind = 15
+
+	kindEvents recordKind = 16
+	kindGroup  recordKind = 17
 )
 
 var kindNames = map[recordKind]string{
 	kindSession: "session", kindSessionEnd: "session-end", kindRaw: "raw",
 	kindSymbols: "symbols", kindSeries: "series", kindProfile: "profile",
+	kindThread: "thread", kindMarkerType: "marker-type", kindMarkerName: "marker-name", kindCounter: "counter",
+	kindSample: "sample", kindMarker: "marker", kindCounterValue: "counter-value", kindPause: "pause",
+	kindOverhead: "overhead", kindEvents: "events", kindGroup: "group",
 }
 
 func (k recordKind) String() string {
@@ -35,6 +52,12 @@ func (k recordKind) String() string {
 	}
 	return fmt.Sprintf("unknown-%d", byte(k))
 }
+
+// isEvent reports whether k is the kind of a single event.
+func (k recordKind) isEvent() bool { return kindSample <= k && k <= kindOverhead }
+
+// definesEvents reports whether k is the kind of a definition that only events refer to.
+func (k recordKind) definesEvents() bool { return kindThread <= k && k <= kindCounter }
 
 func kindSet(kinds ...recordKind) (set index.KindSet) {
 	for _, k := range kinds {
@@ -92,6 +115,13 @@ func decodeSessionHeader(d *wire.Decoder) sessionHeader {
 	return h
 }
 
+// sessionStart returns the start in an encoded header, which events count their times from.
+func sessionStart(header []byte) int64 {
+	d := wire.NewDecoder(header)
+	d.Raw(2)
+	return d.Varint()
+}
+
 func sessionEndEntry(id SessionID, at int64) []byte {
 	e := newEntry(kindSessionEnd, id)
 	e.Varint(at)
@@ -107,7 +137,7 @@ var (
 // nanos returns t as it is stored, or an error if it is out of range.
 func nanos(t time.Time) (int64, error) {
 	if t.Before(earliestTime) || t.After(latestTime) {
-		return 0, invalid("time %s: it is outside the years 1970 to 2200", t.Format(time.RFC3339))
+		return 0, invalid("time in the year %d: it is outside 1970 to 2200", time.Unix(t.Unix(), 0).UTC().Year())
 	}
 	return t.UnixNano(), nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"strings"
 	"time"
 
 	"github.com/profstore/profstore/index"
@@ -33,9 +32,9 @@ func (st *Store) Records(ctx context.Context, q Query) iter.Seq2[Record, error] 
 			err := sel.scan(ctx, c, func(index.Span) bool { return more }, func(r *record) {
 				entry := *r
 				out := Record{Index: r.index, Kind: r.kind.String(), Entry: append([]byte{byte(r.kind)}, entry.Rest()...)}
-				of := out.describe(r, c)
+				of, times := out.describe(r, c)
 				if r.Err() == nil && (out.Session == 0 || sel.sessions[out.Session] != nil) &&
-					(of == nil || q.selects(of) && sel.window.Overlaps(lasting(out.Time.UnixNano(), 0))) {
+					(of == nil || q.selects(of)) && (times.Empty() || sel.window.Overlaps(times)) {
 					more = yield(out)
 				}
 			})
@@ -47,8 +46,8 @@ func (st *Store) Records(ctx context.Context, q Query) iter.Seq2[Record, error] 
 	})
 }
 
-// describe fills in what r says, and returns its series if it has one.
-func (out *Record) describe(r *record, c *chunkEntry) *series {
+// describe fills in what r says, and returns its series and its times, if a query goes by them.
+func (out *Record) describe(r *record, c *chunkEntry) (*series, index.Range) {
 	switch r.kind {
 	case kindSession:
 		out.Session = r.session()
@@ -65,27 +64,54 @@ func (out *Record) describe(r *record, c *chunkEntry) *series {
 		out.Summary = fmt.Sprintf("%q", data[:min(len(data), 32)])
 	case kindSeries:
 		if id := r.seriesID(len(c.series)); r.Err() == nil {
-			out.Summary = fmt.Sprintf("%d is %s", id, c.series[id])
+			out.Summary = fmt.Sprintf("%d is %s", id+1, c.series[id])
 		}
 	case kindProfile:
 		head := r.profileHead(len(c.series))
 		if r.Err() != nil {
-			return nil
+			break
 		}
 		out.Session, out.Time = head.session, timeOf(head.time)
-		out.Summary = fmt.Sprintf("%s, series %d, %v", c.series[head.series].kind, head.series, head.duration.Round(time.Millisecond))
+		out.Summary = fmt.Sprintf("%s, series %d, %v", c.series[head.series].kind, head.series+1, head.duration.Round(time.Millisecond))
 		if head.base != 0 {
 			out.Summary += fmt.Sprintf(", as changes from %v", indexOf(c.Number, head.base))
 		}
-		return c.series[head.series]
+		return c.series[head.series], lasting(head.time, 0)
+	case kindThread:
+		id, t := r.Uvarint(), r.thread()
+		out.Summary = fmt.Sprintf("%d is %s (%d/%d)", id, t.Name, t.PID, t.ID)
+	case kindMarkerType:
+		out.Summary = fmt.Sprintf("%d is %s", r.Uvarint(), r.markerType().Name())
+	case kindMarkerName, kindCounter:
+		out.Summary = fmt.Sprintf("%d is %s", r.Uvarint(), r.Text())
+	case kindGroup:
+		out.Summary = fmt.Sprintf("the next %d bytes count only as a whole", r.Uvarint())
+	default:
+		if r.kind.isEvent() || r.kind == kindEvents {
+			return nil, out.describeEvents(r, c)
+		}
 	}
-	return nil
+	return nil, index.NoTime()
 }
 
-func (s *series) String() string {
-	var types []string
-	for _, t := range s.types {
-		types = append(types, t.String())
-	}
-	return fmt.Sprintf("%s: %s", s.kind, strings.Join(types, ", "))
+func (out *Record) describeEvents(r *record, c *chunkEntry) index.Range {
+	out.Session = r.session()
+	times, count := index.NoTime(), 0
+	r.events(c.part(out.Session), len(c.series), &event{}, func(e *event) {
+		times, count = times.Union(e.times()), count+1
+		switch {
+		case r.kind == kindEvents:
+			out.Summary = fmt.Sprintf("%d events", count)
+		case e.kind == kindSample:
+			out.Summary = fmt.Sprintf("series %d, thread %d, stack %d, %v", e.series+1, e.thread, e.key.Stack, e.values)
+		case e.kind == kindMarker:
+			out.Summary = fmt.Sprintf("%v, type %d, name %d, thread %d", e.phase, e.tag, e.name, e.thread)
+		case e.kind == kindCounterValue:
+			out.Summary = fmt.Sprintf("counter %d is %v", e.counter, e.level.value)
+		case e.kind == kindPause:
+			out.Summary = e.reason
+		}
+	})
+	out.Time = timeOf(times.Min)
+	return times
 }

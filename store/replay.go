@@ -25,8 +25,8 @@ type labelTest struct {
 	labels  symbols.LabelsID
 }
 
-// A storedProfile is a decoded profile record.
-type storedProfile struct {
+// A decodedProfile is a profile record with its rows unpacked.
+type decodedProfile struct {
 	profileHead
 	profileBody
 	values tally.Rows // whole values; set if the series is followed or the profile has no base
@@ -45,7 +45,7 @@ func newReplay(c *chunkEntry, follow func(*series) bool) *replay {
 func holdsProfiles(span index.Span) bool { return span.Kinds&kindSet(kindSymbols, kindProfile) != 0 }
 
 // read takes the next record. It returns a profile that is wanted or followed, or nil.
-func (p *replay) read(r *record, wanted map[BlockIndex]bool) *storedProfile {
+func (p *replay) read(r *record, wanted map[BlockIndex]bool) *decodedProfile {
 	if r.kind == kindSymbols {
 		p.table.Extend(&r.Decoder)
 	}
@@ -56,7 +56,7 @@ func (p *replay) read(r *record, wanted map[BlockIndex]bool) *storedProfile {
 	if r.Err() != nil || !p.followed[head.series] && !wanted[r.index] {
 		return nil
 	}
-	stored := &storedProfile{profileHead: head, profileBody: r.profileBody(&head, len(p.chunk.series[head.series].types), p.table)}
+	stored := &decodedProfile{profileHead: head, profileBody: r.profileBody(&head, len(p.chunk.series[head.series].types), p.table)}
 	if head.base == 0 {
 		stored.values = stored.rows
 	} else if p.followed[head.series] {

@@ -65,6 +65,34 @@ func (st *Store) Prune(to Limits) (Evicted, error) {
 	return Evicted(freed), err
 }
 
+// DiscardBefore evicts the chunks whose records are all from before t, by the records' own
+// times. Chunks with raw blocks, which have none, go by their last write. Live chunks and
+// pinned sessions stay.
+func (st *Store) DiscardBefore(ctx context.Context, t time.Time) (Evicted, error) {
+	if err := st.checkWritable(); err != nil {
+		return Evicted{}, err
+	}
+	cat, err := st.loadCatalog(ctx)
+	if err != nil {
+		return Evicted{}, err
+	}
+	var old []chunkmgr.Info
+	for _, c := range cat.chunks {
+		times, byWrite := index.NoTime(), false
+		for _, p := range c.summary.Sessions {
+			times, byWrite = times.Union(p.Times), byWrite || p.Counts.Raw > 0
+		}
+		if byWrite || times.Empty() {
+			times = times.Union(lasting(c.Written.UnixNano(), 0))
+		}
+		if timeOf(times.Max).Before(t) && !st.mustKeep(*c.Info) {
+			old = append(old, *c.Info)
+		}
+	}
+	freed, err := st.chunks.Remove(old)
+	return Evicted(freed), err
+}
+
 // evictExpired evicts what has expired. The budget needs no such care, since room is
 // made for each chunk before it is used.
 func (st *Store) evictExpired() error {

@@ -13,6 +13,7 @@ type selection struct {
 	query    Query
 	window   index.Range
 	sessions map[SessionID]*selected
+	shared   shared
 }
 
 type selected struct {
@@ -30,6 +31,10 @@ func (st *Store) selectSessions(ctx context.Context, q Query) (*selection, error
 	if err != nil {
 		return nil, err
 	}
+	return cat.apply(q), nil
+}
+
+func (cat *catalog) apply(q Query) *selection {
 	sel := &selection{catalog: cat, query: q, window: q.window(), sessions: map[SessionID]*selected{}}
 	wantLast := slices.Contains(q.Sessions, LastSession)
 	for _, known := range slices.Backward(cat.sessions) {
@@ -40,7 +45,7 @@ func (st *Store) selectSessions(ctx context.Context, q Query) (*selection, error
 			sel.sessions[s.ID], wantLast = s, false
 		}
 	}
-	return sel, nil
+	return sel
 }
 
 func (sel *selection) consider(known *sessionEntry) *selected {
@@ -53,7 +58,7 @@ func (sel *selection) consider(known *sessionEntry) *selected {
 		return nil
 	}
 	all := known.series()
-	if (q.Kind != "" || q.Type != "") && !slices.ContainsFunc(all, q.selects) {
+	if values := (Query{Kind: q.Kind, Type: q.Type}); (q.Kind != "" || q.Type != "") && !slices.ContainsFunc(all, values.selects) {
 		return nil
 	}
 	s := &selected{sessionEntry: known}
@@ -94,7 +99,7 @@ func (sel *selection) profiles(ctx context.Context) (refs []profileRef, err erro
 		return span.Kinds&kindSet(kindProfile) != 0 && span.Times.Overlaps(sel.window)
 	}
 	for _, c := range sel.chunksWith(func(p *index.Session) bool { return p.Counts.Profiles > 0 && p.Times.Overlaps(sel.window) }) {
-		if !slices.ContainsFunc(c.series, sel.query.selects) {
+		if !slices.ContainsFunc(c.series, func(s *series) bool { return !s.timed && sel.query.selects(s) }) {
 			continue
 		}
 		err := sel.scan(ctx, c, inWindow, func(r *record) {
@@ -116,7 +121,7 @@ func (sel *selection) profiles(ctx context.Context) (refs []profileRef, err erro
 
 // replayProfiles decodes refs, which are by index and all of one chunk, and visits
 // each that is intact. needsValues says for which series growth alone will not do.
-func (sel *selection) replayProfiles(ctx context.Context, refs []profileRef, needsValues func(*series) bool, visit func(*replay, *storedProfile)) error {
+func (sel *selection) replayProfiles(ctx context.Context, refs []profileRef, needsValues func(*series) bool, visit func(*replay, *decodedProfile)) error {
 	wanted, followed := map[BlockIndex]bool{}, map[lineage]bool{}
 	var before *series
 	for _, ref := range refs {

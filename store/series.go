@@ -1,13 +1,16 @@
 package store
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/profstore/profstore/internal/wire"
 )
 
-// A series is what successive profiles have in common. A chunk defines it once.
+// A series is what successive profiles, or timestamped samples, have in common. A chunk defines it once.
 type series struct {
 	kind        Kind
 	types       []ValueType
@@ -17,6 +20,9 @@ type series struct {
 	dropFrames  string
 	keepFrames  string
 	labelKeys   []string // of its samples, so that a query knows where labels can match
+
+	timed    bool // it is of timestamped samples
+	interval time.Duration
 }
 
 func seriesOf(p *Profile) *series {
@@ -58,6 +64,8 @@ func (s *series) encode() []byte {
 	for _, key := range s.labelKeys {
 		e.Text(key)
 	}
+	e.Bool(s.timed)
+	e.Varint(int64(s.interval))
 	return e
 }
 
@@ -68,6 +76,7 @@ func decodeSeries(definition []byte) (*series, error) {
 	s.defaultType, s.periodType = d.Text(), ValueType{Name: d.Text(), Unit: d.Text()}
 	s.docURL, s.dropFrames, s.keepFrames = d.Text(), d.Text(), d.Text()
 	s.labelKeys = wire.List(&d, d.Text)
+	s.timed, s.interval = d.Bool(), time.Duration(d.Varint())
 	if d.Err() != nil {
 		return nil, d.Err()
 	}
@@ -88,3 +97,11 @@ func (s *series) has(mode Mode) bool { return slices.Contains(s.columns(mode), t
 // chains reports whether profiles are like their predecessors, and so are stored as
 // changes from them.
 func (s *series) chains() bool { return s.has(Cumulative) || s.has(Snapshot) }
+
+func (s *series) String() string {
+	var types []string
+	for _, t := range s.types {
+		types = append(types, t.String())
+	}
+	return fmt.Sprintf("%s: %s", s.kind, strings.Join(types, ", "))
+}

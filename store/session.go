@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/internal/meta"
@@ -41,8 +40,14 @@ type Session struct {
 	header sessionHeader
 	lane   *lane
 
-	closed bool                  // guarded by lane.mu
-	latest map[lineage]*ancestor // guarded by lane.symbolsMu
+	// Guarded by lane.mu.
+	closed bool
+	levels map[Counter]level
+	pauses map[string]int64 // when each open one began, by reason
+
+	// Guarded by lane.symbolsMu.
+	latest      map[lineage]*ancestor
+	lastSamples map[Thread]*lastSample
 }
 
 // StartSession starts a session, which other processes see at once.
@@ -61,7 +66,7 @@ func (st *Store) StartSession(opts SessionOptions) (*Session, error) {
 	}
 	return st.openSession(id, 0, sessionHeader{
 		imported: opts.Imported,
-		start:    time.Now().UnixNano(),
+		start:    st.clock.now(),
 		name:     cmp.Or(opts.Name, filepath.Base(os.Args[0])),
 		labels:   maps.Clone(opts.Labels),
 	})
@@ -94,7 +99,10 @@ func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, header ses
 	if st.closed.Load() {
 		return nil, ErrClosed
 	}
-	s := &Session{st: st, id: id, header: header, latest: map[lineage]*ancestor{}}
+	s := &Session{
+		st: st, id: id, header: header, levels: map[Counter]level{}, pauses: map[string]int64{},
+		latest: map[lineage]*ancestor{}, lastSamples: map[Thread]*lastSample{},
+	}
 	st.retention.setImporting(id, header.imported)
 	l, isNew := st.laneFor(s, notBefore)
 	s.lane = l
@@ -133,6 +141,7 @@ func (s *Session) preamble(d *draft) {
 	header := s.header
 	header.continued = true
 	d.add(header.entry(s.id))
+	s.carryOver(d)
 }
 
 // ID returns the session's ID.
@@ -162,7 +171,7 @@ func (s *Session) leave() (shared bool, err error) {
 	}
 	s.closed = true
 	st.retention.setImporting(s.id, false)
-	end := sessionEndEntry(s.id, time.Now().UnixNano())
+	end := sessionEndEntry(s.id, st.clock.now())
 	if len(l.sessions) > 1 {
 		_, err = l.write(entryBuilder(end))
 		l.sessions = slices.DeleteFunc(l.sessions, func(other *Session) bool { return other == s })
@@ -177,7 +186,7 @@ func (s *Session) leave() (shared bool, err error) {
 
 // failed counts a write that the store could not take, and returns its error.
 func (s *Session) failed(err error) error {
-	if err != nil && !errors.Is(err, ErrClosed) {
+	if err != nil && !errors.Is(err, ErrClosed) && !errors.Is(err, ErrInvalid) {
 		s.st.dropped.Add(1)
 	}
 	return err

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/profstore/profstore/index"
 )
 
 // SessionInfo describes a session by what the store still holds of it.
@@ -29,6 +31,7 @@ type SessionInfo struct {
 	// Types lists the value types of each kind, and SampleLabels the keys on samples.
 	Types        map[Kind][]ValueType
 	SampleLabels []string
+	MarkerTypes  []string
 }
 
 // Sessions yields the sessions that q selects, oldest first.
@@ -38,7 +41,7 @@ func (st *Store) Sessions(ctx context.Context, q Query) iter.Seq2[SessionInfo, e
 		if err != nil {
 			return err
 		}
-		unmatched, err := sel.withoutMatchingSamples(ctx)
+		unmatched, err := sel.withoutMatchingRecords(ctx)
 		if err != nil {
 			return err
 		}
@@ -62,17 +65,25 @@ func (s *sessionEntry) info() SessionInfo {
 		}
 		info.SampleLabels = append(info.SampleLabels, series.labelKeys...)
 	}
+	for _, p := range s.parts {
+		for _, tag := range p.MarkerTags {
+			if name, ok := p.chunk.summary.MarkerTypes[tag]; ok {
+				info.MarkerTypes = append(info.MarkerTypes, name)
+			}
+		}
+	}
 	slices.Sort(info.SampleLabels)
-	info.SampleLabels = slices.Compact(info.SampleLabels)
+	slices.Sort(info.MarkerTypes)
+	info.SampleLabels, info.MarkerTypes = slices.Compact(info.SampleLabels), slices.Compact(info.MarkerTypes)
 	return info
 }
 
-// withoutMatchingSamples returns the sessions that only their samples' labels could
-// select, and do not.
-func (sel *selection) withoutMatchingSamples(ctx context.Context) (map[SessionID]bool, error) {
+// withoutMatchingRecords returns the sessions that only their records' labels or threads
+// could select, and do not.
+func (sel *selection) withoutMatchingRecords(ctx context.Context) (map[SessionID]bool, error) {
 	unmatched := map[SessionID]bool{}
 	for id, s := range sel.sessions {
-		if len(s.perSample) > 0 {
+		if len(s.perSample) > 0 || sel.query.Thread != "" {
 			unmatched[id] = true
 		}
 	}
@@ -87,7 +98,7 @@ func (sel *selection) withoutMatchingSamples(ctx context.Context) (map[SessionID
 		if run = slices.DeleteFunc(run, func(ref profileRef) bool { return !unmatched[ref.session] }); len(run) == 0 {
 			continue
 		}
-		err := sel.replayProfiles(ctx, run, func(*series) bool { return true }, func(r *replay, p *storedProfile) {
+		err := sel.replayProfiles(ctx, run, func(*series) bool { return true }, func(r *replay, p *decodedProfile) {
 			for _, key := range p.values.Keys {
 				if r.accepts(sel.sessions[p.session], key.Labels) {
 					delete(unmatched, p.session)
@@ -99,5 +110,10 @@ func (sel *selection) withoutMatchingSamples(ctx context.Context) (map[SessionID
 			return nil, err
 		}
 	}
-	return unmatched, nil
+	unsettled := func(_ *chunkEntry, p *index.Session) bool { return unmatched[SessionID(p.ID)] }
+	err = sel.events(ctx, eventFilter{kinds: kindSet(kindSample, kindMarker), part: unsettled}, func(_ *eventReader, e *event) bool {
+		delete(unmatched, e.session)
+		return len(unmatched) > 0
+	})
+	return unmatched, err
 }

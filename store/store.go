@@ -39,6 +39,7 @@ type Store struct {
 	chunks *chunkmgr.Manager
 	ring   *mmapring.Ring
 	index  index.Index
+	clock  clock
 
 	closed     atomic.Bool
 	dropped    atomic.Uint64 // failed writes that the meta file does not count yet
@@ -80,6 +81,7 @@ func Open(dir string, opts *Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	st.clock.start()
 	st.ring = mmapring.New(st.chunks)
 	st.index = index.At(filepath.Join(st.Dir(), indexName))
 	if !st.opts.ReadOnly {

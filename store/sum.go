@@ -49,7 +49,10 @@ func (st *Store) sum(ctx context.Context, q Query, need scope) (*grandTotal, err
 	if err != nil {
 		return nil, err
 	}
-	var all []*series
+	all, err := sel.sampledSeries(ctx, len(refs) > 0)
+	if err != nil {
+		return nil, err
+	}
 	for _, ref := range refs {
 		if !slices.Contains(all, ref.of) {
 			all = append(all, ref.of)
@@ -74,6 +77,9 @@ func (st *Store) sum(ctx context.Context, q Query, need scope) (*grandTotal, err
 			return nil, err
 		}
 		total = total.absorb(next)
+	}
+	if total, err = m.addSamples(ctx, total); err != nil {
+		return nil, err
 	}
 	if total == nil {
 		return nil, sel.noData()
@@ -106,7 +112,7 @@ type subtotal struct {
 // sumChunk returns the sum of profiles of one chunk, or nil if none can be read.
 func (m *merger) sumChunk(ctx context.Context, refs []profileRef) (t *subtotal, err error) {
 	var overflow error
-	err = m.replayProfiles(ctx, refs, m.layout.needsValues, func(r *replay, p *storedProfile) {
+	err = m.replayProfiles(ctx, refs, m.layout.needsValues, func(r *replay, p *decodedProfile) {
 		if t == nil {
 			t = &subtotal{table: r.table, sums: tally.NewSums(len(m.layout.types))}
 		}
@@ -120,7 +126,7 @@ func (m *merger) sumChunk(ctx context.Context, refs []profileRef) (t *subtotal, 
 	return t, cmp.Or(err, overflow)
 }
 
-func (m *merger) addValues(sums *tally.Sums, r *replay, p *storedProfile, sources []source) error {
+func (m *merger) addValues(sums *tally.Sums, r *replay, p *decodedProfile, sources []source) error {
 	session := m.sessions[p.session]
 	for _, cumulative := range []bool{true, false} {
 		rows, weights := p.values, make([]uint64, len(sources))
@@ -158,7 +164,7 @@ func (m *merger) addValues(sums *tally.Sums, r *replay, p *storedProfile, source
 	return nil
 }
 
-func headOf(p *storedProfile, s *series, table *symbols.Table) Profile {
+func headOf(p *decodedProfile, s *series, table *symbols.Table) Profile {
 	head := Profile{
 		Time: timeOf(p.time), Duration: p.duration, Period: p.period, PeriodType: s.periodType,
 		DocURL: s.docURL, DropFrames: s.dropFrames, KeepFrames: s.keepFrames,
@@ -178,6 +184,9 @@ func (t *subtotal) describe(next Profile, mappings []loadedMapping) {
 		}
 	}
 	h := &t.head
+	if next.Time.IsZero() { // timestamped samples are described once, at their end
+		return
+	}
 	if h.Time.IsZero() {
 		*h = next
 		return

@@ -25,7 +25,7 @@ func (st *Store) summarise(c *chunkmgr.Info, known *index.Chunk, end uint32, log
 		return nil, err
 	}
 	defer chunk.Close()
-	s := summariser{Chunk: known, positions: map[SessionID]int{}}
+	s := summariser{Chunk: known, chunk: chunk, positions: map[SessionID]int{}}
 	for i, part := range known.Sessions {
 		s.positions[SessionID(part.ID)] = i
 	}
@@ -37,11 +37,17 @@ func (st *Store) summarise(c *chunkmgr.Info, known *index.Chunk, end uint32, log
 
 type summariser struct {
 	*index.Chunk
+	chunk     *chunkmgr.Reader
+	torn      bool // power loss cut a group short, and nothing from there on counts
+	event     event
 	positions map[SessionID]int // in Sessions
 	last      int               // the position of the last record's session
 }
 
 func (s *summariser) add(r *record) {
+	if s.torn = s.torn || r.kind == kindGroup && !s.isWhole(r); s.torn {
+		return
+	}
 	if offset := r.index.Offset(); len(s.Spans) == 0 || offset-s.Spans[len(s.Spans)-1].Offset >= spanBytes {
 		s.Spans = append(s.Spans, index.Span{Offset: offset, Times: index.NoTime()})
 	}
@@ -62,7 +68,7 @@ func (s *summariser) add(r *record) {
 		s.part(r.session()).Counts.Raw++
 	case kindSeries:
 		id, definition := r.Uvarint(), r.Rest()
-		if _, err := decodeSeries(definition); err != nil || id != uint64(len(s.Series)) {
+		if _, err := decodeSeries(definition); err != nil || id != uint64(len(s.Series)+1) {
 			r.Fail("it is unsound, or the series before it is lost")
 			return
 		}
@@ -74,6 +80,47 @@ func (s *summariser) add(r *record) {
 			s.noteSeries(part, head.series)
 			s.noteTimes(part, lasting(head.time, head.duration))
 		}
+	case kindMarkerType:
+		tag := index.MarkerTag(r.Uvarint32())
+		if t := r.markerType(); t != nil {
+			s.NameMarkerType(tag, t.Name())
+		}
+	default:
+		if r.kind.isEvent() || r.kind == kindEvents {
+			part := s.part(r.session())
+			r.events(part, len(s.Series), &s.event, func(e *event) { s.addEvent(part, e) })
+		}
+	}
+}
+
+// isWhole reports whether all of the group that r begins is there. A group is published
+// at once, so only power loss can split it.
+func (s *summariser) isWhole(r *record) bool {
+	end := uint64(r.next.Offset()) + r.Uvarint()
+	if end <= uint64(s.chunk.Synced.End) || end > uint64(s.chunk.Published.End) {
+		return end <= uint64(s.chunk.Synced.End)
+	}
+	return scanRecords(s.chunk, r.next.Offset(), uint32(end), nil, func(*record) {}) == nil
+}
+
+func (s *summariser) addEvent(part *index.Session, e *event) {
+	span := &s.Spans[len(s.Spans)-1]
+	if span.Kinds |= kindSet(e.kind); e.carried {
+		return
+	}
+	s.noteTimes(part, e.times())
+	switch e.kind {
+	case kindSample:
+		part.Counts.Samples++
+		s.noteSeries(part, e.series)
+	case kindMarker:
+		part.Counts.Markers++
+		span.Tags |= e.tag.Set()
+		if i, known := slices.BinarySearch(part.MarkerTags, e.tag); !known {
+			part.MarkerTags = slices.Insert(part.MarkerTags, i, e.tag)
+		}
+	case kindCounterValue:
+		part.Counts.Counters++
 	}
 }
 

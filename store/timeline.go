@@ -17,6 +17,11 @@ type Timeline struct {
 	Overheads []Overhead
 }
 
+// Len returns the number of events.
+func (t *Timeline) Len() int {
+	return len(t.Samples) + len(t.Markers) + len(t.Counters) + len(t.Pauses) + len(t.Overheads)
+}
+
 // An Origin says where a record that was read is stored. Writing ignores it. The events of
 // a Timeline share their indices.
 type Origin struct {

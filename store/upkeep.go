@@ -40,6 +40,7 @@ func (u *upkeep) stop() {
 // tend does one round of upkeep. An idle store writes nothing in it. Only a failed sync
 // is kept for the caller: the rest loses no record, and is tried again next time.
 func (st *Store) tend() {
+	st.clock.correct()
 	limits, _ := st.chunks.Limits()
 	for _, l := range st.openLanes() {
 		if limits.MaxAge > 0 {

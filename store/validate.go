@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/profstore/profstore/markers"
 )
 
 // Limits on what is written. docs/limits.md lists them for users.
@@ -67,9 +70,9 @@ func (p *Profile) Check() error {
 func checkTypes(kind Kind, types []ValueType) error {
 	switch {
 	case kind == "":
-		return invalid("profile: it has no kind")
+		return invalid("values: they have no kind")
 	case len(types) == 0:
-		return invalid("profile: it has no value types")
+		return invalid("values: they have no types")
 	case len(types) > maxTypes:
 		return tooLarge("value types", len(types), maxTypes)
 	}
@@ -100,6 +103,78 @@ func (s *Stack) check() error {
 			return invalid("stack: a frame is nil")
 		case len(s.Frame.Lines) > maxInlineDepth:
 			return tooLarge("inlined functions in a frame", len(s.Frame.Lines), maxInlineDepth)
+		}
+	}
+	return nil
+}
+
+func (s *TimedSample) check(sampling *Sampling) error {
+	if err := checkTypes(sampling.Kind, sampling.Types); err != nil {
+		return err
+	}
+	for _, t := range sampling.Types {
+		if t.Mode != Rate {
+			return invalid("sampling: its type %v is a %v, and only rates can have timestamps", t, t.Mode)
+		}
+	}
+	if len(s.Values) != 0 && len(s.Values) != len(sampling.Types) {
+		return invalid("sample: it has %d values for %d types", len(s.Values), len(sampling.Types))
+	}
+	if len(s.Labels) > maxSampleLabels {
+		return tooLarge("labels on a sample", len(s.Labels), maxSampleLabels)
+	}
+	return nil
+}
+
+// Check returns why the store would refuse t, or nil.
+func (t *Timeline) Check() error {
+	var c clock
+	c.start()
+	stacks := map[*Stack]bool{}
+	stack := func(s *Stack) error {
+		if stacks[s] {
+			return nil
+		}
+		stacks[s] = true
+		return s.check()
+	}
+	times := func(ts ...time.Time) (err error) {
+		for _, t := range ts {
+			_, invalid := c.stamp(t)
+			err = cmp.Or(err, invalid)
+		}
+		return err
+	}
+	return cmp.Or(
+		checkEach("sample", t.Samples, func(s *TimedSample) error {
+			return cmp.Or(times(s.Time), s.check(cmp.Or(s.Sampling, defaultSampling)), stack(s.Stack))
+		}),
+		checkEach("marker", t.Markers, func(m *Marker) error { return cmp.Or(times(m.Start, m.End), checkPhase(m.Phase), stack(m.Stack)) }),
+		checkEach("counter value", t.Counters, func(v *CounterValue) error {
+			_, err := c.level(v)
+			return err
+		}),
+		checkEach("pause", t.Pauses, func(p *Pause) error {
+			_, err := nanos(p.Start)
+			return cmp.Or(err, times(p.End))
+		}),
+		checkEach("overhead", t.Overheads, func(o *Overhead) error { return times(o.Time) }),
+	)
+}
+
+func checkPhase(p markers.Phase) error {
+	if p > markers.End {
+		return invalid("marker: its phase is %d", int(p))
+	}
+	return nil
+}
+
+func checkEach[T any](what string, items []T, check func(*T) error) error {
+	for i := range items {
+		if err := check(&items[i]); err != nil && len(items) > 1 {
+			return fmt.Errorf("%s %d: %w", what, i+1, err)
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil

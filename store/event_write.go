@@ -1,0 +1,243 @@
+package store
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/markers"
+)
+
+// Bounds on what a session remembers.
+const (
+	maxCarriedCounters = 4096
+	maxRepeatedThreads = 1 << 16
+	maxKeptScratch     = 64 << 10
+)
+
+// writeEvent commits the one event that encode appends. lane.mu is held, and so is
+// lane.symbolsMu if the event has symbols.
+func (s *Session) writeEvent(kind recordKind, hasSymbols bool, encode func(*eventEncoder) error) error {
+	if s.closed {
+		return ErrClosed
+	}
+	e := &s.lane.encoder
+	_, err := s.lane.write(func(d *draft) error {
+		s.beginEvent(e, d.dictionary, kind)
+		if err := encode(e); err != nil {
+			return err
+		}
+		if hasSymbols {
+			d.addSymbols()
+		}
+		d.addEventDefinitions()
+		d.add(e.Encoder)
+		return nil
+	})
+	if cap(e.Encoder) > maxKeptScratch {
+		e.Encoder = nil
+	}
+	return s.failed(err)
+}
+
+func (s *Session) beginEvent(e *eventEncoder, d *dictionary, kind recordKind) {
+	*e = eventEncoder{Encoder: append(e.Encoder[:0], byte(kind)), dict: d, clock: &s.st.clock, base: s.header.start}
+	e.Uvarint(uint64(s.id))
+}
+
+// Mark commits an instant marker, now. It allocates nothing once its chunk knows the type and
+// the name, and neither do the other ways to write one event.
+func (s *Session) Mark(t *markers.Type, name string, attrs ...markers.Attr) error {
+	return s.WriteMarker(Marker{Type: t, Name: name, Attrs: attrs})
+}
+
+// WriteMarker commits a marker of any phase.
+func (s *Session) WriteMarker(m Marker) error {
+	if m.Stack != nil {
+		s.lane.symbolsMu.Lock()
+		defer s.lane.symbolsMu.Unlock()
+	}
+	s.lane.mu.Lock()
+	defer s.lane.mu.Unlock()
+	return s.writeEvent(kindMarker, m.Stack != nil, func(e *eventEncoder) error { return e.marker(&m) })
+}
+
+// A Span is an interval that has begun.
+type Span struct {
+	session *Session
+	typ     *markers.Type
+	name    string
+	start   time.Time
+	err     error
+}
+
+// Begin commits the start of an interval, so that it is on record even if it never ends:
+//
+//	defer session.Begin(query, "select", markers.String("table", table)).End()
+func (s *Session) Begin(t *markers.Type, name string, attrs ...markers.Attr) Span {
+	start := time.Unix(0, s.st.clock.now())
+	return Span{s, t, name, start, s.WriteMarker(Marker{Type: t, Name: name, Phase: markers.Start, Start: start, Attrs: attrs})}
+}
+
+// End commits the end of the interval, and returns the errors of both halves. The zero Span
+// does nothing.
+func (sp Span) End(attrs ...markers.Attr) error {
+	if sp.session == nil {
+		return nil
+	}
+	err := sp.session.WriteMarker(Marker{Type: sp.typ, Name: sp.name, Phase: markers.End, Start: sp.start, Attrs: attrs})
+	return errors.Join(sp.err, err)
+}
+
+// A lastSample is a copy of a thread's latest sample.
+type lastSample struct {
+	sampling Sampling
+	stack    Stack // with no Frame if it was empty
+	values   []int64
+	labels   []Label
+}
+
+// WriteSample commits a timestamped sample.
+func (s *Session) WriteSample(sample TimedSample) error {
+	s.lane.symbolsMu.Lock()
+	defer s.lane.symbolsMu.Unlock()
+	err := s.writeSample(&sample)
+	if err == nil && sample.Thread != nil {
+		s.rememberSample(&sample)
+	}
+	return err
+}
+
+func (s *Session) writeSample(sample *TimedSample) error {
+	s.lane.mu.Lock()
+	defer s.lane.mu.Unlock()
+	return s.writeEvent(kindSample, true, func(e *eventEncoder) error { return e.sample(sample) })
+}
+
+func (s *Session) rememberSample(sample *TimedSample) {
+	last := s.lastSamples[*sample.Thread]
+	if last == nil {
+		if len(s.lastSamples) == maxRepeatedThreads {
+			clear(s.lastSamples) // nothing says which threads have ended
+		}
+		last = &lastSample{}
+		s.lastSamples[*sample.Thread] = last
+	}
+	*last = lastSample{
+		sampling: *defaultSampling,
+		values:   append(last.values[:0], sample.Values...),
+		labels:   append(last.labels[:0], sample.Labels...),
+	}
+	if sample.Sampling != nil {
+		last.sampling = *sample.Sampling
+	}
+	if sample.Stack != nil {
+		last.stack = *sample.Stack
+	}
+}
+
+// RepeatSample commits a thread's last WriteSample again at another time, which spares the
+// caller from walking the stack of a thread that has slept since. values, if given, replace
+// the sample's own. It fails with ErrNoSample if the session does not remember one.
+func (s *Session) RepeatSample(thread *Thread, at time.Time, values ...int64) error {
+	s.lane.symbolsMu.Lock()
+	defer s.lane.symbolsMu.Unlock()
+	if thread == nil || s.lastSamples[*thread] == nil {
+		return ErrNoSample
+	}
+	last := s.lastSamples[*thread]
+	sample := TimedSample{Sampling: &last.sampling, Time: at, Thread: thread, Values: last.values, Labels: last.labels}
+	if last.stack.Frame != nil {
+		sample.Stack = &last.stack
+	}
+	if len(values) > 0 {
+		sample.Values = values
+	}
+	return s.writeSample(&sample)
+}
+
+// WriteCounter commits a counter's level. Each new chunk repeats the latest levels, so that
+// eviction does not lose those of a counter that seldom changes.
+func (s *Session) WriteCounter(v CounterValue) error {
+	l, err := s.st.clock.level(&v)
+	if err != nil {
+		return err
+	}
+	s.lane.mu.Lock()
+	defer s.lane.mu.Unlock()
+	err = s.writeEvent(kindCounterValue, false, func(e *eventEncoder) error {
+		e.counterValue(v.Counter, l, 0)
+		return nil
+	})
+	if err == nil {
+		s.rememberLevel(v.Counter, l)
+	}
+	return err
+}
+
+func (s *Session) rememberLevel(c *Counter, l level) {
+	if before, known := s.levels[*c]; l.time >= before.time && (known || len(s.levels) < maxCarriedCounters) {
+		s.levels[*c] = l
+	}
+}
+
+// Pause notes that recording stops for a reason, until Resume is called with the same one. It
+// blocks no write. Pausing twice does nothing.
+func (s *Session) Pause(reason string) error { return s.setPaused(reason, true) }
+
+// Resume ends the pause that has the reason, if there is one.
+func (s *Session) Resume(reason string) error { return s.setPaused(reason, false) }
+
+func (s *Session) setPaused(reason string, paused bool) error {
+	s.lane.mu.Lock()
+	defer s.lane.mu.Unlock()
+	start, wasPaused := s.pauses[reason]
+	if paused == wasPaused {
+		return nil
+	}
+	now, flags := s.st.clock.now(), byte(pauseHasEnd)
+	if paused {
+		start, flags = now, 0
+	}
+	err := s.writeEvent(kindPause, false, func(e *eventEncoder) error {
+		e.pause(reason, start, now, flags)
+		return nil
+	})
+	if err == nil {
+		s.rememberPause(reason, start, paused)
+	}
+	return err
+}
+
+func (s *Session) rememberPause(reason string, start int64, open bool) {
+	if open {
+		s.pauses[reason] = start
+	} else if s.pauses[reason] == start {
+		delete(s.pauses, reason)
+	}
+}
+
+// WriteOverhead commits what a round of recording cost.
+func (s *Session) WriteOverhead(o Overhead) error {
+	s.lane.mu.Lock()
+	defer s.lane.mu.Unlock()
+	return s.writeEvent(kindOverhead, false, func(e *eventEncoder) error { return e.overhead(&o) })
+}
+
+// carryOver repeats the counter levels and open pauses in a new chunk. lane.mu is held.
+func (s *Session) carryOver(d *draft) {
+	add := func(kind recordKind, encode func(*eventEncoder)) {
+		var e eventEncoder
+		s.beginEvent(&e, d.dictionary, kind)
+		encode(&e)
+		d.addEventDefinitions()
+		d.add(e.Encoder)
+	}
+	for c, l := range s.levels {
+		add(kindCounterValue, func(e *eventEncoder) { e.counterValue(&c, l, eventCarried) })
+	}
+	for _, reason := range slices.Sorted(maps.Keys(s.pauses)) {
+		add(kindPause, func(e *eventEncoder) { e.pause(reason, s.pauses[reason], 0, eventCarried) })
+	}
+}
