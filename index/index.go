@@ -53,6 +53,9 @@ func At(path string) Index { return Index{path} }
 // it still returns those that it had read.
 func (x Index) Load(want func(ChunkNumber) bool) (map[ChunkNumber]*Chunk, error) {
 	chunks := map[ChunkNumber]*Chunk{}
+	if stat, err := os.Stat(x.path); err == nil && stat.Size() == 0 {
+		return chunks, nil // its creator has not written to it yet, or died first
+	}
 	err := x.with(bolt.Options{ReadOnly: true, Timeout: readTimeout}, func(db *bolt.DB) error {
 		return db.View(func(tx *bolt.Tx) error {
 			bucket := tx.Bucket(chunksBucket)

@@ -45,10 +45,11 @@ func (st *Store) CallTree(ctx context.Context, q Query) (*CallTree, error) {
 	b := newTreeBuilder(sum.table)
 	b.Kind, b.Type = sum.layout.kind, sum.layout.types[0]
 	values := make([]int64, len(sum.sums.Keys))
-	var magnitudes int64
+	magnitudes := int64(-1)
 	for row, key := range sum.sums.Keys {
 		values[row], err = sum.value(row, 0)
-		if err := cmp.Or(err, tally.Add(&magnitudes, max(values[row], -values[row]))); err != nil {
+		// They are summed below zero, where even the most negative value has a magnitude.
+		if err := cmp.Or(err, tally.Add(&magnitudes, min(values[row], -values[row]))); err != nil {
 			return nil, err
 		}
 		if values[row] != 0 {

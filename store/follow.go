@@ -33,7 +33,10 @@ func follow[T any](ctx context.Context, st *Store, q Query, f eventFilter, conve
 		f, more, warned := f, true, map[string]bool{}
 		cat, err := st.loadCatalog(ctx)
 		for err == nil {
-			sel := cat.apply(q)
+			var sel *selection
+			if sel, err = cat.apply(ctx, q); err != nil {
+				break
+			}
 			sel.keep(before)
 			err = yieldEvents(ctx, sel, f, convert, func(v T) bool {
 				more = yield(v, nil)

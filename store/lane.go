@@ -11,8 +11,11 @@ import (
 	"github.com/profstore/profstore/mmapring"
 )
 
-// maxLanes bounds the chunks that a process has open. Further names share them.
-const maxLanes = 8
+// These bound the chunks that a process has open. Further names share them.
+const (
+	maxLanes      = 8
+	budgetPerLane = 256 << 10
+)
 
 // A lane is one open chunk after another, and the live sessions that write to it.
 // Sessions of one name share a lane, and so share symbols.
@@ -39,8 +42,8 @@ func (st *Store) laneFor(s *Session, notBefore chunkmgr.Number) (l *lane, isNew 
 			return l, false
 		}
 	}
-	if len(st.lanes) >= maxLanes {
-		return st.lanes[int(s.id%maxLanes)], false
+	if limits, _ := st.Limits(); int64(len(st.lanes)) >= min(max(limits.MaxBytes/budgetPerLane, 1), maxLanes) {
+		return st.lanes[s.id%SessionID(len(st.lanes))], false
 	}
 	tag := fnv.New64a()
 	_, _ = tag.Write([]byte(s.header.name))

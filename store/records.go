@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/profstore/profstore/index"
@@ -52,7 +54,10 @@ func (out *Record) describe(r *record, c *chunkEntry) (*series, index.Range) {
 	case kindSession:
 		out.Session = r.session()
 		h := decodeSessionHeader(&r.Decoder)
-		out.Time, out.Summary = timeOf(h.start), fmt.Sprintf("%s %v", h.name, h.labels)
+		out.Time, out.Summary = timeOf(h.start), h.name
+		for _, key := range slices.Sorted(maps.Keys(h.labels)) {
+			out.Summary += " " + key + "=" + h.labels[key]
+		}
 		if h.continued {
 			out.Summary += ", continued"
 		}

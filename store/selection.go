@@ -31,21 +31,31 @@ func (st *Store) selectSessions(ctx context.Context, q Query) (*selection, error
 	if err != nil {
 		return nil, err
 	}
-	return cat.apply(q), nil
+	return cat.apply(ctx, q)
 }
 
-func (cat *catalog) apply(q Query) *selection {
+func (cat *catalog) apply(ctx context.Context, q Query) (*selection, error) {
 	sel := &selection{catalog: cat, query: q, window: q.window(), sessions: map[SessionID]*selected{}}
 	wantLast := slices.Contains(q.Sessions, LastSession)
 	for _, known := range slices.Backward(cat.sessions) {
 		if len(q.Sessions) > 0 && !wantLast && !slices.Contains(q.Sessions, known.ID) {
 			continue
 		}
-		if s := sel.consider(known); s != nil {
-			sel.sessions[s.ID], wantLast = s, false
+		s := sel.consider(known)
+		if s == nil {
+			continue
 		}
+		if wantLast { // the newest that really has a match, which may take reading its records
+			alone := selection{catalog: cat, query: q, window: sel.window, sessions: map[SessionID]*selected{s.ID: s}}
+			if unmatched, err := alone.withoutMatchingRecords(ctx); err != nil {
+				return nil, err
+			} else if unmatched[s.ID] {
+				continue
+			}
+		}
+		sel.sessions[s.ID], wantLast = s, false
 	}
-	return sel
+	return sel, nil
 }
 
 func (sel *selection) consider(known *sessionEntry) *selected {

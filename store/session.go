@@ -30,6 +30,8 @@ type SessionOptions struct {
 	// are those of its records, its cumulative profiles may continue the last import of
 	// the same name and labels, and while it is open it never evicts itself.
 	Imported bool
+	// Endless lets an import evict its own start, as a recording does.
+	Endless bool
 }
 
 // A Session records one run of one program, or one import. It is live until it is
@@ -64,7 +66,7 @@ func (st *Store) StartSession(opts SessionOptions) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return st.openSession(id, 0, sessionHeader{
+	return st.openSession(id, 0, opts.Imported && !opts.Endless, sessionHeader{
 		imported: opts.Imported,
 		start:    st.clock.now(),
 		name:     cmp.Or(opts.Name, filepath.Base(os.Args[0])),
@@ -88,12 +90,12 @@ func (st *Store) ReopenSession(ctx context.Context, id SessionID) (*Session, err
 	}
 	header := known.header
 	header.continued = true
-	return st.openSession(id, known.lastPart().chunk.Number, header)
+	return st.openSession(id, known.lastPart().chunk.Number, true, header)
 }
 
 // openSession writes the header of a session, in no chunk before the given one, since
 // a session's indices rise.
-func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, header sessionHeader) (*Session, error) {
+func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, keepWhole bool, header sessionHeader) (*Session, error) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	if st.closed.Load() {
@@ -103,7 +105,7 @@ func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, header ses
 		st: st, id: id, header: header, levels: map[Counter]level{}, pauses: map[string]int64{},
 		latest: map[lineage]*ancestor{}, lastSamples: map[Thread]*lastSample{},
 	}
-	st.retention.setImporting(id, header.imported)
+	st.retention.setImporting(id, keepWhole)
 	l, isNew := st.laneFor(s, notBefore)
 	s.lane = l
 	if err := s.join(notBefore); err != nil {

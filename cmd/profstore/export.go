@@ -20,12 +20,16 @@ type exportJSON struct {
 func (a *app) exportCommand() *cobra.Command {
 	var formatName, path string
 	var format exporter.Format
+	var redact bool
 	names := strings.Join(exporter.Names(), ", ")
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Write the selection for another tool",
-		Long: `Write the selection as one profile, merged as for top. A pprof file has every type of
-the chosen kind, unless --type names one.`,
+		Long: `Write the selection for another tool.
+
+pprof and folded are one profile, merged as for top. A pprof file has every type of
+the chosen kind, unless --type names one. firefox and jsonl are timelines, with each
+sample, marker and counter at its own time.`,
 		Example: `  profstore export --name api --since 1d -o api.pb.gz && go tool pprof api.pb.gz
   profstore export --session last --format folded | flamegraph.pl > last.svg`,
 		PreRunE: func(*cobra.Command, []string) error {
@@ -44,12 +48,14 @@ the chosen kind, unless --type names one.`,
 	}
 	cmd.Flags().StringVar(&formatName, "format", "", "one of "+names+" (default: by the file's name, or pprof)")
 	cmd.Flags().StringVarP(&path, "output", "o", "-", "the `file` to write, or - for standard output")
+	cmd.Flags().BoolVar(&redact, "redact", false, "leave out the fields of markers that hold URLs and file paths")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(exporter.Names(), cobra.ShellCompDirectiveNoFileComp))
-	return a.reading(cmd, func(q *query) error { return a.export(q, format, path) })
+	return a.reading(cmd, func(q *query) error { return a.export(q, format, path, redact) })
 }
 
-func (a *app) export(q *query, format exporter.Format, path string) error {
-	write, err := format.Prepare(q.ctx, q.st, q.Query)
+func (a *app) export(q *query, format exporter.Format, path string, redact bool) error {
+	warn := func(text string) { note("warning: %s", text) }
+	write, err := format.Prepare(q.ctx, exporter.Request{Store: q.st, Query: q.Query, Redact: redact, Warn: warn})
 	if err := tolerate(err); err != nil && !errors.Is(err, store.ErrNoData) {
 		return err
 	}

@@ -25,10 +25,12 @@ func (a *app) importCommand() *cobra.Command {
 		Use:   "import FILE...",
 		Short: "Store profile files as one session",
 		Long: `Store files, the files in folders, or standard input ("-") as one new session.
-The format is told from the content, gzipped or not.
+The format is told from the content, gzipped or not: pprof, the Firefox Profiler's
+two formats, or jsonl.
 
-A file is stored whole or not at all. If some files are bad, the good ones are
-stored, the bad ones are listed, and the exit status is 1.`,
+A file is stored whole or not at all, except that jsonl is committed line by line,
+so that a program can record through a pipe. If some files are bad, the good ones
+are stored, the bad ones are listed, and the exit status is 1.`,
 		Example: `  profstore import cpu.pprof heap.pprof --name api --label version=1.4
   curl -s localhost:6060/debug/pprof/heap | profstore import - --name api`,
 		Args:        atLeastOne("name a file, a folder, or - for standard input"),
@@ -157,6 +159,8 @@ func (a *app) printImport(r importer.Result, err error) error {
 	switch {
 	case a.json:
 		err = errors.Join(err, printJSON(out))
+	case r.Stored == 0 && r.Session != 0:
+		say("Stored the lines before that as session %v.", r.Session)
 	case r.Stored > 0 && len(r.Failed) > 0:
 		say("Stored %s as session %v, and left out %s.", term.Count(r.Stored, "file"), r.Session, term.Count(len(r.Failed), "bad file"))
 	case r.Stored > 0:

@@ -39,6 +39,7 @@ func (a *app) reading(cmd *cobra.Command, run func(*query) error) *cobra.Command
 	flags.StringVar(&spec.Until, "until", "", "up to this `time`, which is left out")
 	flags.StringVar(&spec.Kind, "kind", "", "cpu, wall, heap, mutex, block, goroutine, ...")
 	flags.StringVar(&spec.Type, "type", "", "a value's `NAME` or NAME/UNIT, such as alloc_space")
+	flags.StringVar(&spec.Thread, "thread", "", "a thread's `name`, ID or PID/ID")
 	a.completeSelection(cmd)
 	if cmd.Args == nil {
 		cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions

@@ -9,6 +9,7 @@ import (
 
 	"github.com/profstore/profstore/internal/formats/folded"
 	"github.com/profstore/profstore/internal/formats/pprof"
+	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
 
@@ -20,13 +21,37 @@ type Format struct {
 
 	// Prepare runs the query, so that nothing need be created for one that fails. With
 	// an error that matches store.ErrPartial it may still return a writer.
-	Prepare func(context.Context, *store.Store, store.Query) (write func(io.Writer) error, err error)
+	Prepare func(context.Context, Request) (write func(io.Writer) error, err error)
+}
+
+// A Request says what to export.
+type Request struct {
+	Store  *store.Store
+	Query  store.Query
+	Redact bool              // leave out the URL and file path fields of markers
+	Warn   func(text string) // is told what the export lacks; may be nil
+}
+
+func (r *Request) warn(text string) {
+	if r.Warn != nil {
+		r.Warn(text)
+	}
+}
+
+// redact returns m without the attributes that may name a user's files or sites.
+func redact(m store.Marker) store.Marker {
+	m.Attrs = slices.DeleteFunc(slices.Clone(m.Attrs), func(a markers.Attr) bool {
+		format := m.Type.Field(a.Key).Format
+		return format == markers.FormatURL || format == markers.FormatFilePath || format == "sanitized-string"
+	})
+	return m
 }
 
 // Formats lists the formats, the default first.
 var Formats = []Format{
 	{Name: "pprof", Binary: true, Prepare: merged(pprof.Write)},
 	{Name: "folded", suffixes: []string{".folded", ".collapsed", ".txt"}, Prepare: merged(folded.Write)},
+	{Name: "jsonl", suffixes: []string{".jsonl", ".ndjson"}, Prepare: prepareLines},
 }
 
 // Names lists the names of the formats.
@@ -47,9 +72,9 @@ func ForFile(path string) Format {
 	return Formats[0]
 }
 
-func merged(write func(io.Writer, *store.Profile) error) func(context.Context, *store.Store, store.Query) (func(io.Writer) error, error) {
-	return func(ctx context.Context, st *store.Store, q store.Query) (func(io.Writer) error, error) {
-		p, err := st.Merge(ctx, q)
+func merged(write func(io.Writer, *store.Profile) error) func(context.Context, Request) (func(io.Writer) error, error) {
+	return func(ctx context.Context, r Request) (func(io.Writer) error, error) {
+		p, err := r.Store.Merge(ctx, r.Query)
 		if p == nil {
 			return nil, err
 		}

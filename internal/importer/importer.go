@@ -10,9 +10,8 @@ import (
 	"io/fs"
 	"iter"
 	"slices"
-	"strings"
+	"time"
 
-	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/store"
 )
 
@@ -39,7 +38,7 @@ type Result struct {
 	Continues store.SessionID // the earlier import that cumulative values grew from
 }
 
-// A FileError says why nothing of one file was stored.
+// A FileError says why a file was not stored. Only of a file of lines does the start stay.
 type FileError struct {
 	File string
 	Err  error
@@ -63,11 +62,12 @@ func Run(ctx context.Context, opts Options) (result Result, err error) {
 	r := &run{opts: opts}
 	defer func() { result, err = r.result, errors.Join(err, r.close()) }()
 	done := 0
-	for file := range parseAhead(ctx, inputs, opts.Kind) {
-		if err := r.store(ctx, file); err != nil {
+	for part := range readAhead(ctx, inputs, opts.Kind) {
+		if err := r.store(ctx, part); err != nil {
 			return result, err
 		}
-		if done++; opts.Progress != nil {
+		if part.last && opts.Progress != nil {
+			done++
 			opts.Progress(done, len(inputs))
 		}
 	}
@@ -75,44 +75,41 @@ func Run(ctx context.Context, opts Options) (result Result, err error) {
 }
 
 // sortByTime orders inputs by their data, since a shell puts heap.10 before heap.2, and
-// cumulative values would seem to fall.
+// cumulative values would seem to fall. Pipes come last, as they were given.
 func sortByTime(ctx context.Context, inputs []*input) {
+	now := time.Now()
 	for _, in := range inputs {
 		if len(inputs) == 1 || ctx.Err() != nil {
 			return
 		}
-		data, _ := in.read() // the error is kept, and reported in its turn
-		in.time = cmp.Or(pprof.Time(data), in.modTime)
+		if in.time = now; !in.pipe {
+			in.time = cmp.Or(in.peekTime(), in.modTime)
+		}
 	}
 	slices.SortStableFunc(inputs, func(a, b *input) int { return a.time.Compare(b.time) })
 }
 
-type parsed struct {
-	name    string
-	profile *store.Profile
-	err     error
-}
-
-// parseAhead parses each input while the one before it is being stored.
-func parseAhead(ctx context.Context, inputs []*input, kind store.Kind) iter.Seq[parsed] {
-	return func(yield func(parsed) bool) {
-		files, stop := make(chan parsed, 1), make(chan struct{})
-		defer close(stop)
+// readAhead parses each input while the one before it is being stored.
+func readAhead(ctx context.Context, inputs []*input, kind store.Kind) iter.Seq[part] {
+	return func(yield func(part) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		parts := make(chan part)
 		go func() {
-			defer close(files)
+			defer close(parts)
 			for _, in := range inputs {
-				p, err := parse(in, kind)
-				select {
-				case files <- parsed{in.name, p, err}:
-				case <-stop:
-					return
-				}
+				in.read(ctx, kind, func(p part) {
+					select {
+					case parts <- p:
+					case <-ctx.Done():
+					}
+				})
 			}
 		}()
 		for {
 			select {
-			case file, more := <-files:
-				if !more || !yield(file) {
+			case p, more := <-parts:
+				if !more || !yield(p) {
 					return
 				}
 			case <-ctx.Done(): // even while a pipe has nothing to read
@@ -122,50 +119,57 @@ func parseAhead(ctx context.Context, inputs []*input, kind store.Kind) iter.Seq[
 	}
 }
 
-func parse(in *input, kind store.Kind) (*store.Profile, error) {
-	data, err := in.read()
-	if in.data = nil; err != nil {
-		return nil, err
-	}
-	p, err := pprof.Parse(data, in.name)
-	if err != nil {
-		return nil, err
-	}
-	p.Kind, p.Time = cmp.Or(kind, p.Kind), cmp.Or(p.Time, in.modTime)
-	return p, p.Check()
-}
-
 type run struct {
 	opts    Options
 	st      *store.Store
 	session *store.Session
 	result  Result
+
+	abandoned *input // its further parts are not stored
 }
 
-func (r *run) store(ctx context.Context, file parsed) error {
-	if file.err != nil {
-		r.result.Failed = append(r.result.Failed, FileError{file.name, file.err})
+func (r *run) store(ctx context.Context, p part) error {
+	if p.from == r.abandoned {
 		return nil
 	}
-	if r.session == nil {
-		if err := r.open(ctx, file.profile); err != nil {
-			return err
+	if p.profile != nil || p.timeline.Len() > 0 {
+		if r.session == nil {
+			if err := r.open(ctx, &p); err != nil {
+				return err
+			}
+		}
+		if err := r.write(&p); errors.Is(err, store.ErrTooLarge) || errors.Is(err, store.ErrOverflow) {
+			p.err, r.abandoned = err, p.from
+		} else if err != nil {
+			return FileError{p.from.name, err}
 		}
 	}
-	receipt, err := r.session.WriteProfile(file.profile)
-	if errors.Is(err, store.ErrTooLarge) || errors.Is(err, store.ErrOverflow) {
-		return r.store(ctx, parsed{name: file.name, err: err})
-	} else if err != nil {
-		return FileError{file.name, err}
-	}
-	r.result.Session, r.result.Continues = r.session.ID(), cmp.Or(r.result.Continues, receipt.Continues)
-	if r.result.Stored++; receipt.Restarted {
-		r.result.Restarts = append(r.result.Restarts, file.name)
+	if p.err != nil {
+		r.result.Failed = append(r.result.Failed, FileError{p.from.name, p.err})
+	} else if p.last {
+		r.result.Stored++
 	}
 	return nil
 }
 
-func (r *run) open(ctx context.Context, first *store.Profile) (err error) {
+func (r *run) write(p *part) (err error) {
+	var receipt store.Receipt
+	if p.profile != nil {
+		receipt, err = r.session.WriteProfile(p.profile)
+	} else {
+		err = r.session.WriteTimeline(&p.timeline)
+	}
+	if err != nil {
+		return err
+	}
+	r.result.Session, r.result.Continues = r.session.ID(), cmp.Or(r.result.Continues, receipt.Continues)
+	if receipt.Restarted {
+		r.result.Restarts = append(r.result.Restarts, p.from.name)
+	}
+	return nil
+}
+
+func (r *run) open(ctx context.Context, first *part) (err error) {
 	if r.st, err = store.Open(r.opts.StoreDir, nil); err != nil {
 		return err
 	}
@@ -173,18 +177,11 @@ func (r *run) open(ctx context.Context, first *store.Profile) (err error) {
 		r.session, err = r.st.ReopenSession(ctx, r.opts.Session)
 		return err
 	}
-	name := cmp.Or(r.opts.Name, programName(first), "imported")
-	r.session, err = r.st.StartSession(store.SessionOptions{Name: name, Labels: r.opts.Labels, Imported: true})
+	r.session, err = r.st.StartSession(store.SessionOptions{
+		Name: cmp.Or(r.opts.Name, first.program, "imported"), Labels: r.opts.Labels,
+		Imported: true, Endless: first.from.pipe && !first.last,
+	})
 	return err
-}
-
-// programName returns the name of the binary that was profiled, if the profile has it.
-func programName(p *store.Profile) string {
-	if len(p.Mappings) == 0 || strings.HasPrefix(p.Mappings[0].File, "[") {
-		return ""
-	}
-	path := strings.TrimSuffix(p.Mappings[0].File, " (deleted)")
-	return path[strings.LastIndexAny(path, `/\`)+1:]
 }
 
 func (r *run) close() error {
@@ -194,7 +191,7 @@ func (r *run) close() error {
 	var err error
 	if r.session != nil {
 		err = r.session.Close()
-		if r.result.Stored == 0 && r.opts.Session == 0 { // leave no empty session behind
+		if r.result.Session == 0 && r.opts.Session == 0 { // leave no empty session behind
 			_, _, pruneErr := r.st.PruneSessions(context.Background(), r.session.ID())
 			err = errors.Join(err, pruneErr)
 		}

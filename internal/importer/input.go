@@ -1,35 +1,22 @@
 package importer
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
-	"github.com/klauspost/compress/gzip"
 )
-
-// maxFileBytes is the most that is read from one file, before or after gunzip.
-const maxFileBytes = 256 << 20
-
-// maxGzipLayers allows for a .pb.gz that was gzipped again on its way.
-const maxGzipLayers = 3
-
-var errEmpty = errors.New("the file is empty; a Go program that is killed leaves its CPU profile like that")
 
 // An input is one file to import.
 type input struct {
 	name    string
 	modTime time.Time
 	open    func() (io.ReadCloser, error)
-	once    bool   // it is a pipe, so what is read from it has to be kept
-	data    []byte // of a pipe
+	size    int64
+	pipe    bool // it can be read only once, and may never end
 	err     error
 	time    time.Time // of its data, once known
 }
@@ -41,7 +28,7 @@ func expand(paths []string, stdin io.Reader, storeDir string) (inputs []*input) 
 	for _, path := range paths {
 		if path == "-" {
 			open := func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }
-			inputs = append(inputs, &input{name: "standard input", modTime: time.Now(), open: open, once: true})
+			inputs = append(inputs, &input{name: "standard input", modTime: time.Now(), open: open, pipe: true})
 			continue
 		}
 		if stat, err := os.Stat(path); err != nil || !stat.IsDir() {
@@ -62,7 +49,7 @@ func walk(root string, storeDir fs.FileInfo) (inputs []*input) {
 		path := filepath.Join(root, name)
 		if err != nil {
 			inputs = append(inputs, &input{name: path, err: err})
-			return nil
+			return nil //nolint:nilerr // it is reported with the other bad files
 		}
 		stat, err := os.Stat(path)
 		hidden := name != "." && strings.HasPrefix(entry.Name(), ".")
@@ -80,67 +67,8 @@ func walk(root string, storeDir fs.FileInfo) (inputs []*input) {
 func fileInput(path string) *input {
 	in := &input{name: path, open: func() (io.ReadCloser, error) { return os.Open(path) }}
 	stat, err := os.Stat(path)
-	switch {
-	case err != nil:
-		in.err = err
-	case stat.Size() > maxFileBytes:
-		in.err = tooLarge("")
-	default:
-		in.modTime, in.once = stat.ModTime(), !stat.Mode().IsRegular()
+	if in.err = err; err == nil {
+		in.modTime, in.size, in.pipe = stat.ModTime(), stat.Size(), !stat.Mode().IsRegular()
 	}
 	return in
-}
-
-func tooLarge(when string) error {
-	return fmt.Errorf("the file is larger than the limit of %s%s", humanize.IBytes(maxFileBytes), when)
-}
-
-// read returns the input's contents, gunzipped.
-func (in *input) read() ([]byte, error) {
-	if in.data != nil || in.err != nil {
-		return in.data, in.err
-	}
-	data, err := in.load()
-	if in.err = err; in.once {
-		in.data = data
-	}
-	return data, err
-}
-
-func (in *input) load() ([]byte, error) {
-	r, err := in.open()
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	data, err := readWithinLimit(r, "")
-	for layer := 0; err == nil && bytes.HasPrefix(data, []byte{0x1f, 0x8b}); layer++ {
-		if layer == maxGzipLayers {
-			return nil, fmt.Errorf("the file is gzipped more than %d times over", maxGzipLayers)
-		}
-		data, err = gunzip(data)
-	}
-	if err == nil && len(data) == 0 {
-		err = errEmpty
-	}
-	return data, err
-}
-
-func gunzip(data []byte) ([]byte, error) {
-	r, err := gzip.NewReader(bytes.NewReader(data))
-	if err == nil {
-		data, err = readWithinLimit(r, " once it is gunzipped")
-	}
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		return nil, errors.New("the file is truncated: its gzip data ends early")
-	}
-	return data, err
-}
-
-func readWithinLimit(r io.Reader, when string) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
-	if len(data) > maxFileBytes {
-		return nil, tooLarge(when)
-	}
-	return data, err
 }

@@ -21,6 +21,7 @@ type Contents struct {
 	Types        []KindType          `json:"types"`
 	Labels       map[string][]string `json:"labels"`
 	SampleLabels []string            `json:"sample_labels"`
+	MarkerTypes  []string            `json:"marker_types"`
 }
 
 // A KindType is a value type that a kind has.
@@ -35,7 +36,7 @@ type KindType struct {
 func NewContents(sessions []store.SessionInfo) Contents {
 	c := Contents{
 		Sessions: len(sessions), Names: []string{}, Kinds: []store.Kind{}, Types: []KindType{},
-		Labels: map[string][]string{}, SampleLabels: []string{},
+		Labels: map[string][]string{}, SampleLabels: []string{}, MarkerTypes: []string{},
 	}
 	types := map[store.Kind][]store.ValueType{}
 	for i, s := range sessions {
@@ -53,6 +54,7 @@ func NewContents(sessions []store.SessionInfo) Contents {
 			c.End = s.End
 		}
 		c.Names, c.SampleLabels = append(c.Names, s.Name), append(c.SampleLabels, s.SampleLabels...)
+		c.MarkerTypes = append(c.MarkerTypes, s.MarkerTypes...)
 		for key, value := range s.Labels {
 			c.Labels[key] = append(c.Labels[key], value)
 		}
@@ -64,7 +66,7 @@ func NewContents(sessions []store.SessionInfo) Contents {
 			}
 		}
 	}
-	c.Names, c.SampleLabels = distinct(c.Names), distinct(c.SampleLabels)
+	c.Names, c.SampleLabels, c.MarkerTypes = distinct(c.Names), distinct(c.SampleLabels), distinct(c.MarkerTypes)
 	for key, values := range c.Labels {
 		c.Labels[key] = distinct(values)
 	}

@@ -16,11 +16,12 @@ type Spec struct {
 	Name, Status     string
 	Since, Until     string
 	Kind, Type       string
+	Thread           string
 }
 
 // Query parses the Spec. Ages count back from now.
 func (s *Spec) Query(now time.Time) (q store.Query, err error) {
-	q = store.Query{Name: s.Name, Kind: store.Kind(s.Kind), Type: s.Type}
+	q = store.Query{Name: s.Name, Kind: store.Kind(s.Kind), Type: s.Type, Thread: s.Thread}
 	if q.Sessions, err = ParseSessions(s.Sessions); err != nil {
 		return q, err
 	}

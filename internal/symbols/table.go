@@ -7,16 +7,26 @@ package symbols
 
 import "math"
 
-// IDs of the entries of a Table.
-type (
-	StringID   uint32
-	FunctionID uint32
-	MappingID  uint32
-	LineID     uint32
-	FrameID    uint32
-	StackID    uint32
-	LabelsID   uint32
-)
+// StringID names a string.
+type StringID uint32
+
+// FunctionID names a Function.
+type FunctionID uint32
+
+// MappingID names a Mapping.
+type MappingID uint32
+
+// LineID names a Line.
+type LineID uint32
+
+// FrameID names a Frame.
+type FrameID uint32
+
+// StackID names a Stack.
+type StackID uint32
+
+// LabelsID names a set of Labels.
+type LabelsID uint32
 
 // A Function is a named piece of source.
 type Function struct {

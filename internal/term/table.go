@@ -10,8 +10,10 @@ import (
 
 // A Table aligns rows of cells. Every cell is cleaned.
 type Table struct {
-	right []bool
-	rows  [][]string
+	right  []bool
+	rows   [][]string
+	widths []int
+	widest int // the most that a column is padded to, or 0
 }
 
 // NewTable returns a table with a row of headings. One that starts with ">" is that of a
@@ -37,22 +39,29 @@ func (t *Table) Add(cells ...string) {
 	t.rows = append(t.rows, row)
 }
 
-// Print writes the table.
+// LimitWidth keeps one long cell from widening a whole column: a cell wider than n pushes
+// only the rest of its own row.
+func (t *Table) LimitWidth(n int) { t.widest = n }
+
+// Print writes the rows added since the last Print. Columns never narrow, so a table can be
+// printed as it grows.
 func (t *Table) Print(w io.Writer) error {
-	var widths []int
+	widths := t.widths
 	for _, row := range t.rows {
 		for i, cell := range row {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], uniseg.StringWidth(cell))
+			if width := uniseg.StringWidth(cell); t.widest == 0 || width <= t.widest {
+				widths[i] = max(widths[i], width)
+			}
 		}
 	}
 	out := bufio.NewWriter(w)
 	for _, row := range t.rows {
 		var line strings.Builder
 		for i, cell := range row {
-			padding := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell))
+			padding := strings.Repeat(" ", max(widths[i]-uniseg.StringWidth(cell), 0))
 			if i < len(t.right) && t.right[i] {
 				line.WriteString(padding + cell + "  ")
 			} else {
@@ -61,5 +70,6 @@ func (t *Table) Print(w io.Writer) error {
 		}
 		_, _ = out.WriteString(strings.TrimRight(line.String(), " ") + "\n") // Flush reports it
 	}
+	t.widths, t.rows = widths, t.rows[:0]
 	return out.Flush()
 }

@@ -1,18 +1,15 @@
 // Package shop is the made-up service that the demo profiles.
 package shop
 
-// sink keeps the compiler from dropping the work.
-var sink uint64
-
 // Checkout handles one order. With bulk set the order is huge, and its coupons are
 // matched in quadratic time.
-func Checkout(bulk bool) {
+func Checkout(bulk bool) (receipt uint64) {
 	items := make([]uint64, 200)
 	if bulk {
 		items = make([]uint64, 3000)
 	}
 	priceItems(items)
-	sink += matchCoupons(items) + signReceipt(items)
+	return matchCoupons(items) + signReceipt(items)
 }
 
 //go:noinline

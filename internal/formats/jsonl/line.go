@@ -1,0 +1,224 @@
+// Package jsonl reads and writes timelines as one JSON object a line. docs/jsonl.md
+// describes the format.
+package jsonl
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store"
+)
+
+// The values of "record".
+const (
+	recordSchema   = "schema"
+	recordSample   = "sample"
+	recordMarker   = "marker"
+	recordCounter  = "counter"
+	recordPause    = "pause"
+	recordOverhead = "overhead"
+)
+
+// head is what every line has. Import ignores the session.
+type head struct {
+	Record  string          `json:"record"`
+	Session store.SessionID `json:"session,omitzero"`
+}
+
+type schemaLine struct {
+	head
+	Name         string             `json:"name"`
+	ChartLabel   string             `json:"chart_label,omitempty"`
+	TooltipLabel string             `json:"tooltip_label,omitempty"`
+	TableLabel   string             `json:"table_label,omitempty"`
+	Locations    []markers.Location `json:"locations,omitempty"`
+	Fields       []field            `json:"fields,omitempty"`
+	Static       []staticRow        `json:"static,omitempty"`
+	Extra        json.RawMessage    `json:"extra,omitempty"`
+}
+
+type field struct {
+	Key        string         `json:"key"`
+	Label      string         `json:"label,omitempty"`
+	Format     markers.Format `json:"format,omitempty"`
+	Searchable bool           `json:"searchable,omitempty"`
+	Hidden     bool           `json:"hidden,omitempty"`
+}
+
+type staticRow struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
+}
+
+type sampleLine struct {
+	head
+	Time        moment            `json:"time,omitzero"`
+	Kind        store.Kind        `json:"kind,omitempty"`
+	Thread      *Thread           `json:"thread,omitempty"`
+	Stack       []json.RawMessage `json:"stack"`
+	Value       *int64            `json:"value,omitempty"`
+	Values      Object            `json:"values,omitempty"`
+	DefaultType string            `json:"default_type,omitempty"`
+	Interval    time.Duration     `json:"interval_ns,omitempty"`
+	Labels      Object            `json:"labels,omitempty"`
+}
+
+type markerLine struct {
+	head
+	Time     moment            `json:"time,omitzero"`
+	Name     string            `json:"name"`
+	Type     string            `json:"type,omitempty"`
+	Category string            `json:"category,omitempty"`
+	Phase    *markers.Phase    `json:"phase,omitempty"`
+	Duration *time.Duration    `json:"duration_ns,omitempty"`
+	Thread   *Thread           `json:"thread,omitempty"`
+	Stack    []json.RawMessage `json:"stack,omitempty"`
+	Data     Object            `json:"data,omitempty"`
+}
+
+type counterLine struct {
+	head
+	Time        moment   `json:"time,omitzero"`
+	Name        string   `json:"name"`
+	Value       *float64 `json:"value"`
+	Unit        string   `json:"unit,omitempty"`
+	Category    string   `json:"category,omitempty"`
+	Description string   `json:"description,omitempty"`
+	PID         int64    `json:"pid,omitempty"`
+	Changes     int64    `json:"changes,omitempty"`
+}
+
+type pauseLine struct {
+	head
+	Time     moment         `json:"time,omitzero"`
+	Duration *time.Duration `json:"duration_ns,omitempty"`
+	Reason   string         `json:"reason,omitempty"`
+}
+
+type overheadLine struct {
+	head
+	Time     moment        `json:"time,omitzero"`
+	PID      int64         `json:"pid,omitempty"`
+	Interval time.Duration `json:"interval_ns"`
+	Locking  time.Duration `json:"locking_ns"`
+	Cleaning time.Duration `json:"cleaning_ns"`
+	Counters time.Duration `json:"counters_ns"`
+	Threads  time.Duration `json:"threads_ns"`
+}
+
+// decodeStrictly refuses unknown keys, since a misspelt one would lose its value silently.
+func decodeStrictly[T any](text []byte, into *T) error {
+	d := json.NewDecoder(bytes.NewReader(text))
+	d.DisallowUnknownFields()
+	err := d.Decode(into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%q cannot be a JSON %s; it takes %s", wrong.Field, wrong.Value, describeType(wrong.Type.Kind()))
+	}
+	return err
+}
+
+func describeType(kind reflect.Kind) string {
+	switch kind {
+	case reflect.String, reflect.Uint8: // the latter is a phase
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Struct:
+		return "an object"
+	case reflect.Float64:
+		return "a number"
+	default:
+		return "a whole number of 64 bits"
+	}
+}
+
+// A moment is RFC 3339, or Unix seconds.
+type moment struct{ time.Time }
+
+var unixSeconds = regexp.MustCompile(`^(\d{1,10})(?:\.(\d+))?$`)
+
+func (m *moment) UnmarshalJSON(text []byte) error {
+	if parts := unixSeconds.FindSubmatch(text); parts != nil {
+		// Through a float, the nanoseconds would be lost.
+		seconds, _ := strconv.ParseInt(string(parts[1]), 10, 64)
+		nanos, _ := strconv.ParseInt((string(parts[2]) + "000000000")[:9], 10, 64)
+		m.Time = time.Unix(seconds, nanos)
+	} else if m.Time.UnmarshalJSON(text) != nil {
+		return fmt.Errorf(`the time %.40s is neither RFC 3339 with a zone, as in "2026-01-31T14:00:00Z", nor Unix seconds`, text)
+	}
+	return nil
+}
+
+// A Thread is an object, or just a name or an ID.
+type Thread struct {
+	Name        string `json:"name,omitempty"`
+	ID          int64  `json:"id,omitempty"`
+	Main        bool   `json:"main,omitempty"`
+	PID         int64  `json:"pid,omitempty"`
+	ProcessName string `json:"process,omitempty"`
+	ProcessType string `json:"process_type,omitempty"`
+}
+
+// UnmarshalJSON reads any of the forms.
+func (t *Thread) UnmarshalJSON(text []byte) error {
+	type plain Thread
+	switch text[0] {
+	case '{':
+		return decodeStrictly(text, (*plain)(t))
+	case '"':
+		return json.Unmarshal(text, &t.Name)
+	}
+	if json.Unmarshal(text, &t.ID) != nil {
+		return errors.New(`"thread" takes a name, an ID or an object`)
+	}
+	return nil
+}
+
+// An Object is a JSON object whose keys keep their order, and may repeat.
+type Object []member
+
+type member struct {
+	key   string
+	value json.RawMessage
+}
+
+// UnmarshalJSON reads an object or null.
+func (o *Object) UnmarshalJSON(text []byte) error {
+	d := json.NewDecoder(bytes.NewReader(text))
+	if open, _ := d.Token(); open != json.Delim('{') && open != nil {
+		return fmt.Errorf("%.40s stands where an object belongs", text)
+	}
+	for d.More() {
+		key, err := d.Token()
+		m := member{key: fmt.Sprint(key)}
+		if err := cmp.Or(err, d.Decode(&m.value)); err != nil {
+			return err
+		}
+		*o = append(*o, m)
+	}
+	return nil
+}
+
+// MarshalJSON writes the members in order.
+func (o Object) MarshalJSON() ([]byte, error) {
+	text := []byte{'{'}
+	for i, m := range o {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(append(append(text, quote(m.key)...), ':'), m.value...)
+	}
+	return append(text, '}'), nil
+}
+
+func quote(s string) []byte { return markers.String("", s).Value.AppendJSON(nil, "") }

@@ -1,0 +1,166 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store"
+)
+
+func duration(m *store.Marker) (d time.Duration, known bool) {
+	if m.Start.IsZero() || m.End.IsZero() {
+		return 0, false
+	}
+	return m.End.Sub(m.Start), true
+}
+
+// A Pairing matches the halves of intervals, given markers in the order of writing.
+type Pairing struct {
+	open map[track][]store.Marker
+}
+
+// A track is where intervals nest.
+type track struct {
+	session store.SessionID
+	thread  *store.Thread
+	name    string
+}
+
+// Add takes the next marker. An end gets the Start of its other half, which Add returns, if
+// it has been seen.
+func (p *Pairing) Add(m *store.Marker) (start store.Marker, paired bool) {
+	if p.open == nil {
+		p.open = map[track][]store.Marker{}
+	}
+	key := track{m.Session, m.Thread, m.Name}
+	if m.Phase == markers.Start {
+		p.open[key] = append(p.open[key], *m)
+	}
+	if m.Phase != markers.End {
+		return start, false
+	}
+	for i, start := range slices.Backward(p.open[key]) {
+		if m.Start.IsZero() || m.Start.Equal(start.Start) {
+			if p.open[key] = slices.Delete(p.open[key], i, i+1); len(p.open[key]) == 0 {
+				delete(p.open, key)
+			}
+			m.Start = start.Start
+			return start, true
+		}
+	}
+	return start, false
+}
+
+// Unfinished returns the starts that have had no end, oldest first.
+func (p *Pairing) Unfinished() []store.Marker {
+	all := slices.Concat(slices.Collect(maps.Values(p.open))...)
+	slices.SortFunc(all, func(a, b store.Marker) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Index, b.Index)) })
+	return all
+}
+
+// A MarkerFilter narrows markers by what the store's index does not know.
+type MarkerFilter struct {
+	Name        string
+	MinDuration time.Duration
+	Text        string // in the name, the category or any value, whatever its case
+}
+
+// Accepts reports whether m passes. start is its other half, if it is an end that has one.
+func (f *MarkerFilter) Accepts(m, start *store.Marker) bool {
+	d, _ := duration(m)
+	return (f.Name == "" || m.Name == f.Name) && (f.MinDuration == 0 || d >= f.MinDuration) && (f.mentions(m) || f.mentions(start))
+}
+
+func (f *MarkerFilter) mentions(m *store.Marker) bool {
+	has := func(s string) bool { return strings.Contains(strings.ToLower(s), strings.ToLower(f.Text)) }
+	return f.Text == "" || has(m.Name) || has(m.Category) || slices.ContainsFunc(m.Attrs, func(a markers.Attr) bool { return has(a.Value.String()) })
+}
+
+// A Marker is a marker as it is listed.
+type Marker struct {
+	Session  store.SessionID  `json:"session"`
+	Index    store.BlockIndex `json:"index"`
+	Time     time.Time        `json:"time"`
+	Phase    markers.Phase    `json:"phase"`
+	Duration *time.Duration   `json:"duration_ns,omitempty"`
+	Type     string           `json:"type"`
+	Name     string           `json:"name"`
+	Category string           `json:"category,omitempty"`
+	Thread   *jsonl.Thread    `json:"thread,omitempty"`
+	Text     string           `json:"text"`
+	Data     jsonl.Object     `json:"data"`
+	Stack    []string         `json:"stack,omitempty"` // root first
+}
+
+// NewMarker returns the listed form of m.
+func NewMarker(m *store.Marker) Marker {
+	out := Marker{
+		Session: m.Session, Index: m.Index, Time: m.Time(), Phase: m.Phase, Type: m.Type.Name(), Name: m.Name,
+		Category: m.Category, Thread: (*jsonl.Thread)(m.Thread), Text: MarkerText(m), Data: jsonl.Data(*m),
+	}
+	if d, known := duration(m); known {
+		out.Duration = &d
+	}
+	for s := m.Stack; s != nil; s = s.Caller {
+		out.Stack = append(out.Stack, s.Frame.Names()...)
+	}
+	slices.Reverse(out.Stack)
+	return out
+}
+
+// A MarkerGroup sums up the markers of one type and name.
+type MarkerGroup struct {
+	Type  string `json:"type"`
+	Name  string `json:"name"`
+	Count int    `json:"count"` // two halves count once
+	Timed int    `json:"timed"` // those with a duration, which the rest is about
+
+	P50   time.Duration `json:"p50_ns"`
+	P99   time.Duration `json:"p99_ns"`
+	Max   time.Duration `json:"max_ns"`
+	Total time.Duration `json:"total_ns"`
+
+	durations []time.Duration
+}
+
+// A MarkerSummary groups markers.
+type MarkerSummary struct {
+	groups map[[2]string]*MarkerGroup
+}
+
+// Add counts one marker. Of two halves, the caller adds one.
+func (s *MarkerSummary) Add(m *store.Marker) {
+	if s.groups == nil {
+		s.groups = map[[2]string]*MarkerGroup{}
+	}
+	key := [2]string{m.Type.Name(), m.Name}
+	if s.groups[key] == nil {
+		s.groups[key] = &MarkerGroup{Type: key[0], Name: key[1]}
+	}
+	g := s.groups[key]
+	g.Count++
+	if d, known := duration(m); known {
+		g.durations, g.Total = append(g.durations, d), g.Total+d
+	}
+}
+
+// Groups returns the groups, those that took the most time first.
+func (s *MarkerSummary) Groups() (groups []MarkerGroup) {
+	for _, g := range s.groups {
+		if g.Timed = len(g.durations); g.Timed > 0 {
+			slices.Sort(g.durations)
+			nearestRank := func(percent int) time.Duration { return g.durations[(g.Timed*percent+99)/100-1] }
+			g.P50, g.P99, g.Max = nearestRank(50), nearestRank(99), nearestRank(100)
+		}
+		groups = append(groups, *g)
+	}
+	slices.SortFunc(groups, func(a, b MarkerGroup) int {
+		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Type, b.Type))
+	})
+	return groups
+}
