@@ -108,7 +108,7 @@ func ambiguous(why string, q *Query, all []*series) error {
 	for _, s := range all {
 		for i, t := range s.types {
 			if q.Type == "" || i == s.find(q.Type) {
-				choices = append(choices, fmt.Sprintf("kind %s, type %v (%v)", s.kind, t, t.Mode))
+				choices = append(choices, strings.ReplaceAll(fmt.Sprintf("kind %s, type %v (%v)", s.kind, t, t.Mode), "\n", `\n`))
 			}
 		}
 	}

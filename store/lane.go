@@ -14,7 +14,7 @@ import (
 // These bound the chunks that a process has open. Further names share them.
 const (
 	maxLanes      = 8
-	budgetPerLane = 256 << 10
+	budgetPerLane = 128 << 10
 )
 
 // A lane is one open chunk after another, and the live sessions that write to it.

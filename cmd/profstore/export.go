@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,6 +55,9 @@ sample, marker and counter at its own time.`,
 }
 
 func (a *app) export(q *query, format exporter.Format, path string, redact bool) error {
+	if q.holdsPath(path) {
+		return usagef("%s is one of the store's own files; give -o another name", path)
+	}
 	warn := func(text string) { note("warning: %s", text) }
 	write, err := format.Prepare(q.ctx, exporter.Request{Store: q.st, Query: q.Query, Redact: redact, Warn: warn})
 	if err := tolerate(err); err != nil && !errors.Is(err, store.ErrNoData) {
@@ -74,4 +78,14 @@ func (a *app) export(q *query, format exporter.Format, path string, redact bool)
 		return err
 	}
 	return printJSON(exportJSON{File: path, Format: format.Name})
+}
+
+// holdsPath reports whether writing to path would overwrite a part of the store.
+func (q *query) holdsPath(path string) bool {
+	same := func(a, b string) bool {
+		statA, errA := os.Stat(a)
+		statB, errB := os.Stat(filepath.Join(q.st.Dir(), b))
+		return errA == nil && errB == nil && os.SameFile(statA, statB)
+	}
+	return same(path, "meta") || same(path, "index.db") || same(filepath.Dir(path), "chunks")
 }

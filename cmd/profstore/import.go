@@ -20,6 +20,7 @@ func (a *app) importCommand() *cobra.Command {
 		opts    importer.Options
 		labels  []string
 		session string
+		limits limitFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
@@ -41,7 +42,11 @@ are stored, the bad ones are listed, and the exit status is 1.`,
 	flags.StringArrayVar(&labels, "label", nil, "a `key=value` label for the session (repeatable)")
 	flags.StringVar((*string)(&opts.Kind), "kind", "", "what the files measure, such as mutex or block (default: told from the content)")
 	flags.StringVar(&session, "session", "", "add to the import with this `ID`, or \"last\", instead of starting a session")
+	limits.addToWriter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if opts.Store, err = limits.storeOptions(); err != nil {
+			return err
+		}
 		if opts.Labels, err = parseLabels(labels); err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ func printJSON[T any](v T) error {
 }
 
 func jsonEncoder(w io.Writer) *json.Encoder {
-	e := json.NewEncoder(w)
+	e := json.NewEncoder(term.JSONWriter(w))
 	e.SetEscapeHTML(false) // C++ names are full of angle brackets
 	return e
 }

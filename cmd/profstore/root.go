@@ -85,7 +85,9 @@ func run(ctx context.Context, args []string) int {
 		note("profstore: %v\nSee `%s --help`.", err, cmd.CommandPath())
 		return exitUsage
 	}
-	if !errors.Is(err, errReported) {
+	if errors.Is(err, context.Canceled) {
+		note("profstore: interrupted")
+	} else if !errors.Is(err, errReported) {
 		note("profstore: %v%s", err, advice(err))
 	}
 	return exitFailed
@@ -97,7 +99,7 @@ func advice(err error) string {
 	case errors.Is(err, store.ErrNoStore):
 		return "\nName another folder with --store, or create a store with `profstore import FILE`."
 	case errors.Is(err, store.ErrFull):
-		return "\nRaise the budget with `profstore config --max-size SIZE`, or unpin a session."
+		return "\nRaise the budget with `profstore config --max-size SIZE`. An import has to fit it whole, beside any pinned sessions."
 	case errors.Is(err, store.ErrAmbiguous):
 		return "\nNarrow the selection with --kind, --type NAME/UNIT or --session."
 	case errors.Is(err, store.ErrNoSession):

@@ -18,6 +18,7 @@ import (
 // Options describe an import.
 type Options struct {
 	StoreDir string
+	Store store.Options
 	Paths    []string // files, folders, or "-" for Stdin
 	Stdin    io.Reader
 
@@ -170,7 +171,7 @@ func (r *run) write(p *part) (err error) {
 }
 
 func (r *run) open(ctx context.Context, first *part) (err error) {
-	if r.st, err = store.Open(r.opts.StoreDir, nil); err != nil {
+	if r.st, err = store.Open(r.opts.StoreDir, &r.opts.Store); err != nil {
 		return err
 	}
 	if r.opts.Session != 0 {

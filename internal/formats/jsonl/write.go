@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -19,7 +20,7 @@ type Writer struct {
 
 // NewWriter returns a Writer to w.
 func NewWriter(w io.Writer) *Writer {
-	lines := json.NewEncoder(w)
+	lines := json.NewEncoder(term.JSONWriter(w))
 	lines.SetEscapeHTML(false)
 	return &Writer{lines: lines, types: map[string]markers.ID{}, frames: map[*store.Frame]json.RawMessage{}}
 }
