@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -34,6 +35,14 @@ func TestStoredTextNeverActsOnTheTerminal(t *testing.T) {
 		shown := string(out)
 		if strings.ContainsAny(shown, active) || !utf8.Valid(out) || !strings.Contains(shown, `x\x1b`) {
 			t.Errorf("%q printed %q", args, shown)
+		}
+		if strings.Contains(shown, "\nforged") {
+			t.Errorf("%q let a name start a line: %q", args, shown)
+		}
+	}
+	for _, args := range [][]string{{"sessions"}, {"info"}, {"top", "--kind", "a" + text}} {
+		if out := ask[json.RawMessage](u, args...); !utf8.Valid(out) || strings.ContainsAny(string(out), active) {
+			t.Errorf("%q --json printed %q", args, out)
 		}
 	}
 }

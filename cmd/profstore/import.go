@@ -20,7 +20,7 @@ func (a *app) importCommand() *cobra.Command {
 		opts    importer.Options
 		labels  []string
 		session string
-		limits limitFlags
+		limits  limitFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "import FILE...",

@@ -18,7 +18,7 @@ import (
 // Options describe an import.
 type Options struct {
 	StoreDir string
-	Store store.Options
+	Store    store.Options
 	Paths    []string // files, folders, or "-" for Stdin
 	Stdin    io.Reader
 
