@@ -51,6 +51,7 @@ func redact(m store.Marker) store.Marker {
 var Formats = []Format{
 	{Name: "pprof", Binary: true, Prepare: merged(pprof.Write)},
 	{Name: "folded", suffixes: []string{".folded", ".collapsed", ".txt"}, Prepare: merged(folded.Write)},
+	{Name: "firefox", suffixes: []string{".json"}, Prepare: prepareFirefox},
 	{Name: "jsonl", suffixes: []string{".jsonl", ".ndjson"}, Prepare: prepareLines},
 }
 

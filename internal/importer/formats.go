@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/profstore/profstore/internal/formats/firefox"
 	"github.com/profstore/profstore/internal/formats/jsonl"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/store"
@@ -27,6 +28,7 @@ type format struct {
 
 // formats are tried in order. pprof is last, since only parsing tells its legacy forms.
 var formats = []format{
+	{firefox.Recognise, parseFirefox},
 	{func([]byte) bool { return true }, parsePprof},
 }
 
@@ -81,4 +83,12 @@ func parsePprof(data []byte, fileName string) (content, error) {
 		c.program = path[strings.LastIndexAny(path, `/\`)+1:]
 	}
 	return c, nil
+}
+
+func parseFirefox(data []byte, _ string) (content, error) {
+	r, err := firefox.Parse(data)
+	if err != nil {
+		return content{}, err
+	}
+	return content{program: r.Name, timeline: r.Timeline}, nil
 }

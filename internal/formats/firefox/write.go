@@ -24,6 +24,17 @@ type Export struct {
 	Recordings []*Recording // no two of which share a process
 }
 
+// Column returns the position among types of the one that is written, or -1.
+func (e *Export) Column(types []store.ValueType) int { return positionOf(e.Type, types) }
+
+func positionOf(want store.ValueType, types []store.ValueType) int {
+	wantUnit, _ := want.Base()
+	return slices.IndexFunc(types, func(t store.ValueType) bool {
+		unit, _ := t.Base()
+		return t.Name == want.Name && unit == wantUnit
+	})
+}
+
 // Write writes e in the processed format.
 func Write(out io.Writer, e *Export) error {
 	w := newWriter(e)
@@ -199,16 +210,16 @@ var plainSampling = &store.Sampling{Kind: store.CPU, Types: []store.ValueType{{N
 
 // valueOf returns a sample's value of a type, in its base unit.
 func valueOf(s *store.TimedSample, want store.ValueType) (value float64, ok bool) {
-	wantUnit, _ := want.Base()
-	for i, t := range cmp.Or(s.Sampling, plainSampling).Types {
-		if unit, factor := t.Base(); t.Name == want.Name && unit == wantUnit {
-			if len(s.Values) == 0 {
-				return float64(factor), true
-			}
-			return float64(s.Values[i]) * float64(factor), true
-		}
+	types := cmp.Or(s.Sampling, plainSampling).Types
+	i := positionOf(want, types)
+	if i < 0 {
+		return 0, false
 	}
-	return 0, false
+	_, factor := types[i].Base()
+	if len(s.Values) == 0 {
+		return float64(factor), true
+	}
+	return float64(s.Values[i]) * float64(factor), true
 }
 
 func (w *writer) addSample(s *store.TimedSample) {
@@ -270,7 +281,8 @@ func displayOf(c store.Counter) counterDisplay {
 	case c.Category == "Bandwidth" || c.Category == "power" || c.Name == "processCPU":
 		d.GraphType, source = "line-rate", "count"
 	}
-	d.TooltipRows = fmt.Appendf(nil, `[{"type":"value","source":%q,"format":{"unit":%q},"label":%s}]`, source, unit, encode(c.Name))
+	const row = `{"type":"value","source":%q,"format":{"unit":%q},"label":%s}`
+	d.TooltipRows = fmt.Appendf(nil, "["+row+","+row+"]", source, unit, encode(c.Name), "count-range", unit, `"range in graph"`)
 	return d
 }
 

@@ -1,0 +1,126 @@
+package exporter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/profstore/profstore/internal/formats/firefox"
+	"github.com/profstore/profstore/store"
+)
+
+// A firefoxExport gathers a selection in memory, since the format is columns.
+type firefoxExport struct {
+	firefox.Export
+	streaming
+	sessions map[store.SessionID]*firefox.Recording
+}
+
+func prepareFirefox(ctx context.Context, r Request) (func(io.Writer) error, error) {
+	e, st := &firefoxExport{sessions: map[store.SessionID]*firefox.Recording{}}, r.Store
+
+	// The sessions are settled first, so that "last" is the same one in each query.
+	q := r.Query
+	q.Sessions = nil
+	drain(&e.streaming, st.Sessions(ctx, r.Query), func(s store.SessionInfo) error {
+		q.Sessions, e.sessions[s.ID] = append(q.Sessions, s.ID), &firefox.Recording{Name: s.Name}
+		e.Recordings = append(e.Recordings, e.sessions[s.ID])
+		return nil
+	})
+	if e.err != nil || len(q.Sessions) == 0 {
+		return nil, cmp.Or(e.err, store.ErrNoData)
+	}
+	e.addValues(ctx, st, q)
+
+	q.Kind, q.Type = "", "" // they name values, and not markers or counters
+	gather(e, st.Markers(ctx, q), func(m store.Marker) {
+		if r.Redact {
+			m = redactWithName(m)
+		}
+		add(&e.timeline(m.Origin).Markers, m)
+	})
+	gather(e, st.Counters(ctx, q), func(v store.CounterValue) { add(&e.timeline(v.Origin).Counters, v) })
+	gather(e, st.Pauses(ctx, q), func(p store.Pause) { add(&e.timeline(p.Origin).Pauses, p) })
+	gather(e, st.Overheads(ctx, q), func(o store.Overhead) { add(&e.timeline(o.Origin).Overheads, o) })
+
+	if e.err != nil || !slices.ContainsFunc(e.Recordings, func(r *firefox.Recording) bool { return r.Timeline.Len() > 0 }) {
+		return nil, cmp.Or(e.err, errors.Join(store.ErrNoData, e.partial))
+	}
+	return func(w io.Writer) error { return firefox.Write(w, &e.Export) }, e.partial
+}
+
+// redactWithName also takes what redact removes out of the name, since Firefox names a
+// request after its URL.
+func redactWithName(m store.Marker) store.Marker {
+	redacted := redact(m)
+	for _, a := range m.Attrs {
+		if text := a.Value.String(); text != "" && strings.Contains(redacted.Name, text) && !slices.Contains(redacted.Attrs, a) {
+			redacted.Name = strings.ReplaceAll(redacted.Name, text, "<redacted>")
+		}
+	}
+	return redacted
+}
+
+func (e *firefoxExport) timeline(o store.Origin) *store.Timeline {
+	return &e.sessions[o.Session].Timeline
+}
+
+func add[T any](list *[]T, item T) { *list = append(*list, item) }
+
+func gather[T any](e *firefoxExport, records iter.Seq2[T, error], keep func(T)) {
+	drain(&e.streaming, records, func(record T) error {
+		keep(record)
+		return nil
+	})
+}
+
+// addValues adds the samples and profiles of the type that top would show.
+func (e *firefoxExport) addValues(ctx context.Context, st *store.Store, q store.Query) {
+	tree, err := st.CallTree(ctx, q)
+	if tree == nil {
+		if !errors.Is(err, store.ErrNoData) { // markers alone are worth exporting
+			e.err = err
+		}
+		return
+	}
+	e.Kind, e.Type = tree.Kind, tree.Type
+	q.Kind, q.Type = tree.Kind, tree.Type.String()
+	if tree.Type.Mode == store.Snapshot {
+		e.addAverage(ctx, st, q)
+		return
+	}
+	gather(e, st.Samples(ctx, q), func(s store.TimedSample) { add(&e.timeline(s.Origin).Samples, s) })
+	gather(e, st.Profiles(ctx, q), func(p store.StoredProfile) { e.addProfile(e.timeline(p.Origin), p.Profile) })
+}
+
+// addAverage adds snapshots as one profile, since the Profiler would add them up over time.
+func (e *firefoxExport) addAverage(ctx context.Context, st *store.Store, q store.Query) {
+	p, err := st.Merge(ctx, q)
+	if p == nil {
+		e.err = err
+		return
+	}
+	if e.partial = cmp.Or(e.partial, err); len(e.Recordings) > 1 {
+		e.Recordings = slices.Insert(e.Recordings, 0, &firefox.Recording{Name: "all sessions"})
+	}
+	e.addProfile(&e.Recordings[0].Timeline, p)
+}
+
+// addProfile adds a profile's stacks as samples at its time, on a track named for the type.
+func (e *firefoxExport) addProfile(t *store.Timeline, p *store.Profile) {
+	column := e.Column(p.Types)
+	if column < 0 {
+		return
+	}
+	sampling := &store.Sampling{Kind: p.Kind, Types: p.Types[column : column+1]}
+	track := &store.Thread{Name: cmp.Or(e.Type.Name, string(e.Kind)) + " profiles"}
+	for _, s := range p.Samples {
+		if s.Values[column] != 0 {
+			add(&t.Samples, store.TimedSample{Sampling: sampling, Time: p.Time, Thread: track, Stack: s.Stack, Values: s.Values[column : column+1]})
+		}
+	}
+}
