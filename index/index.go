@@ -23,6 +23,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/profstore/profstore/internal/sys"
+	"github.com/profstore/profstore/internal/wire"
 )
 
 // Errors from any call. The caller goes on without the index.
@@ -90,8 +91,9 @@ func (x Index) Update(entries []*Chunk, gone func(ChunkNumber) bool, maxBytes in
 			}
 			bucket.FillPercent = 0.9 // keys only ever rise
 			var stale []ChunkNumber
-			err = forEach(bucket, func(n ChunkNumber, _ []byte) {
-				if gone(n) {
+			err = forEach(bucket, func(n ChunkNumber, value []byte) {
+				// An unsound entry may claim any size, and would fill the file if it were kept.
+				if _, sound := wire.CutChecksum(value); gone(n) || !sound {
 					stale = append(stale, n)
 				}
 			})
@@ -145,7 +147,10 @@ func (x Index) with(opts bolt.Options, use func(*bolt.DB) error) (err error) {
 	}()
 	db, err := bolt.Open(x.path, sys.FileMode, &opts)
 	if err == nil {
-		err = errors.Join(use(db), db.Close())
+		if err = db.View(func(tx *bolt.Tx) error { return checkPages(tx, file) }); err == nil {
+			err = use(db)
+		}
+		err = errors.Join(err, db.Close())
 	}
 	return x.classify(err)
 }
