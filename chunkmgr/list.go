@@ -143,7 +143,12 @@ func (m *Manager) measureOverhead(l *Listing) {
 		own += diskBytes(filepath.Join(m.dir, name))
 	}
 	for _, name := range m.opts.Companions {
-		companions += diskBytes(filepath.Join(m.dir, name))
+		path := filepath.Join(m.dir, name)
+		companions += diskBytes(path)
+		inside, _ := os.ReadDir(path) // it is a file, as a rule
+		for _, entry := range inside {
+			own += diskBytes(filepath.Join(path, entry.Name()))
+		}
 	}
 	if m.opts.Allowance != nil {
 		allowance = m.opts.Allowance(l.MaxBytes)

@@ -21,11 +21,12 @@ type Options struct {
 	// ReadOnly opens an existing store and never writes to it.
 	ReadOnly bool
 
-	// Companions names the files that the caller keeps in the directory. They
+	// Companions names the files and flat folders that the caller keeps in the directory. They
 	// count against the budget, and no store is created where one of them exists.
 	Companions []string
 
-	// Allowance, if set, returns how much of a budget the Companions may grow to.
+	// Allowance, if set, returns how much of a budget the Companions may grow to. What
+	// is inside a folder comes on top.
 	Allowance func(maxBytes int64) int64
 
 	// Keep, if set, is asked before a chunk is evicted, and may forbid it. It runs

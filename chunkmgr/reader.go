@@ -33,6 +33,7 @@ func (s State) String() string {
 // Info describes a chunk at one moment.
 type Info struct {
 	Number Number
+	Tag    Tag
 	Path   string
 	State  State
 
@@ -100,7 +101,7 @@ func (m *Manager) describe(f *os.File, n Number, attended bool) (Info, error) {
 		return Info{}, err
 	}
 	c := Info{
-		Number: n, Path: f.Name(), State: h.state, DiskBytes: sys.DiskBytes(stat),
+		Number: n, Tag: h.tag, Path: f.Name(), State: h.state, DiskBytes: sys.DiskBytes(stat),
 		Created: time.Unix(0, h.created), Written: time.Unix(0, h.written),
 		Floor: emptyExtent, Synced: h.synced, Published: h.published,
 		header: h, attended: attended, bare: stat.Mode().IsRegular() && stat.Size() <= HeaderSize,

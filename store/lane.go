@@ -47,7 +47,7 @@ func (st *Store) laneFor(s *Session, notBefore chunkmgr.Number) (l *lane, isNew 
 	}
 	tag := fnv.New64a()
 	_, _ = tag.Write([]byte(s.header.name))
-	l = &lane{writer: st.ring.NewWriter(chunkmgr.Tag(tag.Sum64()))}
+	l = &lane{writer: st.ring.NewWriter(chunkmgr.Tag(tag.Sum64()) &^ reportTag)}
 	resumed := l.writer.Resume(func(chunk *chunkmgr.Reader) bool {
 		if chunk.Number < notBefore {
 			return false

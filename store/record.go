@@ -36,6 +36,8 @@ const (
 
 	kindEvents recordKind = 16
 	kindGroup  recordKind = 17
+
+	kindCrashReport recordKind = 18
 )
 
 var kindNames = map[recordKind]string{
@@ -43,7 +45,7 @@ var kindNames = map[recordKind]string{
 	kindSymbols: "symbols", kindSeries: "series", kindProfile: "profile",
 	kindThread: "thread", kindMarkerType: "marker-type", kindMarkerName: "marker-name", kindCounter: "counter",
 	kindSample: "sample", kindMarker: "marker", kindCounterValue: "counter-value", kindPause: "pause",
-	kindOverhead: "overhead", kindEvents: "events", kindGroup: "group",
+	kindOverhead: "overhead", kindEvents: "events", kindGroup: "group", kindCrashReport: "crash-report",
 }
 
 func (k recordKind) String() string {

@@ -89,6 +89,8 @@ func (out *Record) describe(r *record, c *chunkEntry) (*series, index.Range) {
 		out.Summary = fmt.Sprintf("%d is %s", r.Uvarint(), r.markerType().Name())
 	case kindMarkerName, kindCounter:
 		out.Summary = fmt.Sprintf("%d is %s", r.Uvarint(), r.Text())
+	case kindCrashReport:
+		out.Session, out.Time = r.session(), timeOf(r.Varint())
 	case kindGroup:
 		out.Summary = fmt.Sprintf("the next %d bytes count only as a whole", r.Uvarint())
 	default:

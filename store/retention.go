@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -114,7 +115,7 @@ func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evi
 	if err != nil {
 		return freed, 0, err
 	}
-	touched := map[*chunkEntry]bool{}
+	touched, reports := map[*chunkEntry]bool{}, map[chunkmgr.Number]*chunkEntry{}
 	for _, id := range ids {
 		s, err := cat.session(id)
 		if err != nil {
@@ -125,6 +126,10 @@ func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evi
 		}
 		for _, p := range s.parts {
 			touched[p.chunk] = true
+		}
+		for _, c := range cat.reportChunks(s) {
+			reports[c.Number] = s.lastPart().chunk
+			touched[c] = true
 		}
 	}
 	var state *meta.State
@@ -143,7 +148,8 @@ func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evi
 	}
 	var unused []chunkmgr.Info
 	for c := range touched {
-		if !slices.ContainsFunc(c.summary.Sessions, func(p index.Session) bool { return !state.Pruned.Has(uint64(p.ID)) }) {
+		holder := cmp.Or(reports[c.Number], c) // a report goes with its session's last chunk
+		if !slices.ContainsFunc(holder.summary.Sessions, func(p index.Session) bool { return !state.Pruned.Has(uint64(p.ID)) }) {
 			unused = append(unused, *c.Info)
 		}
 	}
@@ -197,12 +203,15 @@ func (r *retention) setImporting(id SessionID, importing bool) {
 	}
 }
 
-// mustKeep reports whether a chunk holds a pinned session or an import in progress. In
-// doubt it does.
+// mustKeep reports whether a chunk holds a pinned session, an import in progress, or the
+// crash report of a session that is still there. In doubt it does.
 func (st *Store) mustKeep(c chunkmgr.Info) bool {
 	state, err := meta.Read(st.Dir())
 	if err != nil {
 		return true
+	}
+	if c.Tag&reportTag != 0 {
+		return state.Present.Has(uint64(c.Tag &^ reportTag))
 	}
 	r := &st.retention
 	r.mu.Lock()

@@ -43,9 +43,10 @@ type Session struct {
 	lane   *lane
 
 	// Guarded by lane.mu.
-	closed bool
-	levels map[Counter]level
-	pauses map[string]int64 // when each open one began, by reason
+	closed    bool
+	crashFile *os.File
+	levels    map[Counter]level
+	pauses    map[string]int64 // when each open one began, by reason
 
 	// Guarded by lane.symbolsMu.
 	latest      map[lineage]*ancestor
@@ -172,6 +173,7 @@ func (s *Session) leave() (shared bool, err error) {
 		return false, nil
 	}
 	s.closed = true
+	defer s.removeCrashFile()
 	st.retention.setImporting(s.id, false)
 	end := sessionEndEntry(s.id, st.clock.now())
 	if len(l.sessions) > 1 {

@@ -74,7 +74,7 @@ func Open(dir string, opts *Options) (*Store, error) {
 	var err error
 	st.chunks, err = chunkmgr.Open(dir, &chunkmgr.Options{
 		ReadOnly:   st.opts.ReadOnly,
-		Companions: []string{indexName},
+		Companions: []string{indexName, crashDir},
 		Allowance:  indexAllowance,
 		Keep:       st.mustKeep,
 	})
@@ -96,6 +96,7 @@ func (st *Store) prepareForWriting() error {
 	if err := st.ring.Recover(); err != nil {
 		return err
 	}
+	_ = st.foldCrashFiles() // an unfolded report is still read
 	stored, err := st.Limits()
 	if err != nil {
 		return err
