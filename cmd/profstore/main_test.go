@@ -17,7 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"profstore": main, "acking-writer": ackingWriter})
+	testscript.Main(m, map[string]func(){"profstore": main, "acking-writer": ackingWriter, "marking-writer": markingWriter})
 }
 
 // userEnv returns the variables that keep a command away from the real user's files.
