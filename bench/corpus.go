@@ -24,13 +24,9 @@ func (e *env) ensureCorpus() error {
 	if e.corpus != "" {
 		return nil
 	}
-	root, err := output("go", "env", "GOROOT")
+	sources, err := goSources()
 	if err != nil {
 		return err
-	}
-	sources, _ := filepath.Glob(filepath.Join(strings.TrimSpace(root), "src", "net", "http", "*.go"))
-	if len(sources) == 0 {
-		return errors.New("found no Go source to work on; give -corpus")
 	}
 	fmt.Printf("  recording %d CPU and heap profiles\n", recordedProfiles)
 	e.corpus = filepath.Join(e.scratch, "corpus")
@@ -56,4 +52,17 @@ func reformat(path string) error {
 		_, err = format.Source(source)
 	}
 	return err
+}
+
+// goSources lists the source files of net/http.
+func goSources() ([]string, error) {
+	root, err := output("go", "env", "GOROOT")
+	if err != nil {
+		return nil, err
+	}
+	sources, _ := filepath.Glob(filepath.Join(strings.TrimSpace(root), "src", "net", "http", "*.go"))
+	if len(sources) == 0 {
+		return nil, errors.New("found no Go source to work on")
+	}
+	return sources, nil
 }

@@ -10,13 +10,15 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 )
 
 // env is what the benchmarks share.
 type env struct {
 	scratch string
 	rounds  int
-	corpus  string // a folder of pprof files, or empty until one is recorded
+	length  time.Duration // of a round with the recorder
+	corpus  string        // a folder of pprof files, or empty until one is recorded
 }
 
 var benchmarks = []struct {
@@ -25,11 +27,19 @@ var benchmarks = []struct {
 }{
 	{"append", benchAppend},
 	{"history", benchHistory},
+	{"recorder", benchRecorder},
 }
 
 func main() {
 	log.SetFlags(0)
+	if len(os.Args) > 1 && os.Args[1] == workloadCommand {
+		if err := runWorkload(os.Args[2:]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	var e env
+	flag.DurationVar(&e.length, "length", time.Minute, "how long each round with the recorder runs")
 	flag.IntVar(&e.rounds, "rounds", 7, "how many turns each contender gets")
 	flag.StringVar(&e.corpus, "corpus", "", "a `folder` of *.cpu.pb.gz and *.heap.pb.gz files (default: record one)")
 	parent := flag.String("dir", "", "a `folder` on the disk to measure (default: the temporary one)")

@@ -15,6 +15,7 @@ type dictionary struct {
 	series definitions
 	tips   map[BlockIndex]bool // the profiles that are the base of no other yet
 	stackCache
+	largestGrowth int // the most stacks that one profile has added
 
 	// Guarded by lane.mu.
 	forEvents definitions
@@ -24,6 +25,10 @@ type dictionary struct {
 func newDictionary() *dictionary {
 	return &dictionary{table: &symbols.Table{}, tips: map[BlockIndex]bool{}, eventCache: newEventCache()}
 }
+
+// isBloated reports whether a recording should move to a new chunk, to give its host back the
+// memory of the table: about 40 bytes a stack. That helps only if one profile needs far less.
+func (d *dictionary) isBloated() bool { return d.table.Stacks.Len() > max(200_000, 3*d.largestGrowth) }
 
 // A localID is a chunk's own number for a definition of some kind. The first is 1.
 type localID uint32

@@ -129,14 +129,17 @@ func (d *dictionary) prepareCache() {
 	}
 }
 
-func (d *dictionary) stackID(s *Stack) (symbols.StackID, error) {
+// stackID interns a stack, which it checks unless the caller has.
+func (d *dictionary) stackID(s *Stack, checked bool) (symbols.StackID, error) {
 	if d.prepareCache(); s == nil {
 		return 0, nil
 	}
 	id := d.stacks[*s]
 	if id == 0 {
-		if err := s.check(); err != nil {
-			return 0, err
+		if !checked {
+			if err := s.check(); err != nil {
+				return 0, err
+			}
 		}
 		id = d.table.Stacks.Intern(symbols.Stack{Caller: d.interner.stack(s.Caller), Frame: d.interner.frame(s.Frame)})
 		d.stacks[*s] = id

@@ -30,7 +30,7 @@ type eventEncoder struct {
 	clock *clock
 
 	base   int64 // the time that the next is counted from
-	packed bool  // each time is the base of the next
+	packed bool  // it is a checked Timeline, in which each time is the base of the next
 }
 
 func (e *eventEncoder) time(t int64) {
@@ -50,7 +50,7 @@ func (e *eventEncoder) sample(s *TimedSample) error {
 	if err := cmp.Or(err, s.check(sampling)); err != nil {
 		return err
 	}
-	stack, err := e.dict.stackID(s.Stack)
+	stack, err := e.dict.stackID(s.Stack, e.packed)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (e *eventEncoder) marker(m *Marker) error {
 		e.Varint(otherAt - at)
 	}
 	if m.Stack != nil {
-		stack, err := e.dict.stackID(m.Stack)
+		stack, err := e.dict.stackID(m.Stack, e.packed)
 		if err != nil {
 			return err
 		}

@@ -80,6 +80,9 @@ func (s *Session) Begin(t *markers.Type, name string, attrs ...markers.Attr) Spa
 	return Span{s, t, name, start, s.WriteMarker(Marker{Type: t, Name: name, Phase: markers.Start, Start: start, Attrs: attrs})}
 }
 
+// Err returns why the start could not be committed, or nil.
+func (sp Span) Err() error { return sp.err }
+
 // End commits the end of the interval, and returns the errors of both halves. The zero Span
 // does nothing.
 func (sp Span) End(attrs ...markers.Attr) error {

@@ -55,12 +55,17 @@ func (s *Session) WriteProfile(p *Profile) (Receipt, error) {
 func (s *Session) writeSlowly(build builder) error {
 	l := s.lane
 	l.mu.Lock()
+	if !s.header.imported && !s.closed && l.dict.isBloated() {
+		_, _ = l.rotate(func(*draft) error { return nil }) // the old chunk will do as well
+	}
 	d := &draft{dictionary: l.dict}
 	l.mu.Unlock()
+	before := d.table.Stacks.Len()
 	err := build(d)
 	if err != nil {
 		return err
 	}
+	d.largestGrowth = max(d.largestGrowth, d.table.Stacks.Len()-before)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {

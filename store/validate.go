@@ -94,16 +94,21 @@ func (s *Sample) check(types int) error {
 	return s.Stack.check()
 }
 
-func (s *Stack) check() error {
-	for depth := 1; s != nil; s, depth = s.Caller, depth+1 {
-		switch {
-		case depth > maxStackDepth:
-			return fmt.Errorf("%w: a stack is deeper than the limit of %d frames", ErrTooLarge, maxStackDepth)
-		case s.Frame == nil:
-			return invalid("stack: a frame is nil")
-		case len(s.Frame.Lines) > maxInlineDepth:
-			return tooLarge("inlined functions in a frame", len(s.Frame.Lines), maxInlineDepth)
-		}
+func (s *Stack) check() (err error) {
+	for depth := 1; s != nil && err == nil; s, depth = s.Caller, depth+1 {
+		err = checkFrame(s.Frame, depth)
+	}
+	return err
+}
+
+func checkFrame(f *Frame, depth int) error {
+	switch {
+	case depth > maxStackDepth:
+		return fmt.Errorf("%w: a stack is deeper than the limit of %d frames", ErrTooLarge, maxStackDepth)
+	case f == nil:
+		return invalid("stack: a frame is nil")
+	case len(f.Lines) > maxInlineDepth:
+		return tooLarge("inlined functions in a frame", len(f.Lines), maxInlineDepth)
 	}
 	return nil
 }
@@ -130,14 +135,7 @@ func (s *TimedSample) check(sampling *Sampling) error {
 func (t *Timeline) Check() error {
 	var c clock
 	c.start()
-	stacks := map[*Stack]bool{}
-	stack := func(s *Stack) error {
-		if stacks[s] {
-			return nil
-		}
-		stacks[s] = true
-		return s.check()
-	}
+	stack := stackDepths{}.check
 	times := func(ts ...time.Time) (err error) {
 		for _, t := range ts {
 			_, invalid := c.stamp(t)
@@ -176,6 +174,23 @@ func checkEach[T any](what string, items []T, check func(*T) error) error {
 		} else if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// stackDepths remembers the stacks that were checked, so that what they share is walked once.
+type stackDepths map[*Stack]int
+
+func (known stackDepths) check(s *Stack) error {
+	fresh, base := 0, s
+	for ; base != nil && known[base] == 0 && fresh <= maxStackDepth; base = base.Caller {
+		fresh++
+	}
+	for depth := known[base] + fresh; s != base; s, depth = s.Caller, depth-1 {
+		if err := checkFrame(s.Frame, depth); err != nil {
+			return err
+		}
+		known[s] = depth
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/profstore/profstore/internal/demo"
+	"github.com/profstore/profstore/internal/postmortem"
 	"github.com/profstore/profstore/store"
 )
 
@@ -18,8 +19,8 @@ func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Kill a real process, and see what it was doing",
-		Long: `Start a CPU-bound service that stores its own profiles, kill it with SIGKILL, start it
-again, and show what survived. The demo makes a store of its own in a temporary
+		Long: `Start a CPU-bound service under the recorder, kill it with SIGKILL, start it again, and
+show what survived. The demo makes a store of its own in a temporary
 folder, unless --store is on the command line.`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{commandLineOnly: "store json"},
@@ -44,18 +45,14 @@ func (a *app) showDemo(q *query, self string) error {
 	if err := a.printSessions(q); err != nil {
 		return err
 	}
-	q.Query = store.Query{Sessions: []store.SessionID{store.LastSession}, Status: store.Crashed}
-	err := each(q.st.Sessions(q.ctx, q.Query), func(crashed store.SessionInfo) error {
-		say("\nWhat session %v was doing in its last second:", crashed.ID)
-		q.Since = crashed.End.Add(-time.Second)
-		return a.printTop(q, 3)
-	})
+	say("\nThe postmortem:\n")
+	err := a.printPostmortem(q, postmortem.Options{Last: 3 * time.Second, Limit: 2}, false)
 	program := shellQuote(os.Args[0])
 	if strings.Contains(self, "go-build") {
 		program = "go run ./cmd/profstore"
 	}
 	say("\nThe store is still there. Try:")
-	for _, args := range []string{"sessions", "top --status crashed", "top --label version=1.4.1", "export --format folded", "info"} {
+	for _, args := range []string{"postmortem", "top --status crashed", "markers --summary", "counters --summary", "info"} {
 		say("  %s %s --store %s", program, args, shellQuote(q.st.Dir()))
 	}
 	return err

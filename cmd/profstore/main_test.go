@@ -17,7 +17,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"profstore": main, "acking-writer": ackingWriter, "marking-writer": markingWriter})
+	testscript.Main(m, map[string]func(){
+		"profstore": main, "acking-writer": ackingWriter, "marking-writer": markingWriter,
+		"doomed": doomedService, "pprof-server": pprofServer,
+	})
 }
 
 // userEnv returns the variables that keep a command away from the real user's files.

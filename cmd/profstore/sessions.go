@@ -59,10 +59,13 @@ func holdings(s store.SessionInfo) string {
 	for _, held := range []struct {
 		n     uint64
 		thing string
-	}{{s.Profiles, "profile"}, {s.Samples, "sample"}, {s.Markers, "marker"}, {s.Counters, "counter value"}, {s.RawBlocks, "raw block"}} {
+	}{{s.Profiles, "profile"}, {s.Samples, "sample"}, {s.Markers, "marker"}, {s.RawBlocks, "raw block"}} {
 		if held.n > 0 {
 			parts = append(parts, term.Count(held.n, held.thing))
 		}
+	}
+	if len(parts) == 0 && s.Counters > 0 { // beside anything else they are not worth the width
+		return term.Count(s.Counters, "counter value")
 	}
 	return cmp.Or(strings.Join(parts, ", "), "-")
 }

@@ -1,73 +1,73 @@
-// Package demo runs a small service that records itself, kills it, and starts it again.
+// Package demo runs a small service under the recorder, kills it, and starts it again.
 package demo
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"time"
 )
 
-// How many profiles each run stores before it is stopped.
+// How long each run works before it is stopped.
 const (
-	profilesBeforeKill    = 7
-	profilesAfterRestart  = 3
-	profilesBeforeTrouble = 3
+	timeBeforeTrouble = 1200 * time.Millisecond
+	timeBeforeKill    = 4300 * time.Millisecond
+	timeAfterRestart  = 1200 * time.Millisecond
 )
 
-// Run starts the workload twice: the first run is killed, and the second ends cleanly.
-// child is the command line of a process that calls Workload with the arguments that
-// follow it. Each step is told to say.
+// Run starts the workload twice: the first run is killed, and the second ends cleanly. child is the
+// command line of a process that calls Workload with the arguments that follow it. Each step is
+// told to say.
 func Run(ctx context.Context, child []string, dir string, say func(format string, args ...any)) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	first, err := start(ctx, child, dir, faultyVersion)
+	first, _, err := start(ctx, child, dir, faultyVersion)
 	if err != nil {
 		return err
 	}
-	say("Started a CPU-bound service (pid %d) that stores its own profiles.", first.Process.Pid)
-	if err := errors.Join(first.await(profilesBeforeKill), first.Process.Kill()); err != nil {
-		return errors.Join(err, first.Wait())
+	say("Started a service (pid %d) whose one line of profstore is recorder.Start.", first.Process.Pid)
+	err = errors.Join(sleep(ctx, timeBeforeKill), first.Process.Kill())
+	if _ = first.Wait(); err != nil { // Wait only reports the kill
+		return err
 	}
-	_ = first.Wait() // it reports the kill
 	say("Killed it with SIGKILL: no handler ran, and nothing was flushed.")
 
-	second, err := start(ctx, child, dir, fixedVersion)
+	second, stop, err := start(ctx, child, dir, fixedVersion)
 	if err != nil {
 		return err
 	}
 	say("Started it again (pid %d) on the same store, and let it finish.", second.Process.Pid)
-	return errors.Join(second.await(profilesAfterRestart), second.stop(), second.Wait())
+	return errors.Join(sleep(ctx, timeAfterRestart), stop.Close(), second.Wait())
 }
 
-type process struct {
-	*exec.Cmd
-	stored *bufio.Scanner // a line for each profile
-	stop   func() error
-}
-
-func start(ctx context.Context, child []string, dir, version string) (*process, error) {
-	cmd := exec.CommandContext(ctx, child[0], append(child[1:len(child):len(child)], dir, version)...)
+// start returns once the workload is recording. Closing stop ends it.
+func start(ctx context.Context, child []string, dir, version string) (cmd *exec.Cmd, stop io.Closer, err error) {
+	cmd = exec.CommandContext(ctx, child[0], append(child[1:len(child):len(child)], dir, version)...)
 	cmd.Stderr = os.Stderr
-	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
+	if stop, err = cmd.StdinPipe(); err != nil {
+		return nil, nil, err
 	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
+	ready, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
 	}
-	return &process{Cmd: cmd, stored: bufio.NewScanner(stdout), stop: stdin.Close}, cmd.Start()
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := ready.Read(make([]byte, 1)); err != nil {
+		return nil, nil, fmt.Errorf("the demo's service did not start: %w", cmp.Or(cmd.Wait(), err))
+	}
+	return cmd, stop, nil
 }
 
-func (p *process) await(profiles int) error {
-	for n := range profiles {
-		if !p.stored.Scan() {
-			return fmt.Errorf("the demo's service ended after %d of %d profiles", n, profiles)
-		}
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
 	}
-	return nil
+	return ctx.Err()
 }

@@ -1,59 +1,46 @@
 package demo
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	runtimepprof "runtime/pprof"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/profstore/profstore/internal/demo/shop"
-	"github.com/profstore/profstore/internal/formats/pprof"
-	"github.com/profstore/profstore/store"
+	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store/recorder"
 )
 
 const (
 	faultyVersion = "1.4.0"
 	fixedVersion  = "1.4.1"
-	profileLength = 400 * time.Millisecond
 )
 
-// Workload serves orders and stores a CPU profile of itself again and again, until stop
-// reaches its end. It writes a line to stored for each profile.
-func Workload(dir, version string, stop io.Reader, stored io.Writer) (err error) {
-	st, err := store.Open(dir, nil)
+// Workload serves orders under the recorder until stop reaches its end. It writes a line to ready
+// once it is recording. The faulty version soon meets an order that it cannot finish.
+func Workload(dir, version string, stop io.Reader, ready io.Writer) error {
+	rec, err := recorder.Start(dir, &recorder.Options{Name: "shop", Labels: map[string]string{"version": version}})
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, st.Close()) }()
-	session, err := st.StartSession(store.SessionOptions{Name: "shop", Labels: map[string]string{"version": version}})
-	if err != nil {
-		return err
-	}
+	fmt.Fprintln(ready)
 	var stopped atomic.Bool
 	go func() {
 		_, _ = io.Copy(io.Discard, stop)
 		stopped.Store(true)
 	}()
-	for n := 0; !stopped.Load(); n++ {
-		var profile bytes.Buffer
-		if err := runtimepprof.StartCPUProfile(&profile); err != nil {
-			return err
+	log := slog.New(recorder.LogHandler(nil))
+	log.Info("listening", "version", version)
+	for id, began := 1, time.Now(); !stopped.Load(); id++ {
+		items := 4000
+		if version == faultyVersion && time.Since(began) > timeBeforeTrouble {
+			items = 400_000
+			log.Warn("unusually large order", "order", id, "items", items)
 		}
-		for start := time.Now(); time.Since(start) < profileLength && !stopped.Load(); {
-			shop.Checkout(version == faultyVersion && n >= profilesBeforeTrouble)
-		}
-		runtimepprof.StopCPUProfile()
-		p, err := pprof.Parse(profile.Bytes(), "")
-		if err != nil {
-			return err
-		}
-		if _, err := session.WriteProfile(p); err != nil {
-			return err
-		}
-		fmt.Fprintln(stored, n)
+		span := recorder.Begin(nil, "checkout", markers.Int("order", id), markers.Int("items", items))
+		shop.Checkout(items, stopped.Load)
+		span.End(markers.Int("order", id))
 	}
-	return nil
+	return rec.Stop()
 }

@@ -38,11 +38,16 @@ func (r *Request) warn(text string) {
 	}
 }
 
-// redact returns m without the attributes that may name a user's files or sites.
+// redact returns m without the attributes that may name a user's files or sites. Their text
+// goes from its name too, since Firefox names a request after its URL.
 func redact(m store.Marker) store.Marker {
 	m.Attrs = slices.DeleteFunc(slices.Clone(m.Attrs), func(a markers.Attr) bool {
 		format := m.Type.Field(a.Key).Format
-		return format == markers.FormatURL || format == markers.FormatFilePath || format == "sanitized-string"
+		private := format == markers.FormatURL || format == markers.FormatFilePath || format == "sanitized-string"
+		if text := a.Value.String(); private && len(text) > 1 {
+			m.Name = strings.ReplaceAll(m.Name, text, "<redacted>")
+		}
+		return private
 	})
 	return m
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/profstore/profstore/internal/formats/firefox"
 	"github.com/profstore/profstore/store"
@@ -39,7 +38,7 @@ func prepareFirefox(ctx context.Context, r Request) (func(io.Writer) error, erro
 	q.Kind, q.Type = "", "" // they name values, and not markers or counters
 	gather(e, st.Markers(ctx, q), func(m store.Marker) {
 		if r.Redact {
-			m = redactWithName(m)
+			m = redact(m)
 		}
 		add(&e.timeline(m.Origin).Markers, m)
 	})
@@ -51,18 +50,6 @@ func prepareFirefox(ctx context.Context, r Request) (func(io.Writer) error, erro
 		return nil, cmp.Or(e.err, errors.Join(store.ErrNoData, e.partial))
 	}
 	return func(w io.Writer) error { return firefox.Write(w, &e.Export) }, e.partial
-}
-
-// redactWithName also takes what redact removes out of the name, since Firefox names a
-// request after its URL.
-func redactWithName(m store.Marker) store.Marker {
-	redacted := redact(m)
-	for _, a := range m.Attrs {
-		if text := a.Value.String(); text != "" && strings.Contains(redacted.Name, text) && !slices.Contains(redacted.Attrs, a) {
-			redacted.Name = strings.ReplaceAll(redacted.Name, text, "<redacted>")
-		}
-	}
-	return redacted
 }
 
 func (e *firefoxExport) timeline(o store.Origin) *store.Timeline {

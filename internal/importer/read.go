@@ -156,3 +156,21 @@ func (t *text) readAll() (data []byte, err error) {
 	}
 	return data, err
 }
+
+// ReadProfile reads one pprof profile of a kind, within the limits for a file. It also returns the
+// name of the profiled program, if the profile has it.
+func ReadProfile(r io.Reader, kind store.Kind) (p *store.Profile, program string, err error) {
+	in := &input{open: func() (io.ReadCloser, error) { return io.NopCloser(r), nil }, modTime: time.Now()}
+	var c content
+	err = in.withText(func() error { return nil }, func(text *text) error {
+		data, err := text.readAll()
+		if err == nil {
+			c, err = parse(data, in, kind)
+		}
+		return err
+	})
+	if err == nil && c.profile == nil {
+		err = pprof.ErrNotPprof
+	}
+	return c.profile, c.program, err
+}

@@ -91,7 +91,7 @@ func FormatValue(v markers.Value, f markers.Format) string {
 		n *= float64(f.Unit())
 	}
 	inUnit := func(unit time.Duration, suffix string) string {
-		return humanize.CommafWithDigits(n/float64(unit), 3) + " " + suffix
+		return decimal(n/float64(unit)) + " " + suffix
 	}
 	switch {
 	case !numeric || !(math.Abs(n) < math.MaxInt64):
@@ -115,9 +115,12 @@ func FormatValue(v markers.Value, f markers.Format) string {
 	case f == markers.FormatInteger:
 		return term.Number(v.Int64())
 	case f == markers.FormatDecimal && math.Abs(n) >= 1:
-		return humanize.CommafWithDigits(n, 3)
+		return decimal(n)
 	case f == markers.FormatDecimal:
 		return strconv.FormatFloat(n, 'g', 3, 64)
 	}
 	return v.String()
 }
+
+// decimal shows at most three digits after the point.
+func decimal(n float64) string { return humanize.Commaf(math.Round(n*1000) / 1000) }

@@ -3,6 +3,7 @@ package term
 import (
 	"bufio"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -38,6 +39,9 @@ func (t *Table) Add(cells ...string) {
 	}
 	t.rows = append(t.rows, row)
 }
+
+// AlignRight aligns the first n columns of a table with no headings to the right.
+func (t *Table) AlignRight(n int) { t.right = slices.Repeat([]bool{true}, n) }
 
 // LimitWidth keeps one long cell from widening a whole column: a cell wider than n pushes
 // only the rest of its own row.

@@ -11,12 +11,12 @@ import (
 
 func TestBadLinesNameTheirNumberAndCause(t *testing.T) {
 	for line, want := range map[string]string{
-		`[1]`:                                     "not a JSON object",
-		`{"record":"marker","name":"a"} {}`:       "not a JSON object",
-		`{"record":"span"}`:                       `"record" is "span"`,
-		`{"record":"marker"}`:                     `needs a "name"`,
-		`{"record":"marker","name":3}`:            `"name" cannot be a JSON number; it takes a string`,
-		`{"record":"marker","name":"a","data":1}`: "where an object belongs",
+		`[1]`:                                                          "not a JSON object",
+		`{"record":"marker","name":"a"} {}`:                            "not a JSON object",
+		`{"record":"span"}`:                                            `"record" is "span"`,
+		`{"record":"marker"}`:                                          `needs a "name"`,
+		`{"record":"marker","name":3}`:                                 `"name" cannot be a JSON number; it takes a string`,
+		`{"record":"marker","name":"a","data":1}`:                      "where an object belongs",
 		`{"record":"marker","name":"a","phase":"interval"}`:            `needs "duration_ns"`,
 		`{"record":"marker","name":"a","phase":"begin"}`:               "choose instant",
 		`{"record":"marker","name":"a","time":1700000000000}`:          "nor Unix seconds",

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"go/format"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/metrics"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/profstore/profstore/internal/testenv"
+	"github.com/profstore/profstore/store/recorder"
+)
+
+// workloadCommand is the first argument of a child that runs a workload.
+const workloadCommand = "workload"
+
+// A workload returns one unit of its work.
+var workloads = map[string]func() (func() error, error){
+	"CPU-bound": func() (func() error, error) {
+		data := make([]byte, 1<<20)
+		return func() error {
+			sum := sha256.Sum256(data)
+			copy(data, sum[:])
+			return nil
+		}, nil
+	},
+	"allocation-heavy": func() (func() error, error) {
+		sources, err := goSources()
+		if err != nil {
+			return nil, err
+		}
+		source, err := os.ReadFile(filepath.Join(filepath.Dir(sources[0]), "server.go"))
+		// A service has a live heap. With none, the recorder's own would space out the collections,
+		// and seem to speed the work up.
+		cache := make([]byte, 64<<20)
+		return func() error {
+			formatted, err := format.Source(source)
+			copy(cache, formatted)
+			return err
+		}, err
+	},
+}
+
+type outcome struct {
+	CPUPerUnit float64 // of the whole process, so with all of the recorder's goroutines
+	PeakLive   int64   // the most heap that a collection found in use
+}
+
+// runWorkload is the child: "workload NAME DURATION STORE", with an empty STORE for no recorder.
+func runWorkload(args []string) error {
+	length, err := time.ParseDuration(args[1])
+	if err != nil {
+		return err
+	}
+	unit, err := workloads[args[0]]()
+	if err != nil {
+		return err
+	}
+	began := testenv.CPUTime()
+	var rec *recorder.Recorder
+	if args[2] != "" {
+		if rec, err = recorder.Start(args[2], nil); err != nil {
+			return err
+		}
+	}
+	var out outcome
+	live, units := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
+	for start := time.Now(); time.Since(start) < length && err == nil; units++ {
+		err = unit()
+		metrics.Read(live)
+		out.PeakLive = max(out.PeakLive, int64(live[0].Value.Uint64()))
+	}
+	out.CPUPerUnit = float64(testenv.CPUTime()-began) / float64(units)
+	return errors.Join(err, rec.Stop(), json.NewEncoder(os.Stdout).Encode(out))
+}
+
+// benchRecorder runs each workload with and without the recorder. The two run at the same time,
+// since this machine's speed may drift by more than the difference between them.
+func benchRecorder(e *env) error {
+	fmt.Printf("  the defaults, for %v a round; CPU time for a unit of work, with one thread\n", e.length)
+	for _, name := range []string{"CPU-bound", "allocation-heavy"} {
+		var slowdowns, heaps, disks []float64
+		for round := range e.rounds {
+			dir := filepath.Join(e.scratch, fmt.Sprint(name, round))
+			var outcomes [2]outcome
+			var errs [2]error
+			var wg sync.WaitGroup
+			for turn := range 2 {
+				i := (turn + round) % 2
+				wg.Go(func() { outcomes[i], errs[i] = e.inChild(name, []string{"", dir}[i]) })
+			}
+			if wg.Wait(); cmp.Or(errs[:]...) != nil {
+				return cmp.Or(errs[:]...)
+			}
+			slowdowns = append(slowdowns, 100*(outcomes[1].CPUPerUnit/outcomes[0].CPUPerUnit-1))
+			heaps = append(heaps, float64(outcomes[1].PeakLive-outcomes[0].PeakLive)/1e6)
+			disks = append(disks, float64(testenv.DiskBytes(filepath.Join(dir, "chunks")))/1e6/e.length.Hours())
+		}
+		spread := func(v []float64) string {
+			return fmt.Sprintf("%.1f [%.1f to %.1f]", median(v), slices.Min(v), slices.Max(v))
+		}
+		fmt.Printf("  %-17s %s %% slower, %s MB more heap, %s MB of disk an hour\n", name, spread(slowdowns), spread(heaps), spread(disks))
+	}
+	return nil
+}
+
+func (e *env) inChild(name, dir string) (out outcome, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return out, err
+	}
+	cmd := exec.Command(self, workloadCommand, name, e.length.String(), dir)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr
+	text, err := cmd.Output()
+	if err != nil {
+		return out, err
+	}
+	err = json.Unmarshal(text, &out)
+	return out, err
+}

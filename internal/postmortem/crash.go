@@ -1,0 +1,131 @@
+package postmortem
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Cause is how a session ended, as far as the store can tell.
+type Cause string
+
+// The causes.
+const (
+	Running Cause = "running"
+	Closed  Cause = "closed"
+	Panic   Cause = "panic"
+	Fatal   Cause = "fatal_error"
+	Signal  Cause = "signal"
+	Unknown Cause = "unknown" // it left no report
+)
+
+// A Crash is what the Go runtime's report says.
+type Crash struct {
+	Cause   Cause  `json:"-"`
+	Message string `json:"message"` // empty for most fatal errors, whose first line the runtime leaves out
+	// RaisedIn is the function of the runtime that gave up, and Function the innermost that is the
+	// program's own.
+	RaisedIn  string  `json:"raised_in,omitempty"`
+	Function  string  `json:"function,omitempty"`
+	Goroutine string  `json:"goroutine,omitempty"`
+	Stack     []Frame `json:"stack"` // innermost first
+	Text      string  `json:"text"`
+}
+
+// A Frame is a call in a crash report.
+type Frame struct {
+	Function string `json:"function"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+}
+
+var (
+	stackHeading = regexp.MustCompile(`(?m)^(?:runtime stack|goroutine (\d+) .*\[(.*)\]):\r?$`)
+	stackFrame   = regexp.MustCompile(`(?m)^(\S.*)\([^()]*\)\r?\n\t(.*):(\d+)`)
+	signalLine   = regexp.MustCompile(`^SIG[A-Z]+: `)
+)
+
+func parseCrash(text string) *Crash {
+	c := &Crash{Cause: Fatal, Message: strings.TrimSpace(text), Stack: []Frame{}, Text: text}
+	var raising []Frame
+	for rest, first := text, true; c.Goroutine == ""; first = false {
+		heading := stackHeading.FindStringSubmatchIndex(rest)
+		if heading == nil {
+			break
+		}
+		if first {
+			c.Message = strings.TrimSpace(rest[:heading[0]])
+		}
+		body, _, _ := strings.Cut(rest[heading[1]:], "\n\n")
+		frames := parseFrames(body)
+		if raising == nil {
+			raising = frames
+		}
+		// Goroutine 0 is a thread's own stack, and no part of the program.
+		if heading[2] >= 0 && rest[heading[2]:heading[3]] != "0" {
+			c.Goroutine, c.Stack = "goroutine "+rest[heading[2]:heading[3]]+" ["+rest[heading[4]:heading[5]]+"]", frames
+		}
+		rest = rest[heading[1]:]
+	}
+	switch {
+	case strings.HasPrefix(c.Message, "panic: "):
+		c.Cause = Panic
+	case signalLine.MatchString(c.Message):
+		c.Cause = Signal
+	case c.Goroutine == "" && raising == nil:
+		c.Cause = Unknown // not the runtime's words
+	default:
+		if i := slices.IndexFunc(raising, func(f Frame) bool { return !isThrow(f) }); i > 0 && isRuntime(raising[i]) {
+			c.RaisedIn = raising[i].Function
+		} else if i > 0 {
+			c.RaisedIn = raising[i-1].Function
+		}
+	}
+	c.Function = blame(c.Stack)
+	return c
+}
+
+func parseFrames(body string) []Frame {
+	frames := []Frame{}
+	for _, m := range stackFrame.FindAllStringSubmatch(body, -1) {
+		line, _ := strconv.Atoi(m[3])
+		frames = append(frames, Frame{m[1], m[2], line})
+	}
+	return frames
+}
+
+// blame returns the innermost function outside the standard library. Deferred calls that panicked
+// again lie above the first panic, and are passed over.
+func blame(stack []Frame) string {
+	for i, f := range slices.Backward(stack) {
+		if f.Function == "panic" {
+			stack = stack[i:]
+			break
+		}
+	}
+	for _, passOver := range []func(Frame) bool{isStandard, isRuntime} {
+		if i := slices.IndexFunc(stack, func(f Frame) bool { return !passOver(f) }); i >= 0 {
+			return stack[i].Function
+		}
+	}
+	return ""
+}
+
+func isThrow(f Frame) bool {
+	return isRuntime(f) && (strings.HasSuffix(f.Function, ".throw") || strings.HasSuffix(f.Function, ".fatal"))
+}
+
+func isRuntime(f Frame) bool {
+	return f.Function == "panic" || strings.HasPrefix(f.Function, "runtime.") || strings.HasPrefix(f.Function, "internal/")
+}
+
+// isStandard goes by the top folders of the standard library, since a module's path need not have a dot.
+func isStandard(f Frame) bool {
+	top := f.Function[:strings.IndexAny(f.Function+".", "./")]
+	return isRuntime(f) || slices.Contains(standardFolders, top) && !strings.HasPrefix(f.Function, "go.")
+}
+
+var standardFolders = strings.Fields(`archive bufio bytes cmp compress container context crypto database debug embed encoding
+	errors expvar flag fmt go hash html image index io iter log maps math mime net os path plugin reflect regexp runtime slices sort
+	strconv strings sync syscall testing text time unicode unique vendor weak`)

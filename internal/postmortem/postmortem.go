@@ -1,0 +1,250 @@
+// Package postmortem gathers the last moments of a session.
+package postmortem
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store"
+)
+
+// Options say how much a Report holds.
+type Options struct {
+	Last  time.Duration // of CPU time
+	Limit int           // rows in each list
+}
+
+// A Report is the last moments of a session. A part is nil if the session did not record it.
+type Report struct {
+	Session report.Session `json:"session"`
+	Cause   Cause          `json:"cause"`
+	Ended   time.Time      `json:"ended"` // the time of its crash report, or else when it was last seen
+	Crash   *Crash         `json:"crash,omitempty"`
+
+	CPU        *Hot    `json:"cpu,omitempty"`
+	Memory     *Memory `json:"memory,omitempty"`
+	Heap       *Hot    `json:"heap,omitempty"`
+	Goroutines *Trend  `json:"goroutines,omitempty"`
+
+	Markers         []report.Marker `json:"markers"`
+	Unfinished      []report.Marker `json:"unfinished"` // the oldest
+	UnfinishedCount int             `json:"unfinished_count"`
+	Pauses          []report.Pause  `json:"pauses"` // those in the time that CPU covers
+	Dropped         int64           `json:"dropped"`
+}
+
+// Hot is the costliest functions of some profiles.
+type Hot struct {
+	*report.Top
+	Since time.Time `json:"since"`
+}
+
+// Memory is the last minutes of the memory counters.
+type Memory struct {
+	RSS   *Trend `json:"rss,omitempty"`
+	Heap  *Trend `json:"heap,omitempty"`
+	Limit int64  `json:"limit,omitempty"`
+}
+
+// A Trend is a counter's last values, by time.
+type Trend struct {
+	Points []Point `json:"points"`
+}
+
+// A Point is a counter's value at a moment.
+type Point struct {
+	Time  time.Time `json:"time"`
+	Value int64     `json:"value"`
+}
+
+// Last returns the final value.
+func (t *Trend) Last() int64 { return t.Points[len(t.Points)-1].Value }
+
+// Steps returns the greatest level in each of n equal steps up to end.
+func (t *Trend) Steps(n int, end time.Time) []int64 {
+	steps, next := make([]int64, n), 0
+	start := t.Points[0].Time
+	for i := range steps {
+		steps[i] = t.Points[max(next-1, 0)].Value // the level that it began with
+		stop := start.Add(end.Sub(start) / time.Duration(n) * time.Duration(i+1))
+		for first := true; next < len(t.Points) && (i == n-1 || !t.Points[next].Time.After(stop)); next, first = next+1, false {
+			if v := t.Points[next].Value; first || v > steps[i] {
+				steps[i] = v
+			}
+		}
+	}
+	return steps
+}
+
+// trendLength is how far back counters and heap profiles are looked for first.
+const trendLength = 5 * time.Minute
+
+// New gathers the report of a session. If the store is damaged, it returns what is intact and an
+// error that matches store.ErrPartial.
+func New(ctx context.Context, st *store.Store, s store.SessionInfo, opts Options) (*Report, error) {
+	g := &gatherer{ctx: ctx, st: st, opts: opts, all: store.Query{Sessions: []store.SessionID{s.ID}}}
+	g.Report = Report{Session: report.NewSession(s), Ended: s.End, Markers: []report.Marker{}, Unfinished: []report.Marker{}, Pauses: []report.Pause{}}
+	g.ending(s)
+	g.cpu(s)
+	g.counters(s)
+	g.heap(s)
+	g.markers()
+	if g.failure != nil {
+		return nil, g.failure
+	}
+	return &g.Report, g.partial
+}
+
+type gatherer struct {
+	Report
+	ctx  context.Context
+	st   *store.Store
+	opts Options
+	all  store.Query
+
+	failure, partial error
+}
+
+// note keeps an error for the end, since one part's failure need not stop the others.
+func (g *gatherer) note(err error) {
+	switch {
+	case errors.Is(err, store.ErrPartial):
+		g.partial = err
+	case !errors.Is(err, store.ErrNoData):
+		g.failure = cmp.Or(g.failure, err)
+	}
+}
+
+func each[T any](g *gatherer, items iter.Seq2[T, error], visit func(*T)) {
+	for item, err := range items {
+		if g.note(err); err == nil {
+			visit(&item)
+		}
+	}
+}
+
+func (g *gatherer) ending(s store.SessionInfo) {
+	g.Cause = map[store.Status]Cause{store.Live: Running, store.Closed: Closed, store.Crashed: Unknown}[s.Status]
+	if s.Status != store.Crashed {
+		return
+	}
+	words, err := g.st.CrashReport(g.ctx, s.ID)
+	if g.note(err); words.Text == "" {
+		return
+	}
+	g.Crash = parseCrash(words.Text)
+	g.Cause = g.Crash.Cause
+	// A file's time is coarse, and changes when a store is copied.
+	if late := words.Time.Sub(s.End); late > 0 && late < time.Minute {
+		g.Ended = words.Time
+	}
+}
+
+func (g *gatherer) hot(q store.Query) *Hot {
+	tree, err := g.st.CallTree(g.ctx, q)
+	if errors.Is(err, store.ErrAmbiguous) {
+		return nil // an import of unlike files; top says how to choose
+	}
+	if g.note(err); tree == nil || tree.Total == 0 {
+		return nil
+	}
+	top := report.NewTop(tree)
+	top.Functions = slices.DeleteFunc(top.Functions, func(f report.Function) bool { return f.Self == 0 })
+	top.Functions = top.Functions[:min(len(top.Functions), g.opts.Limit)]
+	return &Hot{Top: top, Since: q.Since}
+}
+
+// lastProfile returns the start of the last profile that q selects, or the zero time.
+func (g *gatherer) lastProfile(s store.SessionInfo, q store.Query) (last time.Time) {
+	for _, q.Since = range []time.Time{s.End.Add(-g.opts.Last), s.End.Add(-trendLength), {}} {
+		each(g, g.st.Profiles(g.ctx, q), func(p *store.StoredProfile) {
+			if p.Time.After(last) {
+				last = p.Time
+			}
+		})
+		if !last.IsZero() {
+			break
+		}
+	}
+	return last
+}
+
+func (g *gatherer) cpu(s store.SessionInfo) {
+	q := g.all
+	if q.Kind, q.Since = store.CPU, s.End.Add(-g.opts.Last); len(s.Types[store.CPU]) == 0 {
+		q.Kind = store.Wall
+	}
+	if g.CPU = g.hot(q); g.CPU == nil { // its profiles may be longer than the window
+		if last := g.lastProfile(s, q); !last.IsZero() {
+			q.Since = last
+			g.CPU = g.hot(q)
+		}
+	}
+	if g.CPU != nil && g.CPU.Since.Before(s.Start) {
+		g.CPU.Since = s.Start
+	}
+	each(g, g.st.Pauses(g.ctx, store.Query{Sessions: q.Sessions, Since: q.Since}), func(p *store.Pause) { g.Pauses = append(g.Pauses, report.NewPause(*p)) })
+}
+
+func (g *gatherer) heap(s store.SessionInfo) {
+	q := g.all
+	q.Kind, q.Type = store.Heap, "inuse_space"
+	if q.Since = g.lastProfile(s, q); !q.Since.IsZero() {
+		g.Heap = g.hot(q)
+	}
+}
+
+func (g *gatherer) counters(s store.SessionInfo) {
+	since, trends := s.End.Add(-trendLength), map[string]*Trend{}
+	each(g, g.st.Counters(g.ctx, g.all), func(v *store.CounterValue) {
+		if trends[v.Counter.Name] == nil {
+			trends[v.Counter.Name] = &Trend{}
+		}
+		t, p := trends[v.Counter.Name], Point{v.Time, int64(v.Value)}
+		if p.Time.Before(since) { // only the level that the trend starts from is kept
+			t.Points, p.Time = t.Points[:0], since
+		}
+		t.Points = append(t.Points, p)
+	})
+	for _, t := range trends {
+		slices.SortStableFunc(t.Points, func(a, b Point) int { return a.Time.Compare(b.Time) })
+	}
+	g.Goroutines = trends["goroutines"]
+	if dropped := trends["dropped"]; dropped != nil {
+		g.Dropped = dropped.Last()
+	}
+	if trends["rss"] != nil || trends["heap"] != nil {
+		g.Memory = &Memory{RSS: trends["rss"], Heap: trends["heap"]}
+		if limit := trends["memory_limit"]; limit != nil {
+			g.Memory.Limit = limit.Last()
+		}
+	}
+}
+
+// markers keeps the last log lines and the last other markers apart, so that a busy server's
+// requests do not crowd out its log.
+func (g *gatherer) markers() {
+	var pairing report.Pairing
+	last := map[bool][]store.Marker{}
+	each(g, g.st.Markers(g.ctx, g.all), func(m *store.Marker) {
+		if pairing.Add(m); m.Phase != markers.Start {
+			isLog := m.Type.Name() == "Log"
+			last[isLog] = append(last[isLog][max(len(last[isLog])-g.opts.Limit+1, 0):], *m)
+		}
+	})
+	for _, m := range slices.Concat(last[false], last[true]) {
+		g.Markers = append(g.Markers, report.NewMarker(&m))
+	}
+	slices.SortStableFunc(g.Markers, func(a, b report.Marker) int { return a.Time.Compare(b.Time) })
+	unfinished := pairing.Unfinished()
+	for _, m := range unfinished[:min(len(unfinished), g.opts.Limit)] {
+		g.Unfinished = append(g.Unfinished, report.NewMarker(&m))
+	}
+	g.UnfinishedCount = len(unfinished)
+}

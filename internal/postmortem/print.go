@@ -1,0 +1,238 @@
+package postmortem
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
+)
+
+const (
+	messageLines = 4
+	cellWidth    = 120
+	trendSteps   = 30
+
+	// nearLimit is the share of its limit from which a process's memory is worth a mention.
+	nearLimit = 0.8
+)
+
+// Print writes the report for a terminal. limit is the most frames of a stack.
+func (r *Report) Print(w io.Writer, limit int) error {
+	p := printer{bufio.NewWriter(w), r}
+	p.ending()
+	if r.Crash != nil {
+		p.crash(limit)
+	}
+	if r.CPU != nil {
+		p.hot(fmt.Sprintf("Hottest in the last %s", term.Duration(r.Session.End.Sub(r.CPU.Since))), r.CPU)
+	}
+	for _, pause := range r.Pauses {
+		p.line("  (from %s there is a gap: %s)", p.before(pause.Start), pause.Reason)
+	}
+	p.memory()
+	if r.Heap != nil {
+		p.hot(fmt.Sprintf("Heap in use, as of the last collection before %s", p.before(r.Heap.Since)), r.Heap)
+	}
+	p.markers("Last markers and log lines", r.Markers)
+	heading := "Never finished"
+	if r.Cause == Running {
+		heading = "In progress"
+	}
+	if r.UnfinishedCount > len(r.Unfinished) {
+		heading += fmt.Sprintf(" (the oldest of %s)", term.Number(r.UnfinishedCount))
+	}
+	p.markers(heading, r.Unfinished)
+	return p.Flush()
+}
+
+type printer struct {
+	*bufio.Writer
+	*Report
+}
+
+func (p printer) line(format string, args ...any) {
+	fmt.Fprintln(p, term.Clean(fmt.Sprintf(format, args...)))
+}
+
+func (p printer) section(format string, args ...any) {
+	p.line("")
+	p.line(format, args...)
+}
+
+// rows prints an indented table, whose first columns are aligned to the right.
+func (p printer) rows(right int, rows [][]string) {
+	table := term.NewTable()
+	table.AlignRight(right + 1)
+	table.LimitWidth(44)
+	for _, row := range rows {
+		for i, cell := range row {
+			if runes := []rune(cell); len(runes) > cellWidth {
+				row[i] = string(runes[:cellWidth-1]) + "…"
+			}
+		}
+		table.Add(append([]string{""}, row...)...)
+	}
+	_ = table.Print(p) // Flush reports it
+}
+
+// before says how long before the end a moment was.
+func (p printer) before(t time.Time) string {
+	if d := p.Ended.Sub(t); d >= time.Millisecond {
+		return "-" + term.Duration(d)
+	}
+	return "-0 ms"
+}
+
+func (p printer) ending() {
+	s := p.Session
+	about := []string{s.Name}
+	for _, key := range []string{"version", "host", "pid"} {
+		if value, ok := s.Labels[key]; ok {
+			about = append(about, key+"="+value)
+		}
+	}
+	p.line("Session %v: %s", s.ID, strings.Join(about, " "))
+	when := fmt.Sprintf("at %s, after %s", term.Time(p.Ended), term.Duration(p.Ended.Sub(s.Start)))
+	switch p.Cause {
+	case Running:
+		p.line("It is still running. It was last seen %s.", when)
+	case Closed:
+		p.line("It closed its session %s.", when)
+	case Panic:
+		p.line("It panicked %s.", when)
+	case Signal:
+		p.line("It was ended by a signal %s.", when)
+	case Fatal:
+		p.line("It died of a fatal runtime error %s.", when)
+	case Unknown:
+		p.line("It vanished. It was last seen %s.", when)
+		if p.Crash == nil {
+			p.line("It left no report: a signal, an OOM kill, os.Exit and power loss look alike.")
+		}
+		if m := p.Memory; m != nil && m.RSS != nil && m.Limit > 0 && float64(m.RSS.Last()) >= nearLimit*float64(m.Limit) {
+			p.line("Its memory was at %s of the limit, which suggests an OOM kill.", term.Percent(m.RSS.Last(), m.Limit))
+		}
+	}
+	if p.Dropped > 0 {
+		p.line("The recorder could not write %s, so this may be incomplete.", term.Count(p.Dropped, "record"))
+	}
+}
+
+// raisedFor says what a function of the runtime gives up on, where that is one thing as a rule.
+var raisedFor = map[string]string{
+	"runtime.newstack": "a stack overflow", "runtime.sysMapOS": "running out of memory", "runtime.(*mcache).allocLarge": "running out of memory",
+	"runtime.checkdead": "a deadlock", "internal/runtime/maps.fatal": "concurrent use of a map",
+	"internal/sync.(*Mutex).unlockSlow": "unlocking an unlocked mutex",
+}
+
+func (p printer) crash(limit int) {
+	c := p.Crash
+	p.line("")
+	for i, line := range slices.Collect(strings.Lines(c.Message)) {
+		if i == messageLines {
+			p.line("  …")
+			break
+		}
+		p.line("  %.400s", strings.TrimSpace(line))
+	}
+	if c.RaisedIn != "" {
+		p.line("  The runtime sends its message only to standard error. It was raised in")
+		if usually := raisedFor[c.RaisedIn]; usually != "" {
+			p.line("  %s, which usually means %s.", c.RaisedIn, usually)
+		} else {
+			p.line("  %s.", c.RaisedIn)
+		}
+	}
+	if len(c.Stack) == 0 {
+		return
+	}
+	// The frames start just above the one to blame, which may lie under many of the runtime's.
+	blamed := slices.IndexFunc(c.Stack, func(f Frame) bool { return f.Function == c.Function })
+	from := max(blamed-limit/2, 0)
+	var rows [][]string
+	for i, f := range c.Stack[from:min(from+limit, len(c.Stack))] {
+		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == blamed], shortName(f.Function), fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)})
+	}
+	if len(rows) < len(c.Stack) {
+		p.line("  %s, %d of %d frames (--report prints all):", c.Goroutine, len(rows), len(c.Stack))
+	} else {
+		p.line("  %s:", c.Goroutine)
+	}
+	p.rows(0, rows)
+}
+
+var importPath = regexp.MustCompile(`^[\w~-]+\.[\w.~-]+/(?:[\w.~-]+/)*`)
+
+// shortName leaves out all but the last part of a module's import path.
+func shortName(function string) string { return importPath.ReplaceAllString(function, "") }
+
+func (p printer) hot(heading string, h *Hot) {
+	base, factor := store.ValueType{Unit: h.Unit}.Base()
+	total := term.Value(h.Total, base, factor)
+	if h.Kind != store.Heap {
+		total += " of " + h.Type
+	}
+	p.section("%s (%s):", heading, total)
+	var rows [][]string
+	for _, f := range h.Functions {
+		rows = append(rows, []string{term.Value(f.Self, base, factor), term.Percent(f.Self, h.Total), shortName(f.Name)})
+	}
+	p.rows(2, rows)
+}
+
+func (p printer) memory() {
+	var rows [][]string
+	var since time.Time
+	add := func(name string, t *Trend, format func(int64) string, note string) {
+		if t != nil {
+			since = t.Points[0].Time
+			rows = append(rows, []string{name, sparkline(t.Steps(trendSteps, p.Session.End)), format(t.Points[0].Value) + " to " + format(t.Last()) + note})
+		}
+	}
+	if m := p.Memory; m != nil {
+		var limit string
+		if m.Limit > 0 {
+			limit = " of " + term.Bytes(m.Limit)
+		}
+		add("resident", m.RSS, term.Bytes, limit)
+		add("heap", m.Heap, term.Bytes, "")
+	}
+	if add("goroutines", p.Goroutines, term.Number, ""); len(rows) > 0 {
+		p.section("Memory over the last %s:", term.Duration(p.Session.End.Sub(since)))
+		p.rows(0, rows)
+	}
+}
+
+// sparkline draws levels from zero, so that a flat line looks flat.
+func sparkline(levels []int64) string {
+	bars, highest := []rune("▁▂▃▄▅▆▇█"), max(slices.Max(levels), 1)
+	line := make([]rune, len(levels))
+	for i, v := range levels {
+		line[i] = bars[int(float64(max(v, 0))/float64(highest)*float64(len(bars)-1)+0.5)]
+	}
+	return string(line)
+}
+
+func (p printer) markers(heading string, list []report.Marker) {
+	if len(list) == 0 {
+		return
+	}
+	p.section("%s:", heading)
+	var rows [][]string
+	for _, m := range list {
+		text := m.Text
+		if m.Duration != nil {
+			text = strings.TrimSpace(text + " in " + term.Duration(*m.Duration))
+		}
+		rows = append(rows, []string{p.before(m.Time), m.Name, text})
+	}
+	p.rows(1, rows)
+}

@@ -1,0 +1,95 @@
+package recorder
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// residentBytes returns the process's resident size. Without Linux's /proc, it returns what the
+// Go runtime holds.
+func residentBytes() int64 {
+	statm, _ := os.ReadFile("/proc/self/statm")
+	if fields := strings.Fields(string(statm)); len(fields) > 1 {
+		pages, _ := strconv.ParseInt(fields[1], 10, 64)
+		return pages * int64(os.Getpagesize())
+	}
+	return runtimeMetric("/memory/classes/total:bytes") - runtimeMetric("/memory/classes/heap/released:bytes")
+}
+
+// memoryLimit returns the size at which the process is killed, or 0 if there is none.
+func (r *Recorder) memoryLimit() int64 {
+	if r.opts.MemoryLimit > 0 {
+		return r.opts.MemoryLimit
+	}
+	return cgroupLimit(os.DirFS("/"))
+}
+
+// cgroupLimit returns the tightest memory limit of the process's cgroup and its parents, or 0. A
+// container may see its own group as the root, where the walk up ends too.
+func cgroupLimit(root fs.FS) (limit int64) {
+	const unlimited = 1 << 60 // version 1 has no word for it
+	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
+	for line := range strings.Lines(string(groups)) {
+		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		mount, file := "sys/fs/cgroup", "memory.max"
+		switch {
+		case len(fields) == 3 && slices.Contains(strings.Split(fields[1], ","), "memory"):
+			mount, file = "sys/fs/cgroup/memory", "memory.limit_in_bytes"
+		case len(fields) < 3 || fields[1] != "":
+			continue
+		}
+		for group := path.Join("/", fields[2]); ; group = path.Dir(group) {
+			text, _ := fs.ReadFile(root, path.Join(mount, group, file))
+			if n, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil && n < unlimited && (limit == 0 || n < limit) {
+				limit = n
+			}
+			if group == "/" {
+				break
+			}
+		}
+	}
+	return limit
+}
+
+// A memoryWatch decides when memory has climbed enough to be worth profiles. Each alarm raises the
+// bar for the next, so even a steady leak sets off only a few.
+type memoryWatch struct {
+	limit int64 // 0 if there is none
+	bar   int64 // the size that sets off the next alarm
+	peak  int64 // since the last relax
+	last  int64
+}
+
+const (
+	minClimb      = 32 << 20
+	minClimbAtEnd = 2 << 20
+)
+
+// raise sets the bar a quarter above size or, near the limit, a third of the way to it.
+func (w *memoryWatch) raise(size int64) {
+	climb := max(size/4, minClimb)
+	if w.limit > size {
+		climb = min(climb, max((w.limit-size)/3, minClimbAtEnd, w.limit/100))
+	}
+	w.bar = size + climb
+}
+
+// observe takes the present size, and reports whether it is past the bar, and whether it is rising.
+func (w *memoryWatch) observe(size int64) (alarm, rising bool) {
+	alarm, rising = size >= w.bar, size > w.last+w.last/100
+	if w.peak, w.last = max(w.peak, size), size; alarm {
+		w.raise(size)
+	}
+	return alarm, rising
+}
+
+// relax lowers the bar again, if memory has stayed lower since the last call.
+func (w *memoryWatch) relax(limit int64) {
+	w.limit = limit
+	w.raise(w.peak)
+	w.peak = w.last
+}

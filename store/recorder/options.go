@@ -1,0 +1,79 @@
+package recorder
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/profstore/profstore/store"
+)
+
+// Options configure a Recorder. The zero value gives the defaults.
+type Options struct {
+	// Name is the service. The default is the name of the executable.
+	Name string
+	// Labels add to, and replace, those that every session gets: host, pid, go_version, and if
+	// the build knows them, version and revision.
+	Labels map[string]string
+	// Store is passed to [store.Open], and can set the budget.
+	Store store.Options
+
+	// The time between profiles. A negative one turns them off. The defaults are 1 s for CPU,
+	// 30 s for heap and goroutines, and 60 s for mutex and block. All but CPU are taken less
+	// often if they would cost more than 0.5% of a core between them.
+	CPUInterval, HeapInterval, GoroutineInterval, ContentionInterval time.Duration
+
+	// WallInterval turns on the wall-clock sampler, which stores the stacks of all goroutines,
+	// running or not, at most this often. It backs off to stay within WallBudget, a share of one
+	// core, whose default is 0.01.
+	WallInterval time.Duration
+	WallBudget   float64
+
+	// MemoryLimit is the resident size in bytes at which the process will be killed. The
+	// default is its cgroup's limit.
+	MemoryLimit int64
+
+	// NoCrashOutput leaves [debug.SetCrashOutput] to the program, which has only one.
+	NoCrashOutput bool
+
+	// OnError is told why something was dropped. It runs on a goroutine of its own, one call at
+	// a time; errors during a call are not passed on.
+	OnError func(error)
+}
+
+func (o *Options) setDefaults() {
+	o.CPUInterval = cmp.Or(o.CPUInterval, time.Second)
+	o.HeapInterval = cmp.Or(o.HeapInterval, 30*time.Second)
+	o.GoroutineInterval = cmp.Or(o.GoroutineInterval, 30*time.Second)
+	o.ContentionInterval = cmp.Or(o.ContentionInterval, time.Minute)
+	if !(o.WallBudget > 0) {
+		o.WallBudget = 0.01
+	}
+	labels := processLabels()
+	maps.Copy(labels, o.Labels)
+	o.Labels = labels
+}
+
+func processLabels() map[string]string {
+	labels := map[string]string{"pid": strconv.Itoa(os.Getpid()), "go_version": runtime.Version()}
+	if host, err := os.Hostname(); err == nil {
+		labels["host"] = host
+	}
+	build, ok := debug.ReadBuildInfo()
+	if !ok {
+		return labels
+	}
+	if v := build.Main.Version; v != "" && v != "(devel)" {
+		labels["version"] = v
+	}
+	for _, setting := range build.Settings {
+		if setting.Key == "vcs.revision" {
+			labels["revision"] = setting.Value
+		}
+	}
+	return labels
+}

@@ -1,0 +1,130 @@
+package recorder
+
+import (
+	"context"
+	"runtime"
+	"runtime/pprof"
+	"time"
+
+	"github.com/profstore/profstore/store"
+)
+
+const (
+	// How often memory is looked at while it is steady, and while it rises.
+	steadyWatch = 100 * time.Millisecond
+	risingWatch = 10 * time.Millisecond
+
+	// firstSnapshots is soon enough for a crash loop to have some, and late enough to show more
+	// than start-up.
+	firstSnapshots = 5 * time.Second
+
+	// restFactor times a profile's cost passes before the next of its kind, which holds the four
+	// kinds to 0.5% of a core.
+	restFactor = 800
+)
+
+// A schedule is when one kind of profile is taken.
+type schedule struct {
+	kind     store.Kind
+	interval time.Duration
+	due      time.Time
+}
+
+// recordSnapshots stores the profiles other than CPU: on a schedule, when memory climbs, and at the
+// end. again says that an earlier session has counted the cumulative values so far.
+func (r *Recorder) recordSnapshots(ctx context.Context, again bool) {
+	var schedules []*schedule
+	for kind, interval := range map[store.Kind]time.Duration{
+		store.Heap: r.opts.HeapInterval, store.Goroutine: r.opts.GoroutineInterval,
+		store.Mutex: r.opts.ContentionInterval, store.Block: r.opts.ContentionInterval,
+	} {
+		if interval > 0 {
+			schedules = append(schedules, &schedule{kind, interval, time.Now().Add(min(interval, firstSnapshots))})
+			if again && kind != store.Goroutine {
+				r.snapshot(kind, true)
+			}
+		}
+	}
+	watch, relaxed := memoryWatch{peak: residentBytes()}, time.Now()
+	watch.relax(r.memoryLimit())
+	for pause := risingWatch; wait(ctx, pause); {
+		size := residentBytes()
+		alarm, rising := watch.observe(size)
+		if pause = steadyWatch; rising {
+			pause = risingWatch
+		}
+		if alarm {
+			r.recordClimb(size, watch.limit)
+		}
+		if time.Since(relaxed) > time.Minute {
+			watch.relax(r.memoryLimit())
+			relaxed = time.Now()
+		}
+		for _, s := range schedules {
+			if time.Now().After(s.due) {
+				s.due = time.Now().Add(max(s.interval, restFactor*r.snapshot(s.kind, false)))
+			}
+		}
+	}
+	for _, s := range schedules {
+		r.snapshot(s.kind, false)
+	}
+}
+
+// snapshot stores one profile, and returns what that cost.
+func (r *Recorder) snapshot(kind store.Kind, baseline bool) time.Duration {
+	start := time.Now()
+	p, err := take(kind)
+	if err == nil {
+		p.Baseline = baseline
+	}
+	r.sink.keep(p, err)
+	return r.charge(start)
+}
+
+// recordClimb stores what explains a rise in memory, most telling first, since the process may have
+// only moments left.
+func (r *Recorder) recordClimb(size, limit int64) {
+	r.sink.count(rssCounter, size)
+	r.sink.count(heapCounter, runtimeMetric(heapObjects))
+	if r.opts.HeapInterval > 0 {
+		r.snapshot(store.Heap, false)
+	}
+	if r.opts.GoroutineInterval > 0 {
+		r.snapshot(store.Goroutine, false)
+	}
+	// A heap profile is as of an earlier garbage collection, and may miss the whole climb. Near
+	// the limit, that is worth a collection.
+	if r.opts.HeapInterval > 0 && limit > 0 && size > limit/2 {
+		runtime.GC()
+		r.snapshot(store.Heap, false)
+	}
+}
+
+// The runtime samples one in so many mutex contentions, and one blocking event for each so much
+// time blocked.
+const (
+	mutexFraction = 100
+	blockRate     = 10 * time.Millisecond
+)
+
+// enableContentionProfiles turns on the runtime's sampling, where the program has not, and returns
+// how to undo that.
+func enableContentionProfiles(wanted bool) (restore func()) {
+	mutex := wanted && runtime.SetMutexProfileFraction(-1) == 0
+	// The block rate cannot be read. Records that no recorder caused show that it has been set.
+	block := wanted && (blockRateIsOurs || pprof.Lookup("block").Count() == 0)
+	set := func(fraction int, rate time.Duration) {
+		if mutex {
+			runtime.SetMutexProfileFraction(fraction)
+		}
+		if block {
+			runtime.SetBlockProfileRate(int(rate))
+		}
+	}
+	blockRateIsOurs = blockRateIsOurs || block
+	set(mutexFraction, blockRate)
+	return func() { set(0, 0) }
+}
+
+var blockRateIsOurs bool // guarded by lifecycle

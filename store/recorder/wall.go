@@ -1,0 +1,64 @@
+package recorder
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/store"
+)
+
+// sampleWallClock stores the stacks of all goroutines again and again. It uses the goroutine
+// profile, since runtime.Stack stops the world for them all, and runtime.GoroutineProfile keeps only
+// 32 frames. So goroutines with equal stacks and labels make one weighted sample.
+func (r *Recorder) sampleWallClock(ctx context.Context) {
+	sampling := &store.Sampling{
+		Kind: store.Wall, Interval: r.opts.WallInterval,
+		Types: []store.ValueType{{Name: "samples", Unit: "count"}, {Name: "wall", Unit: "nanoseconds"}},
+	}
+	stacks := knownStacks{}
+	for pause, before := r.opts.WallInterval, time.Now(); wait(ctx, pause); {
+		start := time.Now()
+		p, err := take(store.Goroutine)
+		if err != nil {
+			r.sink.keep(nil, err)
+			continue
+		}
+		if len(stacks) > maxKnownStacks {
+			clear(stacks)
+		}
+		for _, s := range p.Samples {
+			if slices.Contains(s.Labels, store.Label{Key: ownLabel, Value: ownLabelValue}) {
+				continue
+			}
+			// Each stands for the time since the last, so backing off changes no total.
+			values := []int64{s.Values[0], s.Values[0] * int64(start.Sub(before))}
+			sample := store.TimedSample{Sampling: sampling, Time: start, Stack: stacks.find(s.Stack), Values: values, Labels: s.Labels}
+			r.sink.write(func(session *store.Session) error { return session.WriteSample(sample) })
+		}
+		cost := r.charge(start)
+		pause, before = max(r.opts.WallInterval, time.Duration(float64(cost)/r.opts.WallBudget))-cost, start
+	}
+}
+
+const maxKnownStacks = 1 << 14
+
+// knownStacks gives equal stacks from different profiles one address, by which the store knows them.
+type knownStacks map[stackKey]*store.Stack
+
+type stackKey struct {
+	caller  *store.Stack
+	address uint64
+	inlined int
+}
+
+func (known knownStacks) find(s *store.Stack) *store.Stack {
+	if s == nil {
+		return nil
+	}
+	key := stackKey{known.find(s.Caller), s.Frame.Address, len(s.Frame.Lines)}
+	if known[key] == nil {
+		known[key] = &store.Stack{Frame: s.Frame, Caller: key.caller}
+	}
+	return known[key]
+}
