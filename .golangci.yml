@@ -21,13 +21,14 @@ linters:
         leaves:
           list-mode: strict
           files:
-            - "**/internal/{idset,meta,symbols,sys,tally,wire}/*.go"
+            - "**/internal/{idset,meta,probe,symbols,sys,tally,wire}/*.go"
             - "!$test"
           allow:
             - $gostd
             - github.com/profstore/profstore/internal/idset
             - github.com/profstore/profstore/internal/meta
             - github.com/profstore/profstore/internal/symbols
+            - github.com/profstore/profstore/internal/probe
             - github.com/profstore/profstore/internal/sys
             - github.com/profstore/profstore/internal/tally
             - github.com/profstore/profstore/internal/wire
@@ -44,6 +45,7 @@ linters:
             - $gostd
             - github.com/profstore/profstore/internal/idset
             - github.com/profstore/profstore/internal/meta
+            - github.com/profstore/profstore/internal/probe
             - github.com/profstore/profstore/internal/sys
             - github.com/profstore/profstore/internal/wire
             - github.com/dustin/go-humanize
@@ -57,6 +59,7 @@ linters:
           allow:
             - $gostd
             - github.com/profstore/profstore/chunkmgr
+            - github.com/profstore/profstore/internal/probe
             - github.com/profstore/profstore/internal/sys
             - github.com/profstore/profstore/internal/wire
         # Only the index knows bbolt.
@@ -67,6 +70,7 @@ linters:
             - "!$test"
           allow:
             - $gostd
+            - github.com/profstore/profstore/internal/probe
             - github.com/profstore/profstore/internal/sys
             - github.com/profstore/profstore/internal/wire
             - go.etcd.io/bbolt
@@ -94,6 +98,7 @@ linters:
             - github.com/profstore/profstore/internal/idset
             - github.com/profstore/profstore/internal/meta
             - github.com/profstore/profstore/internal/symbols
+            - github.com/profstore/profstore/internal/probe
             - github.com/profstore/profstore/internal/sys
             - github.com/profstore/profstore/internal/tally
             - github.com/profstore/profstore/internal/wire
@@ -113,6 +118,7 @@ linters:
             - github.com/profstore/profstore/internal/idset
             - github.com/profstore/profstore/internal/meta
             - github.com/profstore/profstore/internal/symbols
+            - github.com/profstore/profstore/internal/probe
             - github.com/profstore/profstore/internal/sys
             - github.com/profstore/profstore/internal/tally
             - github.com/profstore/profstore/internal/wire

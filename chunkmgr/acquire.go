@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/internal/probe"
 	"github.com/profstore/profstore/internal/sys"
 )
 
@@ -23,7 +24,7 @@ func (m *Manager) create(tag Tag, need int, want int64) (*chunk, error) {
 	if need > MaxWrite {
 		return nil, fmt.Errorf("%w: %s in one write, and the limit is %s", ErrTooLarge, size(int64(need)), size(MaxWrite))
 	}
-	state, err := meta.Read(m.dir)
+	state, err := m.State()
 	if err != nil {
 		return nil, err
 	}
@@ -36,19 +37,27 @@ func (m *Manager) create(tag Tag, need int, want int64) (*chunk, error) {
 		published: emptyExtent,
 		status:    status{written: now, writer: m.writer, synced: emptyExtent, state: Live},
 	}
-	for n := max(state.Present.Max(), state.Retired.Max()) + 1; n <= math.MaxUint32; n++ {
+	if err := makeDir(filepath.Join(m.dir, chunksDir)); err != nil { // somebody may have emptied the store by hand
+		return nil, err
+	}
+	for n := highestNumber(state) + 1; n <= math.MaxUint32; n = max(n, highestNumber(state)) + 1 {
 		h.number = Number(n)
 		c, err := m.createAs(h)
 		if !errors.Is(err, fs.ErrExist) && !errors.Is(err, errNumberTaken) {
 			return c, err
 		}
+		if state, err = m.State(); err != nil {
+			return nil, err
+		}
 	}
 	return nil, fmt.Errorf("%w: it has used every chunk number", ErrFull)
 }
 
+func highestNumber(state *meta.State) uint64 { return max(state.Present.Max(), state.Retired.Max()) }
+
 // createAs claims the number in h by creating its file.
 func (m *Manager) createAs(h header) (_ *chunk, err error) {
-	f, err := os.OpenFile(m.path(h.number), os.O_RDWR|os.O_CREATE|os.O_EXCL, sys.FileMode)
+	f, err := meta.Access(m.dir).Create(m.path(h.number), os.O_RDWR)
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +66,7 @@ func (m *Manager) createAs(h header) (_ *chunk, err error) {
 			_, _ = f.Close(), os.Remove(f.Name())
 		}
 	}()
+	probe.Reached(probe.ChunkClaimed)
 	if locked, err := lockSoon(f); err != nil {
 		return nil, err
 	} else if !locked {
@@ -65,9 +75,10 @@ func (m *Manager) createAs(h header) (_ *chunk, err error) {
 	if _, err := f.WriteAt(h.encode(), 0); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(f.Sync(), sys.SyncDir(filepath.Dir(f.Name()))); err != nil {
+	if err := errors.Join(sys.Sync(f), sys.SyncDir(filepath.Dir(f.Name()))); err != nil {
 		return nil, err
 	}
+	probe.Reached(probe.ChunkCreated)
 	c, err := mapChunk(f, h)
 	if err != nil {
 		return nil, err
@@ -130,7 +141,9 @@ func (m *Manager) reopen(n Number, accept func(*Reader) bool) (c *chunk) {
 		return nil
 	}
 	// Marked live first, so that blocks torn by power loss are not taken for damage.
-	if h.writeTo(f) != nil || f.Sync() != nil || m.admit(n) != nil {
+	marked := h.writeTo(f) == nil && sys.Sync(f) == nil
+	probe.Reached(probe.ChunkResumed)
+	if !marked || m.admit(n) != nil {
 		_, _ = info.header.writeTo(f), c.mem.Unmap()
 		return nil
 	}
@@ -139,12 +152,13 @@ func (m *Manager) reopen(n Number, accept func(*Reader) bool) (c *chunk) {
 
 // discard removes a chunk that holds no blocks.
 func (m *Manager) discard(c *chunk) error {
-	err := m.update(func(state *meta.State) error {
+	err := m.Update(func(state *meta.State) error {
 		retire(state, c.number)
 		return nil
 	})
 	if err := errors.Join(err, c.close()); err != nil {
 		return err
 	}
-	return m.unlink([]Number{c.number})
+	m.unlink([]Number{c.number})
+	return nil
 }

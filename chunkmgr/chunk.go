@@ -10,6 +10,7 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
+	"github.com/profstore/profstore/internal/probe"
 	"github.com/profstore/profstore/internal/sys"
 )
 
@@ -75,7 +76,7 @@ func (c *chunk) reserve(n int64) error {
 		return nil
 	}
 	// Growing a truncated file would paper over the loss with zeros.
-	if err := c.checkLength(); err != nil {
+	if err := c.checkFile(); err != nil {
 		return err
 	}
 	if err := sys.Reserve(c.file, from, to); err != nil {
@@ -85,14 +86,21 @@ func (c *chunk) reserve(n int64) error {
 	return nil
 }
 
-// checkLength finds the truncations that no fault reveals.
-func (c *chunk) checkLength() error {
+// checkFile finds the truncations that no fault reveals, and a deletion.
+func (c *chunk) checkFile() error {
 	reserved := int64(c.reserved.Load())
 	stat, err := c.file.Stat()
-	if err == nil && stat.Size() < reserved {
-		c.broken.Store(true)
-		return fmt.Errorf("%s: %w", c.file.Name(), sys.ErrFault)
+	switch {
+	case err != nil:
+		return err
+	case stat.Size() < reserved:
+		err = fmt.Errorf("%s: %w", c.file.Name(), sys.ErrFault)
+	case sys.Unlinked(stat) && c.state() == Live: // once it is sealed, it may be evicted
+		err = &DamageError{Path: c.file.Name(), Cause: errors.New("the file was deleted while it was being written")}
+	default:
+		return nil
 	}
+	c.broken.Store(true)
 	return err
 }
 
@@ -142,7 +150,7 @@ func (c *chunk) sync() error {
 }
 
 func (c *chunk) flush() error {
-	if err := c.checkLength(); err != nil {
+	if err := c.checkFile(); err != nil {
 		return err
 	}
 	published, err := loadPublished(c.mem)
@@ -158,6 +166,7 @@ func (c *chunk) flush() error {
 	if err := sys.SyncMapped(c.file, c.mem[:min(published.End, c.capacity)]); err != nil {
 		return err
 	}
+	probe.Reached(probe.ChunkFlushed)
 	// The new status may reach the disk late; it is only ever an understatement.
 	return c.setStatus(published, func(s *status) { s.synced = published })
 }

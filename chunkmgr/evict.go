@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/internal/probe"
 	"github.com/profstore/profstore/internal/sys"
 )
 
@@ -36,7 +36,8 @@ func (l *Listing) excess() int64 {
 // except that what the latest crash left open comes last.
 func (l *Listing) evictionOrder() []Info {
 	order := slices.DeleteFunc(slices.Clone(l.Chunks), func(c Info) bool { return c.State == Live })
-	slices.SortStableFunc(order, func(a, b Info) int { return a.Written.Compare(b.Written) })
+	written := l.steadyWriteTimes()
+	slices.SortStableFunc(order, func(a, b Info) int { return written[a.Number].Compare(written[b.Number]) })
 	var latestCrash uint64
 	for _, c := range order {
 		if c.State == Crashed && c.Published.Blocks > 0 {
@@ -51,6 +52,32 @@ func (l *Listing) evictionOrder() []Info {
 	}
 	slices.SortStableFunc(order, func(a, b Info) int { return cmp.Compare(rank(a), rank(b)) })
 	return order
+}
+
+// steadyWriteTimes returns when each chunk was written, by a clock that never steps back.
+// By the wall clock, what follows such a step would look oldest, and be evicted first.
+// Numbers rise, so a chunk that was created well before the last reveals a step.
+func (l *Listing) steadyWriteTimes() map[Number]time.Time {
+	const race = time.Second // between two creators
+	times := make(map[Number]time.Time, len(l.Chunks))
+	var lastCreated, latest time.Time
+	var shift time.Duration
+	for _, c := range l.Chunks {
+		if c.State == Unreadable {
+			continue // it goes first
+		}
+		if lastCreated.Sub(c.Created) > race {
+			shift = latest.Sub(c.Created)
+		}
+		lastCreated, times[c.Number] = c.Created, c.Written.Add(shift)
+		if c.Created.Sub(c.Written) > race { // the step came while it was live
+			times[c.Number] = c.Created.Add(shift)
+		}
+		if times[c.Number].After(latest) {
+			latest = times[c.Number]
+		}
+	}
+	return times
 }
 
 // victims picks the chunks older than maxAge, and more until excess bytes are
@@ -89,7 +116,7 @@ func (m *Manager) withdraw(c Info) bool {
 // of the meta file, so each chunk is counted once and no new pin is missed.
 func (m *Manager) evict(choose func(*meta.State, *Listing) ([]Info, error)) (freed Totals, err error) {
 	var doomed []Number
-	err = m.update(func(state *meta.State) error {
+	err = m.Update(func(state *meta.State) error {
 		l, err := m.List()
 		if err != nil {
 			return err
@@ -113,7 +140,8 @@ func (m *Manager) evict(choose func(*meta.State, *Listing) ([]Info, error)) (fre
 	if err != nil {
 		return Totals{}, err
 	}
-	return freed, m.unlink(doomed)
+	m.unlink(doomed)
+	return freed, nil
 }
 
 func retire(state *meta.State, n Number) {
@@ -122,13 +150,13 @@ func retire(state *meta.State, n Number) {
 	delete(state.Floors, uint32(n))
 }
 
-func (m *Manager) unlink(retired []Number) error {
+// unlink removes the files of retired chunks. One that will not go must not stop writing,
+// and is tried again at each eviction.
+func (m *Manager) unlink(retired []Number) {
 	for _, n := range retired {
-		if err := os.Remove(m.path(n)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+		probe.Reached(probe.ChunkRetired)
+		_ = os.Remove(m.path(n))
 	}
-	return nil
 }
 
 var errNumberTaken = errors.New("the chunk was retired before it was used")
@@ -180,7 +208,7 @@ func (m *Manager) Remove(chunks []Info) (Totals, error) {
 
 // RaiseFloor hides the given prefix of a chunk from readers, for good.
 func (m *Manager) RaiseFloor(n Number, floor Extent) error {
-	return m.update(func(state *meta.State) error {
+	return m.Update(func(state *meta.State) error {
 		if !state.Retired.Has(uint64(n)) && floor.End > state.Floors[uint32(n)].End {
 			state.Floors[uint32(n)] = meta.Floor(floor)
 		}

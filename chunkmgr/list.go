@@ -29,6 +29,9 @@ type Listing struct {
 	Evicted   Totals // since the store was created, whether by budget, age or request
 	DiskBytes int64  // of the whole store
 
+	// Damage is set if the meta file is lost, and the listing rests on what was salvaged.
+	Damage *DamageError
+
 	leftovers []Number // retired, but not yet unlinked
 	unborn    []Info   // with no usable header, and never confirmed as present
 	overhead  int64    // the part of the budget that chunks may not use
@@ -37,7 +40,7 @@ type Listing struct {
 // List describes every chunk, damaged and missing ones included.
 func (m *Manager) List() (*Listing, error) {
 	// A chunk counts as missing only if it was present both before and after.
-	before, err := meta.Read(m.dir)
+	before, err := m.State()
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +48,7 @@ func (m *Manager) List() (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	after, err := meta.Read(m.dir)
+	after, err := m.State()
 	if err != nil {
 		return nil, err
 	}
@@ -54,9 +57,12 @@ func (m *Manager) List() (*Listing, error) {
 		Limits:  limitsOf(after),
 		Evicted: Totals{Chunks: after.EvictedChunks, Blocks: after.EvictedBlocks, Bytes: after.EvictedBytes},
 	}
+	if after.Lost != nil {
+		l.Damage = m.metaDamage(after.Lost)
+	}
 	for n := range before.Present.All() {
 		if _, ok := found[Number(n)]; !ok && after.Present.Has(n) {
-			found[Number(n)] = m.missing(Number(n))
+			found[Number(n)] = m.unreadable(Number(n), errMissing)
 		}
 	}
 	for n, c := range found {
@@ -125,7 +131,11 @@ func (m *Manager) stat(n Number) (Info, error) {
 		return c, nil
 	}
 	r, err := m.openChunk(n, os.O_RDONLY)
-	if err != nil {
+	if cause := faultOfFile(err); cause != nil {
+		c := m.unreadable(n, cause)
+		c.attended, c.DiskBytes = true, diskBytes(c.Path) // for all that can be told, it has a writer
+		return c, nil
+	} else if err != nil {
 		return Info{}, err
 	}
 	if r.isSettled() {

@@ -9,12 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/internal/sys"
 )
 
-const chunksDir = "chunks"
+const chunksDir = meta.ChunksDir
 
 // Options configure a Manager. The zero value gives the defaults.
 type Options struct {
@@ -32,6 +33,10 @@ type Options struct {
 	// Keep, if set, is asked before a chunk is evicted, and may forbid it. It runs
 	// on any goroutine, and may read chunks but not write or remove them.
 	Keep func(Info) bool
+
+	// HighestID, if set, returns the highest of the caller's own IDs in a chunk. It is
+	// asked when a lost meta file is rebuilt.
+	HighestID func(*Reader) uint64
 }
 
 // A Manager runs the chunks of one directory. It is safe for concurrent use, and
@@ -41,6 +46,8 @@ type Manager struct {
 	opts    Options
 	storeID [16]byte
 	writer  uint64
+
+	salvaged atomic.Pointer[meta.State] // stands in for the meta file while that is lost
 
 	mu      sync.Mutex      // guards settled
 	settled map[Number]Info // chunks that will never change again
@@ -57,7 +64,7 @@ func Open(dir string, opts *Options) (*Manager, error) {
 	if opts != nil {
 		m.opts = *opts
 	}
-	state, err := meta.Read(dir)
+	state, err := m.State()
 	if errors.Is(err, fs.ErrNotExist) {
 		state, err = m.createStore()
 	} else if errors.Is(err, ErrForeign) {
@@ -72,6 +79,9 @@ func Open(dir string, opts *Options) (*Manager, error) {
 	}
 	if err := makeDir(filepath.Join(dir, chunksDir)); err != nil {
 		return nil, err
+	}
+	if state.Lost != nil {
+		_ = meta.Restore(dir, m.rebuild) // on a full disk, the first update tries again
 	}
 	return m, nil
 }
@@ -112,7 +122,7 @@ func makeDir(path string) error {
 			return err
 		}
 	}
-	if err := os.Mkdir(path, sys.DirMode); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := (sys.Access{}).Mkdir(path); err != nil {
 		return err
 	}
 	return sys.SyncDir(parent)
@@ -126,11 +136,4 @@ func (m *Manager) StoreID() [16]byte { return m.storeID }
 
 func (m *Manager) path(n Number) string {
 	return filepath.Join(m.dir, chunksDir, fmt.Sprintf("%010d%s", n, chunkSuffix))
-}
-
-func (m *Manager) update(change func(*meta.State) error) error {
-	if m.opts.ReadOnly {
-		return ErrReadOnly
-	}
-	return meta.Update(m.dir, change)
 }

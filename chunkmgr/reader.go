@@ -1,10 +1,12 @@
 package chunkmgr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/profstore/profstore/internal/meta"
@@ -165,11 +167,12 @@ func (m *Manager) OpenChunk(n Number) (*Reader, error) {
 
 func (m *Manager) openConfirmed(n Number) (*Reader, error) {
 	r, err := m.openChunk(n, os.O_RDONLY)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	cause := faultOfFile(err)
+	if err != nil && cause == nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	// The state is read second because a chunk is retired before it is unlinked.
-	state, err := meta.Read(m.dir)
+	state, err := m.State()
 	switch {
 	case err != nil:
 	case state.Retired.Has(uint64(n)):
@@ -177,7 +180,7 @@ func (m *Manager) openConfirmed(n Number) (*Reader, error) {
 	case (r == nil || r.State == Unreadable) && !state.Present.Has(uint64(n)):
 		err = fmt.Errorf("chunk %d: %w", n, ErrNoChunk)
 	case r == nil:
-		err = m.missing(n).Damage
+		err = m.unreadable(n, cmp.Or(cause, errMissing)).Damage
 	case r.State == Unreadable:
 		err = r.Damage
 	default:
@@ -208,11 +211,26 @@ func (m *Manager) openChunk(n Number, flag int) (*Reader, error) {
 	return &Reader{Info: info, file: f}, nil
 }
 
-func (m *Manager) missing(n Number) Info {
+// faultOfFile returns the cause of an error from opening a chunk if it lies with that one
+// file, and not with the process or the machine. Otherwise it returns nil.
+func faultOfFile(err error) error {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	if !ok || failed.Op != "open" {
+		return nil
+	}
+	for _, other := range []error{fs.ErrNotExist, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM} {
+		if errors.Is(err, other) {
+			return nil
+		}
+	}
+	return failed.Err
+}
+
+func (m *Manager) unreadable(n Number, cause error) Info {
 	return Info{
 		Number: n, Path: m.path(n), State: Unreadable,
 		Floor: emptyExtent, Synced: emptyExtent, Published: emptyExtent,
-		Damage: &DamageError{Path: m.path(n), Cause: errMissing},
+		Damage: &DamageError{Path: m.path(n), Cause: cause},
 	}
 }
 

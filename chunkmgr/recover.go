@@ -6,11 +6,14 @@ import (
 	"os"
 
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/internal/probe"
+	"github.com/profstore/profstore/internal/sys"
 )
 
 // Recover finishes what dead writers left undone. It syncs each of their chunks,
 // ends it at the extent that intact returns for it, gives back its unused space,
 // and removes the files that never held a block. It is safe beside live writers.
+// A chunk that it fails on stays readable, and the others are still recovered.
 func (m *Manager) Recover(intact func(*Reader) Extent) error {
 	if m.opts.ReadOnly {
 		return ErrReadOnly
@@ -19,18 +22,19 @@ func (m *Manager) Recover(intact func(*Reader) Extent) error {
 	if err != nil {
 		return err
 	}
+	var failures error
 	for _, c := range l.Chunks {
 		if c.needsRecovery() {
-			if err := m.recoverChunk(c.Number, intact); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
+			if err := m.recoverChunk(c.Number, intact); !errors.Is(err, fs.ErrNotExist) {
+				failures = errors.Join(failures, err)
 			}
 		}
 	}
 	if len(l.leftovers) == 0 && len(l.abandoned()) == 0 {
-		return nil
+		return failures
 	}
 	_, err = m.evict(func(_ *meta.State, l *Listing) ([]Info, error) { return l.abandoned(), nil })
-	return err
+	return errors.Join(failures, err)
 }
 
 // recoverChunk holds only a shared lock. An exclusive one would make the chunk look
@@ -46,12 +50,14 @@ func (m *Manager) recoverChunk(n Number, intact func(*Reader) Extent) error {
 	}
 	final := r.header.status
 	final.synced, final.written, final.recovered = intact(r), r.Written.UnixNano(), true
-	if err := r.file.Sync(); err != nil {
+	if err := sys.Sync(r.file); err != nil {
 		return err
 	}
+	probe.Reached(probe.RecoverySynced)
 	if err := final.writeTo(r.file); err != nil {
 		return err
 	}
+	probe.Reached(probe.RecoveryMarked)
 	if final.synced == r.Published { // a torn tail stays, as evidence
 		releaseTail(r.file, final.synced.End)
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/profstore/profstore/internal/probe"
 )
 
 // A Fill writes all of tail, which is mapped memory at the given offset of a chunk,
@@ -173,6 +175,7 @@ func (w *Writer) Rotate(size int, fill Fill) (err error) {
 	}
 	w.spare = nil
 	if w.current != nil {
+		probe.Reached(probe.ChunkEntered)
 		w.seal(w.current, next.number)
 	}
 	w.use(next)
@@ -188,6 +191,7 @@ func (w *Writer) use(c *chunk) {
 
 func (w *Writer) seal(c *chunk, next Number) {
 	err := c.seal(next)
+	probe.Reached(probe.ChunkSealed)
 	w.sealSlots <- struct{}{}
 	w.mu.Lock()
 	defer w.mu.Unlock()

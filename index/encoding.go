@@ -59,6 +59,9 @@ func (c *Chunk) encode() []byte {
 	return e
 }
 
+// Equal reports whether two entries say the same.
+func (c *Chunk) Equal(other *Chunk) bool { return bytes.Equal(c.encode(), other.encode()) }
+
 // decode returns the entry in value, which it copies, or nil if that is unsound.
 func decode(value []byte) *Chunk {
 	body, ok := wire.CutChecksum(value)

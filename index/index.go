@@ -11,6 +11,7 @@
 package index
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"github.com/profstore/profstore/internal/probe"
 	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/internal/wire"
 )
@@ -45,10 +47,16 @@ const (
 )
 
 // An Index is a handle on an index file, which need not exist.
-type Index struct{ path string }
+type Index struct {
+	path string
+	like string // the folder whose owner and group a new file follows
+}
 
 // At returns the Index at a path.
-func At(path string) Index { return Index{path} }
+func At(path string) Index { return Index{path: path} }
+
+// Like returns an Index whose file is shared with a group whenever the folder dir is.
+func (x Index) Like(dir string) Index { return Index{x.path, dir} }
 
 // Load returns the sound entries for the chunks that want accepts. After an error
 // it still returns those that it had read.
@@ -63,14 +71,18 @@ func (x Index) Load(want func(ChunkNumber) bool) (map[ChunkNumber]*Chunk, error)
 			if bucket == nil {
 				return nil
 			}
-			return forEach(bucket, func(n ChunkNumber, value []byte) {
+			var unsound error
+			err := forEach(bucket, func(n ChunkNumber, value []byte) {
 				if !want(n) {
 					return
 				}
 				if c := decode(value); c != nil && c.Number == n {
 					chunks[n] = c
+				} else if _, sound := wire.CutChecksum(value); !sound || c != nil {
+					unsound = fmt.Errorf("its entry for chunk %d is garbled", n)
 				}
 			})
+			return cmp.Or(err, unsound)
 		})
 	})
 	if errors.Is(err, fs.ErrNotExist) {
@@ -83,6 +95,7 @@ func (x Index) Load(want func(ChunkNumber) bool) (map[ChunkNumber]*Chunk, error)
 // transaction that keeps the file within maxBytes.
 func (x Index) Update(entries []*Chunk, gone func(ChunkNumber) bool, maxBytes int64) error {
 	return x.with(bolt.Options{Timeout: writeTimeout, MaxSize: int(min(maxBytes, 1<<30))}, func(db *bolt.DB) error {
+		probe.Reached(probe.IndexOpened)
 		db.AllocSize = 16 << 10 // grow by little, since the store's budget pays for it
 		return db.Update(func(tx *bolt.Tx) error {
 			bucket, err := tx.CreateBucketIfNotExists(chunksBucket)
@@ -103,6 +116,7 @@ func (x Index) Update(entries []*Chunk, gone func(ChunkNumber) bool, maxBytes in
 			for _, c := range entries {
 				err = errors.Join(err, bucket.Put(c.Number.key(), c.encode()))
 			}
+			probe.Reached(probe.IndexChanged)
 			return err
 		})
 	})
@@ -133,8 +147,12 @@ func forEach(bucket *bolt.Bucket, visit func(ChunkNumber, []byte)) error {
 // panic or a memory fault, which become ErrDamaged here.
 func (x Index) with(opts bolt.Options, use func(*bolt.DB) error) (err error) {
 	var file *os.File
-	opts.OpenFile = func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
-		file, err = os.OpenFile(name, flag, mode)
+	opts.OpenFile = func(name string, flag int, _ os.FileMode) (_ *os.File, err error) {
+		if opts.ReadOnly {
+			file, err = os.Open(name)
+		} else if file, err = sys.AccessOf(x.like).Open(name, flag); err == nil && !freelistsFit(file) {
+			return nil, errors.Join(errPages, file.Close())
+		}
 		return file, err
 	}
 	opts.NoStatistics = true
@@ -145,7 +163,7 @@ func (x Index) with(opts bolt.Options, use func(*bolt.DB) error) (err error) {
 			err = fmt.Errorf("%s: %w: %v", x.path, ErrDamaged, cause)
 		}
 	}()
-	db, err := bolt.Open(x.path, sys.FileMode, &opts)
+	db, err := bolt.Open(x.path, 0, &opts)
 	if err == nil {
 		if err = db.View(func(tx *bolt.Tx) error { return checkPages(tx, file) }); err == nil {
 			err = use(db)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"os"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -73,4 +74,21 @@ func checkLengths(tx *bolt.Tx) error {
 		}
 	}
 	return nil
+}
+
+// freelistsFit reports whether no list of free pages claims more than a file can hold. bbolt
+// allocates for one as it opens the file, before any other check can run.
+func freelistsFit(file io.ReaderAt) bool {
+	const pageSizeAt, freelistAt, countAt, longCount, longCountAt, mostPages = 24, 48, 10, 0xFFFF, 16, 1 << 24
+	order, meta, page := binary.NativeEndian, make([]byte, freelistAt+8), make([]byte, longCountAt+8)
+	for _, offset := range []int64{0, int64(os.Getpagesize())} {
+		if _, err := file.ReadAt(meta, offset); err != nil {
+			continue
+		}
+		_, err := file.ReadAt(page, int64(order.Uint64(meta[freelistAt:]))*int64(order.Uint32(meta[pageSizeAt:])))
+		if err == nil && order.Uint16(page[countAt:]) == longCount && order.Uint64(page[longCountAt:]) > mostPages {
+			return false
+		}
+	}
+	return true
 }

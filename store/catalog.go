@@ -68,8 +68,11 @@ func (st *Store) buildCatalog(ctx context.Context, indexed map[index.ChunkNumber
 	if cat.listing, err = st.chunks.List(); err != nil {
 		return nil, err
 	}
-	if cat.state, err = meta.Read(st.Dir()); err != nil {
+	if cat.state, err = st.chunks.State(); err != nil {
 		return nil, err
+	}
+	if cat.listing.Damage != nil {
+		cat.damage.add(cat.listing.Damage)
 	}
 	decoded := map[string]*series{}
 	for i := range cat.listing.Chunks {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
-	"github.com/profstore/profstore/internal/sys"
+	"github.com/profstore/profstore/internal/meta"
 )
 
 // A dying process cannot write blocks, so its last words go to a plain file in this folder. The
@@ -49,12 +49,12 @@ func (s *Session) CrashFile() (*os.File, error) {
 	if s.crashFile != nil {
 		return s.crashFile, nil
 	}
-	path := s.st.crashPath(s.id)
-	if err := os.Mkdir(filepath.Dir(path), sys.DirMode); err != nil && !errors.Is(err, fs.ErrExist) {
+	path, access := s.st.crashPath(s.id), meta.Access(s.st.Dir())
+	if err := access.Mkdir(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	var err error
-	s.crashFile, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, sys.FileMode)
+	s.crashFile, err = access.Open(path, os.O_WRONLY|os.O_APPEND)
 	return s.crashFile, err
 }
 

@@ -64,11 +64,15 @@ func invalid(format string, args ...any) error {
 type damageLog struct {
 	first []error // one for each of the first few files, since damage comes in runs
 	files map[string]bool
+	each  func(*chunkmgr.DamageError) // if set, it is told of all
 }
 
 const maxDamageShown = 5
 
 func (l *damageLog) add(damage *chunkmgr.DamageError) {
+	if l.each != nil {
+		l.each(damage)
+	}
 	if l.files[damage.Path] {
 		return
 	}

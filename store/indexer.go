@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -24,6 +25,12 @@ type indexer struct {
 	wasFull bool
 }
 
+func (x *indexer) forget() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.covered = nil
+}
+
 // indexed returns the index's entry for a chunk, or nil.
 func (st *Store) indexed(n chunkmgr.Number) *index.Chunk {
 	entries, _ := st.index.Load(func(other index.ChunkNumber) bool { return other == index.ChunkNumber(n) })
@@ -32,26 +39,26 @@ func (st *Store) indexed(n chunkmgr.Number) *index.Chunk {
 
 // updateIndex brings the index up to date with the synced blocks of every writer, and
 // rebuilds it if it is lost or damaged.
-func (st *Store) updateIndex() error {
+func (st *Store) updateIndex(ctx context.Context) error {
 	x := &st.indexer
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if _, err := os.Stat(filepath.Join(st.Dir(), indexName)); err != nil {
 		x.covered = nil
 	}
-	err := st.extendIndex()
+	err := st.extendIndex(ctx)
 	// A full index may be only fragmented, or too full even to delete from. That is worth
 	// one fresh start in the life of a Store.
 	if full := errors.Is(err, index.ErrFull) && !x.wasFull; full || errors.Is(err, index.ErrDamaged) {
 		x.covered, x.wasFull = nil, x.wasFull || full
 		if err = st.index.Remove(); err == nil {
-			err = st.extendIndex()
+			err = st.extendIndex(ctx)
 		}
 	}
 	return err
 }
 
-func (st *Store) extendIndex() error {
+func (st *Store) extendIndex(ctx context.Context) error {
 	listing, err := st.chunks.List()
 	if err != nil {
 		return err
@@ -73,6 +80,9 @@ func (st *Store) extendIndex() error {
 	}
 	var entries []*index.Chunk
 	for n, c := range behind {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		covered[n] = c.Synced.End
 		old := known[index.ChunkNumber(n)]
 		if old != nil && old.End >= c.Synced.End && old.Created == c.Created.UnixNano() {

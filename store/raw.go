@@ -10,7 +10,6 @@ import (
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
-	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/internal/wire"
 	"github.com/profstore/profstore/mmapring"
 )
@@ -59,7 +58,7 @@ func (st *Store) ReadAt(i BlockIndex) ([]byte, error) {
 	if r.kind != kindRaw {
 		return nil, fmt.Errorf("block %v is a %v record: %w", i, r.kind, ErrBadIndex)
 	}
-	state, err := meta.Read(st.Dir())
+	state, err := st.chunks.State()
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func (st *Store) StartSession(opts SessionOptions) (*Session, error) {
 		return nil, err
 	}
 	var id SessionID
-	err := meta.Update(st.Dir(), func(state *meta.State) error {
+	err := st.chunks.Update(func(state *meta.State) error {
 		state.LastSession++
 		id = SessionID(state.LastSession)
 		return nil
@@ -80,6 +80,14 @@ func (st *Store) ReopenSession(ctx context.Context, id SessionID) (*Session, err
 	if err := st.checkWritable(); err != nil {
 		return nil, err
 	}
+	// The claim lasts until the session is live, which keeps others out from then on.
+	release, err := meta.Access(st.Dir()).Claim(filepath.Join(st.Dir(), "session-"+id.String()+".lock"))
+	if err != nil {
+		return nil, err
+	} else if release == nil {
+		return nil, invalid("session %v: another import is about to write to it", id)
+	}
+	defer release()
 	known, err := st.findSession(ctx, id)
 	switch {
 	case err != nil:

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path/filepath"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/mmapring"
 )
 
@@ -31,6 +33,11 @@ type Options struct {
 	// SyncInterval is how long a committed record may wait to be synced. The default
 	// is five seconds.
 	SyncInterval time.Duration
+
+	// Group, unless it is zero, is the ID of a Unix group that may read and write the store
+	// from now on: its folder, its files, and those that any process makes later. A
+	// negative one makes the store private to its owner again, as a new store is.
+	Group int
 }
 
 // A Store is an open profile store.
@@ -77,13 +84,14 @@ func Open(dir string, opts *Options) (*Store, error) {
 		Companions: []string{indexName, crashDir},
 		Allowance:  indexAllowance,
 		Keep:       st.mustKeep,
+		HighestID:  highestSession,
 	})
 	if err != nil {
 		return nil, err
 	}
 	st.clock.start()
 	st.ring = mmapring.New(st.chunks)
-	st.index = index.At(filepath.Join(st.Dir(), indexName))
+	st.index = index.At(filepath.Join(st.Dir(), indexName)).Like(filepath.Join(st.Dir(), meta.ChunksDir))
 	if !st.opts.ReadOnly {
 		if err := st.prepareForWriting(); err != nil {
 			return nil, err
@@ -93,17 +101,22 @@ func Open(dir string, opts *Options) (*Store, error) {
 }
 
 func (st *Store) prepareForWriting() error {
-	if err := st.ring.Recover(); err != nil {
-		return err
+	if st.opts.Group != 0 {
+		if err := st.chunks.Share(st.opts.Group); err != nil {
+			return err
+		}
 	}
-	_ = st.foldCrashFiles() // an unfolded report is still read
+	// What is not recovered or folded is still read, and a full disk must not keep out the
+	// caller who would prune it.
+	_, _ = st.ring.Recover(), st.foldCrashFiles()
 	stored, err := st.Limits()
 	if err != nil {
 		return err
 	}
 	wanted := Limits{MaxBytes: cmp.Or(st.opts.MaxBytes, stored.MaxBytes), MaxAge: cmp.Or(st.opts.MaxAge, stored.MaxAge)}
 	if wanted == stored {
-		return st.evictExpired()
+		_ = st.evictExpired() // upkeep tries again
+		return nil
 	}
 	_, err = st.SetLimits(wanted)
 	return err
@@ -140,7 +153,7 @@ func (st *Store) Close() (err error) {
 		}
 	}
 	// Neither is worth failing for: the records are safe, and the index can be rebuilt.
-	_, _ = st.countDropped(), st.updateIndex()
+	_, _ = st.countDropped(), st.updateIndex(context.Background())
 	return err
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"time"
 
 	"github.com/profstore/profstore/internal/meta"
@@ -50,7 +51,7 @@ func (st *Store) tend() {
 			_ = l.swapSyncErr(err)
 		}
 	}
-	_, _, _ = st.evictExpired(), st.countDropped(), st.updateIndex()
+	_, _, _ = st.evictExpired(), st.countDropped(), st.updateIndex(context.Background())
 }
 
 // countDropped moves the count of failed writes into the meta file.
@@ -59,7 +60,7 @@ func (st *Store) countDropped() error {
 	if n == 0 {
 		return nil
 	}
-	err := meta.Update(st.Dir(), func(state *meta.State) error {
+	err := st.chunks.Update(func(state *meta.State) error {
 		state.DroppedWrites += n
 		return nil
 	})

@@ -1,11 +1,16 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	osuser "os/user"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
@@ -20,6 +25,7 @@ func newLimitsJSON(l store.Limits) limitsJSON { return limitsJSON{l.MaxBytes, l.
 
 type configJSON struct {
 	Store string `json:"store"`
+	Group string `json:"group"` // empty if the store is private
 	limitsJSON
 	evictedJSON
 }
@@ -56,12 +62,15 @@ func (f *limitFlags) over(base store.Limits) store.Limits {
 
 func (a *app) configCommand() *cobra.Command {
 	var given limitFlags
+	var group string
 	cmd := &cobra.Command{
 		Use:   "config",
-		Short: "Show or set how much the store keeps",
+		Short: "Show or set how much the store keeps, and who may use it",
 		Long: `Show or set the store's budget and maximum age. They are kept in the store, and bind
 every program that writes to it. Setting one creates the store if need be, and
-evicts at once what no longer fits.`,
+evicts at once what no longer fits.
+
+A store is private to its owner, unless --group lets a group read and write it.`,
 		Example: "  profstore config --max-size 64MiB --max-age 30d",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -70,6 +79,11 @@ evicts at once what no longer fits.`,
 			}
 			if err := given.over(store.Limits{MaxBytes: 1 << 30}).Check(); err != nil {
 				return usageError{err}
+			}
+			if group != "" {
+				if err := a.share(group); err != nil {
+					return err
+				}
 			}
 			how := createIfMissing
 			if given.size == "" && given.age == "" {
@@ -91,17 +105,64 @@ evicts at once what no longer fits.`,
 	}
 	cmd.Flags().StringVar(&given.size, "max-size", "", "the most `disk` to use, such as 64MiB (a new store has 1GiB)")
 	cmd.Flags().StringVar(&given.age, "max-age", "", "evict what was written longer ago than this `age`, such as 30d, or \"none\"")
+	cmd.Flags().StringVar(&group, "group", "", "let the group with this `name` or ID read and write the store, or \"none\"")
 	return cmd
+}
+
+func (a *app) share(group string) error {
+	id, err := groupID(group)
+	if err != nil {
+		return usageError{err}
+	}
+	st, err := store.Open(a.storeDir, &store.Options{Group: id})
+	if err != nil {
+		return err
+	}
+	return st.Close()
+}
+
+// groupID returns a group as store.Options take it.
+func groupID(group string) (int, error) {
+	if group == "none" {
+		return -1, nil
+	}
+	if known, err := osuser.LookupGroup(group); err == nil {
+		group = known.Gid
+	}
+	id, err := strconv.ParseUint(group, 10, 31)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("there is no group %q; give a group's name, its ID, or \"none\"", group)
+	case id == 0:
+		return 0, errors.New("a store cannot be shared with group 0; choose another")
+	}
+	return int(id), nil
+}
+
+// groupOf returns the name of the group that shares a store, or "".
+func groupOf(dir string) string {
+	access := meta.Access(dir)
+	if !access.Shared {
+		return ""
+	}
+	id := strconv.Itoa(access.Group)
+	if known, err := osuser.LookupGroupId(id); err == nil {
+		return known.Name
+	}
+	return id
 }
 
 func (a *app) printConfig(dir string, limits store.Limits, freed store.Evicted) error {
 	if a.json {
-		return printJSON(configJSON{dir, newLimitsJSON(limits), evictedJSON(freed)})
+		return printJSON(configJSON{dir, groupOf(dir), newLimitsJSON(limits), evictedJSON(freed)})
 	}
 	table := term.NewTable()
 	table.Add("Store", dir)
 	table.Add("Max size", term.Bytes(limits.MaxBytes))
 	table.Add("Max age", formatAge(limits.MaxAge))
+	if group := groupOf(dir); group != "" {
+		table.Add("Group", group)
+	}
 	if freed.Chunks > 0 {
 		table.Add("Evicted", formatEvicted(freed))
 	}

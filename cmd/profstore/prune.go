@@ -31,6 +31,7 @@ type pruneJSON struct {
 func (a *app) pruneCommand() *cobra.Command {
 	var to limitFlags
 	var sessions []string
+	var lost bool
 	cmd := &cobra.Command{
 		Use:   "prune",
 		Short: "Delete old data, or whole sessions",
@@ -43,13 +44,13 @@ but its bytes stay on disk while another session shares its chunks.`,
   profstore prune --max-size 100MiB
   profstore prune --session 12`,
 		Args:        cobra.NoArgs,
-		Annotations: map[string]string{commandLineOnly: "older-than max-age max-size session"},
+		Annotations: map[string]string{commandLineOnly: "older-than max-age max-size session lost"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := to.parse(); err != nil {
 				return err
 			}
-			if to.size == "" && (to.age == "" || to.age == "none") && len(sessions) == 0 {
-				return usagef("say what to delete: --older-than, --max-size or --session")
+			if to.size == "" && (to.age == "" || to.age == "none") && len(sessions) == 0 && !lost {
+				return usagef("say what to delete: --older-than, --max-size, --session or --lost")
 			}
 			// To the store a zero is no limit, and here it is everything.
 			limits := to.over(store.Limits{})
@@ -59,7 +60,7 @@ but its bytes stay on disk while another session shares its chunks.`,
 			if to.age != "" && to.age != "none" {
 				limits.MaxAge = max(limits.MaxAge, 1)
 			}
-			return a.withStore(changeExisting, func(st *store.Store) error { return a.prune(cmd.Context(), st, sessions, limits) })
+			return a.withStore(changeExisting, func(st *store.Store) error { return a.prune(cmd.Context(), st, sessions, lost, limits) })
 		},
 	}
 	flags := cmd.Flags()
@@ -67,19 +68,25 @@ but its bytes stay on disk while another session shares its chunks.`,
 	flags.StringVar(&to.age, "max-age", "", "the same as --older-than this `age`")
 	flags.StringVar(&to.size, "max-size", "", "delete the oldest data until the store is this `size`, such as 100MiB")
 	flags.StringArrayVar(&sessions, "session", nil, "delete the session with this `ID`, or \"last\" (repeatable)")
+	flags.BoolVar(&lost, "lost", false, "give up the chunks that are missing or cannot be read at all, which ends the warnings about them")
 	_ = cmd.RegisterFlagCompletionFunc("session", a.completeFrom(sessionChoices))
 	return cmd
 }
 
-func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, to store.Limits) error {
+func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, lost bool, to store.Limits) error {
 	ids, err := resolveSessions(ctx, st, sessions)
 	if err != nil {
 		return err
 	}
-	var bySession, byLimit store.Evicted
+	var bySession, byLoss, byLimit store.Evicted
 	out := pruneJSON{Sessions: append([]store.SessionID{}, ids...)}
 	if len(ids) > 0 {
 		if bySession, out.SharedChunks, err = st.PruneSessions(ctx, ids...); err != nil {
+			return err
+		}
+	}
+	if lost {
+		if byLoss, err = st.PruneLost(); err != nil {
 			return err
 		}
 	}
@@ -91,7 +98,9 @@ func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, to 
 		return err
 	}
 	out.Left = stats.Bytes
-	out.evictedJSON = evictedJSON{bySession.Chunks + byLimit.Chunks, bySession.Blocks + byLimit.Blocks, bySession.Bytes + byLimit.Bytes}
+	for _, e := range []store.Evicted{bySession, byLoss, byLimit} {
+		out.evictedJSON = evictedJSON{out.Chunks + e.Chunks, out.Blocks + e.Blocks, out.Bytes + e.Bytes}
+	}
 	if to.MaxBytes > 0 && stats.Bytes > to.MaxBytes && stats.Chunks > 0 {
 		note("note: the rest is pinned or being written")
 	}

@@ -53,19 +53,17 @@ func (s Set) All() iter.Seq[uint64] {
 }
 
 // Add puts id in the set.
-func (s *Set) Add(id uint64) {
-	if s.Has(id) {
+func (s *Set) Add(id uint64) { s.AddRange(id, id) }
+
+// AddRange puts the IDs from first through last in the set, which are none if last is lower.
+func (s *Set) AddRange(first, last uint64) {
+	if last < first {
 		return
 	}
-	from, joined := s.find(id), run{id, id}
+	from, joined := s.find(max(first, 1)-1), run{first, last}
 	to := from
-	if to < len(s.runs) && s.runs[to].first == id+1 {
-		joined.last = s.runs[to].last
-		to++
-	}
-	if from > 0 && s.runs[from-1].last == id-1 {
-		from--
-		joined.first = s.runs[from].first
+	for ; to < len(s.runs) && max(s.runs[to].first, 1)-1 <= last; to++ {
+		joined = run{min(joined.first, s.runs[to].first), max(joined.last, s.runs[to].last)}
 	}
 	s.runs = slices.Replace(s.runs, from, to, joined)
 }

@@ -17,7 +17,12 @@ func TestSetAgreesWithAMap(t *testing.T) {
 	var s Set
 	model := map[uint64]bool{}
 	for range 5000 {
-		if id := pick(); random.IntN(2) == 0 {
+		if id, last := pick(), pick(); random.IntN(8) == 0 && (last < id || last-id < 12) {
+			s.AddRange(id, last)
+			for n := uint64(0); id <= last && n <= last-id; n++ {
+				model[id+n] = true
+			}
+		} else if random.IntN(3) == 0 {
 			s.Add(id)
 			model[id] = true
 		} else {

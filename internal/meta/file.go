@@ -12,11 +12,19 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/profstore/profstore/internal/probe"
 	"github.com/profstore/profstore/internal/sys"
 )
 
-// Name is the file's name inside a store.
-const Name = "meta"
+// Names inside a store.
+const (
+	Name      = "meta"
+	ChunksDir = "chunks"
+)
+
+// Access returns who may use the store in dir. The folder of its chunks says so, since
+// the store made that one itself.
+func Access(dir string) sys.Access { return sys.AccessOf(filepath.Join(dir, ChunksDir)) }
 
 // patience is how long an update waits for a neighbour before overtaking it.
 const patience = 500 * time.Millisecond
@@ -49,6 +57,21 @@ func Create(dir string, first State) error {
 			return nil, err
 		}
 		return first.encode(), nil
+	})
+}
+
+// Restore writes the state that rebuild returns, if the file is still lost.
+func Restore(dir string, rebuild func(lost error) (*State, error)) error {
+	return replace(dir, func() ([]byte, error) {
+		_, err := Read(dir)
+		if !IsLost(err) {
+			return nil, err
+		}
+		s, err := rebuild(err)
+		if err != nil {
+			return nil, err
+		}
+		return s.encode(), nil
 	})
 }
 
@@ -86,21 +109,29 @@ func replace(dir string, next func() ([]byte, error)) error {
 }
 
 func attempt(dir string, wait time.Duration, next func() ([]byte, error)) error {
-	turn, err := takeTurn(filepath.Join(dir, LockName), wait)
+	turn, err := takeTurn(dir, wait)
 	if err != nil {
 		return err
 	}
 	defer turn.end()
-	err = commit(dir, next)
-	if errors.Is(err, syscall.ENOSPC) && turn.dropBallast() {
-		err = commit(dir, next)
+	var state []byte
+	remember := func() (_ []byte, err error) {
+		state, err = next()
+		return state, err
+	}
+	err = commit(dir, remember)
+	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && turn.dropBallast() {
+		err = commit(dir, remember)
+	}
+	if err == nil && state != nil {
+		turn.keepCopy(state)
 	}
 	return err
 }
 
 func commit(dir string, next func() ([]byte, error)) error {
 	name := Name + "." + rand.Text()[:26] + ".draft"
-	draft, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, sys.FileMode)
+	draft, err := Access(dir).Create(filepath.Join(dir, name), os.O_WRONLY)
 	if err != nil {
 		return err
 	}
@@ -115,14 +146,16 @@ func commit(dir string, next func() ([]byte, error)) error {
 	if _, err := draft.Write(b); err != nil {
 		return err
 	}
-	if err := errors.Join(draft.Sync(), draft.Close()); err != nil {
+	if err := errors.Join(sys.Sync(draft), draft.Close()); err != nil {
 		return err
 	}
+	probe.Reached(probe.MetaDrafted)
 	if err := os.Rename(draft.Name(), filepath.Join(dir, Name)); errors.Is(err, fs.ErrNotExist) {
 		return errOvertaken
 	} else if err != nil {
 		return err
 	}
+	probe.Reached(probe.MetaRenamed)
 	return sys.SyncDir(dir)
 }
 

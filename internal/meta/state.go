@@ -44,6 +44,9 @@ type State struct {
 	LastSession    uint64
 	Pinned, Pruned idset.Set // session IDs
 
+	// Lost is not stored. It says why the file could not be read, if the State was salvaged.
+	Lost error
+
 	unknown []byte // fields of a later release, kept as they are
 }
 

@@ -1,6 +1,12 @@
 package sys
 
-import "os"
+import (
+	"errors"
+	"math"
+	"os"
+
+	"github.com/profstore/profstore/internal/probe"
+)
 
 // A LockMode says whom a file lock excludes.
 type LockMode bool
@@ -11,11 +17,26 @@ const (
 	Exclusive LockMode = true
 )
 
-// Files and folders are private to their owner, since profiles reveal code and data.
-const (
-	FileMode os.FileMode = 0o600
-	DirMode  os.FileMode = 0o700
-)
+// Sync makes a file, or the names in a folder, survive power loss.
+func Sync(f *os.File) error {
+	probe.Syncing(f, math.MaxInt64)
+	return f.Sync()
+}
+
+// Claim locks a file of its own at path, without waiting. It returns the function that
+// removes the file again, or nil if somebody else has the claim.
+func (a Access) Claim(path string) (release func(), err error) {
+	f, err := a.Open(path, os.O_RDWR)
+	if err != nil {
+		return nil, err
+	}
+	locked, err := TryLock(f, Exclusive)
+	mine, _ := f.Stat()
+	if current, _ := os.Stat(path); !locked || !os.SameFile(mine, current) { // its last holder has just removed it
+		return nil, errors.Join(err, f.Close())
+	}
+	return func() { _, _, _ = os.Remove(path), Unlock(f), f.Close() }, nil
+}
 
 // writeZeros reserves [from, to) where the file system has no call for it.
 func writeZeros(f *os.File, from, to int64) error {

@@ -36,12 +36,20 @@ func SyncDir(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return errors.Join(Sync(dir), dir.Close())
 }
 
 // DiskBytes returns the space that a file takes, as du counts it.
 func DiskBytes(info fs.FileInfo) int64 {
 	return info.Sys().(*syscall.Stat_t).Blocks * 512
+}
+
+// Unlinked reports whether an open file has lost its last name.
+func Unlinked(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink == 0 }
+
+func ownerOf(info fs.FileInfo) (user, group int, known bool) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return int(stat.Uid), int(stat.Gid), true
 }
 
 func pathError(op string, f *os.File, err error) error {

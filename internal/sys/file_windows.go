@@ -38,3 +38,8 @@ func DiskBytes(info fs.FileInfo) int64 { return info.Size() }
 // ReleaseTail gives back the disk space from the offset on. Windows refuses to
 // cut a file that anyone has mapped, which makes truncating safe there.
 func ReleaseTail(f *os.File, from int64) error { return f.Truncate(from) }
+
+// Unlinked reports false: Windows does not delete a file that is open.
+func Unlinked(fs.FileInfo) bool { return false }
+
+func ownerOf(fs.FileInfo) (user, group int, known bool) { return 0, 0, false }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 	"golang.org/x/sys/unix"
+
+	"github.com/profstore/profstore/internal/probe"
 )
 
 // Reserve allocates disk for [from, to) of f, growing it if need be, so that
@@ -37,7 +39,10 @@ func fallocate(f *os.File, mode uint32, from, to int64) error {
 }
 
 // SyncMapped makes the mapped pages of f survive power loss.
-func SyncMapped(f *os.File, pages mmap.MMap) error { return pathError("msync", f, pages.Flush()) }
+func SyncMapped(f *os.File, pages mmap.MMap) error {
+	probe.Syncing(f, int64(len(pages)))
+	return pathError("msync", f, pages.Flush())
+}
 
 // ExpectTrickle advises that pages will be written slowly. Without it the kernel
 // uses large folios, and syncing a few bytes writes half a megabyte.

@@ -17,7 +17,7 @@ func SyncMapped(f *os.File, pages mmap.MMap) error {
 	if err := pages.Flush(); err != nil {
 		return err
 	}
-	return f.Sync() // flushing a mapping stops at the drive's cache
+	return Sync(f) // flushing a mapping stops at the drive's cache
 }
 
 // ExpectTrickle is advice that only Linux takes.

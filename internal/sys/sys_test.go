@@ -21,7 +21,7 @@ func check(t *testing.T, err error) {
 
 func open(t *testing.T, path string) *os.File {
 	t.Helper()
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, FileMode)
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	check(t, err)
 	t.Cleanup(func() { check(t, f.Close()) })
 	return f

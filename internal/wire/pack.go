@@ -38,7 +38,8 @@ func must[T any](v T, err error) T {
 
 // Pack appends b as the entry's last field, compressed if it is large enough to gain.
 func (e *Encoder) Pack(b []byte) {
-	if len(b) < worthCompressing {
+	// What could not be unpacked again stays plain, for the limit on an entry to refuse.
+	if len(b) < worthCompressing || len(b) > MaxUnpacked {
 		e.Byte(packedPlain)
 		e.Raw(b)
 		return

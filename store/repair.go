@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/internal/meta"
+)
+
+// Reindex builds the index afresh from the chunks, and brings a lost or outdated meta file
+// up to them. Damaged chunks stay out of the index, and make the error match [ErrPartial].
+func (st *Store) Reindex(ctx context.Context) error {
+	if err := st.checkWritable(); err != nil {
+		return err
+	}
+	if err := st.index.Remove(); err != nil {
+		return err
+	}
+	st.indexer.forget()
+	if err := st.updateIndex(ctx); err != nil {
+		return err
+	}
+	cat, err := st.loadCatalog(ctx)
+	if err != nil {
+		return err
+	}
+	err = st.chunks.Update(func(state *meta.State) error {
+		if n := len(cat.sessions); n > 0 {
+			state.LastSession = max(state.LastSession, uint64(cat.sessions[n-1].ID))
+		}
+		return nil
+	})
+	if err == nil {
+		_, err = st.Stats(ctx)
+	}
+	return err
+}
+
+// PruneLost gives up the chunks of which nothing can be read, because their file or its header
+// is lost. From then on they count as evicted, and no longer make answers partial.
+func (st *Store) PruneLost() (Evicted, error) {
+	if err := st.checkWritable(); err != nil {
+		return Evicted{}, err
+	}
+	listing, err := st.chunks.List()
+	if err != nil {
+		return Evicted{}, err
+	}
+	freed, err := st.chunks.Remove(slices.DeleteFunc(listing.Chunks, func(c chunkmgr.Info) bool { return c.State != chunkmgr.Unreadable }))
+	return Evicted(freed), err
+}
+
+// highestSession returns the highest ID in a chunk, for a meta file that is being rebuilt.
+func highestSession(chunk *chunkmgr.Reader) (highest uint64) {
+	_ = scanRecords(chunk, chunkmgr.HeaderSize, chunk.Published.End, &damageLog{}, func(r *record) {
+		if r.kind == kindSession || r.kind == kindSessionEnd {
+			highest = max(highest, uint64(r.session()))
+		}
+	})
+	return highest
+}
