@@ -7,13 +7,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
+
+// statm stays open, since opening it costs more than reading it, and a process that has run out of
+// descriptors is one worth watching.
+var statm = sync.OnceValue(func() *os.File {
+	f, _ := os.Open("/proc/self/statm")
+	return f
+})
 
 // residentBytes returns the process's resident size. Without Linux's /proc, it returns what the
 // Go runtime holds.
 func residentBytes() int64 {
-	statm, _ := os.ReadFile("/proc/self/statm")
-	if fields := strings.Fields(string(statm)); len(fields) > 1 {
+	var text [128]byte
+	n, _ := statm().ReadAt(text[:], 0) // it is shorter, or the file is nil
+	if fields := strings.Fields(string(text[:n])); len(fields) > 1 {
 		pages, _ := strconv.ParseInt(fields[1], 10, 64)
 		return pages * int64(os.Getpagesize())
 	}
