@@ -48,3 +48,18 @@ func TestIntervalWithNoTimeEndsAsItArrives(t *testing.T) {
 		t.Errorf("got %+v", m)
 	}
 }
+
+func TestTimesAndNumbersAsOtherLanguagesWriteThem(t *testing.T) {
+	for _, keys := range []string{
+		`"time":"2020-01-01T01:00:00.5+01:00","duration_ns":1500000`,
+		`"time":"2020-01-01 00:00:00.500000+00:00","duration_ns":1.5e6`,
+		`"time":"2020-01-01T00:00:00.5+0000","duration_ns":1499999.9999`,
+		`"time":1577836800.5,"duration_ns":1500000.0`,
+	} {
+		var got store.Timeline
+		err := jsonl.Read(strings.NewReader(`{"record":"marker","name":"a",`+keys+"}\n"+`{"record":"sample","value":3.0}`), "", &got)
+		if err != nil || got.Markers[0].End.UnixNano() != 1577836800_501500000 || got.Samples[0].Values[0] != 3 {
+			t.Errorf("%s gave %+v, %v", keys, got, err)
+		}
+	}
+}

@@ -8,9 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/profstore/profstore/markers"
@@ -64,10 +66,10 @@ type sampleLine struct {
 	Kind        store.Kind        `json:"kind,omitempty"`
 	Thread      *Thread           `json:"thread,omitempty"`
 	Stack       []json.RawMessage `json:"stack"`
-	Value       *int64            `json:"value,omitempty"`
+	Value       json.RawMessage   `json:"value,omitempty"`
 	Values      Object            `json:"values,omitempty"`
 	DefaultType string            `json:"default_type,omitempty"`
-	Interval    time.Duration     `json:"interval_ns,omitempty"`
+	Interval    nanos             `json:"interval_ns,omitempty"`
 	Labels      Object            `json:"labels,omitempty"`
 }
 
@@ -78,7 +80,7 @@ type markerLine struct {
 	Type     string            `json:"type,omitempty"`
 	Category string            `json:"category,omitempty"`
 	Phase    *markers.Phase    `json:"phase,omitempty"`
-	Duration *time.Duration    `json:"duration_ns,omitempty"`
+	Duration *nanos            `json:"duration_ns,omitempty"`
 	Thread   *Thread           `json:"thread,omitempty"`
 	Stack    []json.RawMessage `json:"stack,omitempty"`
 	Data     Object            `json:"data,omitempty"`
@@ -98,20 +100,20 @@ type counterLine struct {
 
 type pauseLine struct {
 	head
-	Time     moment         `json:"time,omitzero"`
-	Duration *time.Duration `json:"duration_ns,omitempty"`
-	Reason   string         `json:"reason,omitempty"`
+	Time     moment `json:"time,omitzero"`
+	Duration *nanos `json:"duration_ns,omitempty"`
+	Reason   string `json:"reason,omitempty"`
 }
 
 type overheadLine struct {
 	head
-	Time     moment        `json:"time,omitzero"`
-	PID      int64         `json:"pid,omitempty"`
-	Interval time.Duration `json:"interval_ns"`
-	Locking  time.Duration `json:"locking_ns"`
-	Cleaning time.Duration `json:"cleaning_ns"`
-	Counters time.Duration `json:"counters_ns"`
-	Threads  time.Duration `json:"threads_ns"`
+	Time     moment `json:"time,omitzero"`
+	PID      int64  `json:"pid,omitempty"`
+	Interval nanos  `json:"interval_ns"`
+	Locking  nanos  `json:"locking_ns"`
+	Cleaning nanos  `json:"cleaning_ns"`
+	Counters nanos  `json:"counters_ns"`
+	Threads  nanos  `json:"threads_ns"`
 }
 
 // decodeStrictly refuses unknown keys, since a misspelt one would lose its value silently.
@@ -153,10 +155,43 @@ func (m *moment) UnmarshalJSON(text []byte) error {
 		seconds, _ := strconv.ParseInt(string(parts[1]), 10, 64)
 		nanos, _ := strconv.ParseInt((string(parts[2]) + "000000000")[:9], 10, 64)
 		m.Time = time.Unix(seconds, nanos)
-	} else if m.Time.UnmarshalJSON(text) != nil {
-		return fmt.Errorf(`the time %.40s is neither RFC 3339 with a zone, as in "2026-01-31T14:00:00Z", nor Unix seconds`, text)
+		return nil
+	}
+	// Python's str() has a space for the T, and strftime no colon in the zone.
+	for _, layout := range []string{"Z07:00", "Z0700"} {
+		t, err := time.Parse(`"2006-01-02T15:04:05`+layout+`"`, strings.Replace(string(text), " ", "T", 1))
+		if err == nil {
+			m.Time = t
+			return nil
+		}
+	}
+	if string(text) == "null" {
+		return nil
+	}
+	return fmt.Errorf(`the time %.40s is neither RFC 3339 with a zone, as in "2026-01-31T14:00:00Z", nor Unix seconds`, text)
+}
+
+// nanos is a duration, which may be written as a float, since it is often seconds times 1e9.
+type nanos time.Duration
+
+func (n *nanos) UnmarshalJSON(text []byte) error {
+	v, _, ok := integer(text)
+	if *n = nanos(v); !ok && string(text) != "null" {
+		return fmt.Errorf("the duration %.40s is not a number of nanoseconds that fits 64 bits", text)
 	}
 	return nil
+}
+
+// integer reads a JSON number, and says whether it had to be rounded. ok is false for anything else.
+func integer(text []byte) (v int64, exact, ok bool) {
+	if v, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		return v, true, true
+	}
+	f, err := strconv.ParseFloat(string(text), 64)
+	if err != nil || math.Abs(f) >= 1<<63 {
+		return 0, false, false
+	}
+	return int64(math.Round(f)), f == math.Round(f), true
 }
 
 // A Thread is an object, or just a name or an ID.

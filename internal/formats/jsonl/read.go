@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
@@ -145,9 +144,9 @@ func (p *parser) marker(l *markerLine, into *store.Timeline) (err error) {
 	case (m.Phase == markers.Interval || m.Phase == markers.End) != (l.Duration != nil):
 		return fmt.Errorf(`the phase is %v, but an interval needs "duration_ns", and only it and an end may have one`, m.Phase)
 	case m.Phase == markers.End || m.Phase == markers.Interval && l.Time.IsZero(): // it is reported as it ends
-		m.Start, m.End = at.Add(-*l.Duration), at
+		m.Start, m.End = at.Add(-time.Duration(*l.Duration)), at
 	case m.Phase == markers.Interval:
-		m.End = at.Add(*l.Duration)
+		m.End = at.Add(time.Duration(*l.Duration))
 	}
 	for _, member := range l.Data {
 		m.Attrs = append(m.Attrs, markers.JSON(member.key, member.value))
@@ -162,13 +161,13 @@ func (p *parser) sample(l *sampleLine, into *store.Timeline) (err error) {
 		return errors.New(`a sample has "value" or "values", and not both`)
 	}
 	if len(l.Values) == 0 {
-		l.Values = Object{{"samples/count", strconv.AppendInt(nil, *cmp.Or(l.Value, new(int64(1))), 10)}}
+		l.Values = Object{{"samples/count", []byte(cmp.Or(string(l.Value), "1"))}}
 	}
 	s := store.TimedSample{Time: l.Time.orNow(), Thread: (*store.Thread)(l.Thread)}
-	sampling := &store.Sampling{Kind: cmp.Or(p.kind, l.Kind, store.CPU), DefaultType: l.DefaultType, Interval: l.Interval}
+	sampling := &store.Sampling{Kind: cmp.Or(p.kind, l.Kind, store.CPU), DefaultType: l.DefaultType, Interval: time.Duration(l.Interval)}
 	for _, member := range l.Values {
-		v, err := strconv.ParseInt(string(member.value), 10, 64)
-		if err != nil {
+		v, exact, _ := integer(member.value)
+		if !exact {
 			return fmt.Errorf("the value of %q is %.40s, and not a whole number of 64 bits", member.key, member.value)
 		}
 		t := store.ValueType{Name: member.key, Unit: "count"}
@@ -226,7 +225,7 @@ func counter(l *counterLine, into *store.Timeline) error {
 func pause(l *pauseLine, into *store.Timeline) error {
 	p := store.Pause{Reason: l.Reason, Start: l.Time.orNow()}
 	if l.Duration != nil {
-		p.End = p.Start.Add(*l.Duration)
+		p.End = p.Start.Add(time.Duration(*l.Duration))
 	}
 	into.Pauses = append(into.Pauses, p)
 	return nil
@@ -234,8 +233,8 @@ func pause(l *pauseLine, into *store.Timeline) error {
 
 func overhead(l *overheadLine, into *store.Timeline) error {
 	into.Overheads = append(into.Overheads, store.Overhead{
-		Time: l.Time.orNow(), PID: l.PID, Interval: l.Interval,
-		Locking: l.Locking, Cleaning: l.Cleaning, Counters: l.Counters, Threads: l.Threads,
+		Time: l.Time.orNow(), PID: l.PID, Interval: time.Duration(l.Interval),
+		Locking: time.Duration(l.Locking), Cleaning: time.Duration(l.Cleaning), Counters: time.Duration(l.Counters), Threads: time.Duration(l.Threads),
 	})
 	return nil
 }

@@ -44,7 +44,7 @@ func (w *Writer) stack(s *store.Stack) (frames []json.RawMessage, err error) {
 func (w *Writer) Sample(s store.TimedSample) (err error) {
 	l := sampleLine{
 		head: head{recordSample, s.Session}, Time: moment{s.Time}, Kind: s.Sampling.Kind, Thread: (*Thread)(s.Thread),
-		DefaultType: s.Sampling.DefaultType, Interval: s.Sampling.Interval,
+		DefaultType: s.Sampling.DefaultType, Interval: nanos(s.Sampling.Interval),
 	}
 	for i, t := range s.Sampling.Types {
 		l.Values = append(l.Values, member{t.String(), strconv.AppendInt(nil, s.Values[i], 10)})
@@ -76,7 +76,7 @@ func (w *Writer) Marker(m store.Marker) (err error) {
 		Phase: &m.Phase, Thread: (*Thread)(m.Thread), Data: Data(m),
 	}
 	if !m.Start.IsZero() && !m.End.IsZero() {
-		l.Duration = new(m.End.Sub(m.Start))
+		l.Duration = new(nanos(m.End.Sub(m.Start)))
 	}
 	if l.Stack, err = w.stack(m.Stack); err != nil {
 		return err
@@ -121,7 +121,7 @@ func (w *Writer) Counter(v store.CounterValue) error {
 func (w *Writer) Pause(p store.Pause) error {
 	l := pauseLine{head: head{recordPause, p.Session}, Time: moment{p.Start}, Reason: p.Reason}
 	if !p.End.IsZero() {
-		l.Duration = new(p.End.Sub(p.Start))
+		l.Duration = new(nanos(p.End.Sub(p.Start)))
 	}
 	return w.lines.Encode(l)
 }
@@ -129,7 +129,7 @@ func (w *Writer) Pause(p store.Pause) error {
 // Overhead writes overhead figures.
 func (w *Writer) Overhead(o store.Overhead) error {
 	return w.lines.Encode(overheadLine{
-		head: head{recordOverhead, o.Session}, Time: moment{o.Time}, PID: o.PID, Interval: o.Interval,
-		Locking: o.Locking, Cleaning: o.Cleaning, Counters: o.Counters, Threads: o.Threads,
+		head: head{recordOverhead, o.Session}, Time: moment{o.Time}, PID: o.PID, Interval: nanos(o.Interval),
+		Locking: nanos(o.Locking), Cleaning: nanos(o.Cleaning), Counters: nanos(o.Counters), Threads: nanos(o.Threads),
 	})
 }
