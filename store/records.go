@@ -114,7 +114,7 @@ func (out *Record) describeEvents(r *record, c *chunkEntry) index.Range {
 		case e.kind == kindMarker:
 			out.Summary = fmt.Sprintf("%v, type %d, name %d, thread %d", e.phase, e.tag, e.name, e.thread)
 		case e.kind == kindCounterValue:
-			out.Summary = fmt.Sprintf("counter %d is %v", e.counter, e.level.value)
+			out.Summary = fmt.Sprintf("counter %d is %.16g", e.counter, e.level.value)
 		case e.kind == kindPause:
 			out.Summary = e.reason
 		}

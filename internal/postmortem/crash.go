@@ -76,7 +76,7 @@ func parseCrash(text string) *Crash {
 	case c.Goroutine == "" && raising == nil:
 		c.Cause = Unknown // not the runtime's words
 	default:
-		if i := slices.IndexFunc(raising, func(f Frame) bool { return !isThrow(f) }); i > 0 && isRuntime(raising[i]) {
+		if i := slices.IndexFunc(raising, func(f Frame) bool { return !isThrow(f) }); i > 0 && isRuntime(raising[i].Function) {
 			c.RaisedIn = raising[i].Function
 		} else if i > 0 {
 			c.RaisedIn = raising[i-1].Function
@@ -104,8 +104,8 @@ func blame(stack []Frame) string {
 			break
 		}
 	}
-	for _, passOver := range []func(Frame) bool{isStandard, isRuntime} {
-		if i := slices.IndexFunc(stack, func(f Frame) bool { return !passOver(f) }); i >= 0 {
+	for _, passOver := range []func(string) bool{isStandard, isRuntime} {
+		if i := slices.IndexFunc(stack, func(f Frame) bool { return !passOver(f.Function) }); i >= 0 {
 			return stack[i].Function
 		}
 	}
@@ -113,19 +113,5 @@ func blame(stack []Frame) string {
 }
 
 func isThrow(f Frame) bool {
-	return isRuntime(f) && (strings.HasSuffix(f.Function, ".throw") || strings.HasSuffix(f.Function, ".fatal"))
+	return isRuntime(f.Function) && (strings.HasSuffix(f.Function, ".throw") || strings.HasSuffix(f.Function, ".fatal"))
 }
-
-func isRuntime(f Frame) bool {
-	return f.Function == "panic" || strings.HasPrefix(f.Function, "runtime.") || strings.HasPrefix(f.Function, "internal/")
-}
-
-// isStandard goes by the top folders of the standard library, since a module's path need not have a dot.
-func isStandard(f Frame) bool {
-	top := f.Function[:strings.IndexAny(f.Function+".", "./")]
-	return isRuntime(f) || slices.Contains(standardFolders, top) && !strings.HasPrefix(f.Function, "go.")
-}
-
-var standardFolders = strings.Fields(`archive bufio bytes cmp compress container context crypto database debug embed encoding
-	errors expvar flag fmt go hash html image index io iter log maps math mime net os path plugin reflect regexp runtime slices sort
-	strconv strings sync syscall testing text time unicode unique vendor weak`)

@@ -3,6 +3,8 @@ package postmortem
 import (
 	"strings"
 	"testing"
+
+	"github.com/profstore/profstore/store"
 )
 
 // goroutine writes a stack as the runtime does.
@@ -39,6 +41,22 @@ func TestCrashReports(t *testing.T) {
 		}
 		if err := (&Report{Cause: got.Cause, Crash: got}).Print(&strings.Builder{}, 6); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestTheStandardLibraryIsChargedToItsCaller(t *testing.T) {
+	tree := &store.CallTree{
+		Sites: []store.Site{{Function: "runtime.main"}, {Function: "main.load"}, {Function: "encoding/json.Unmarshal"}, {Function: "shop.(*T).Set"}},
+		Calls: []store.Call{
+			{Depth: 0, Site: 0, Self: 1}, {Depth: 1, Site: 1, Self: 2}, {Depth: 2, Site: 2, Self: 4}, {Depth: 3, Site: 3, Self: 8},
+			{Depth: 3, Site: 2, Self: 16}, {Depth: 1, Site: 2, Self: 32},
+		},
+	}
+	chargeCallers(tree)
+	for i, want := range []int64{1, 22, 0, 8, 0, 32} {
+		if got := tree.Calls[i].Self; got != want {
+			t.Errorf("call %d has %d, want %d", i, got, want)
 		}
 	}
 }

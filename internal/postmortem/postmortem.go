@@ -39,7 +39,7 @@ type Report struct {
 	Dropped         int64           `json:"dropped"`
 }
 
-// Hot is the costliest functions of some profiles.
+// Hot is the costliest functions of some profiles, each with its calls to the standard library.
 type Hot struct {
 	*report.Top
 	Since time.Time `json:"since"`
@@ -154,6 +154,7 @@ func (g *gatherer) hot(q store.Query) *Hot {
 	if g.note(err); tree == nil || tree.Total == 0 {
 		return nil
 	}
+	chargeCallers(tree)
 	top := report.NewTop(tree)
 	top.Functions = slices.DeleteFunc(top.Functions, func(f report.Function) bool { return f.Self == 0 })
 	top.Functions = top.Functions[:min(len(top.Functions), g.opts.Limit)]
