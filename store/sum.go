@@ -40,7 +40,8 @@ func (g *grandTotal) value(row, column int) (int64, error) {
 	return v, nil
 }
 
-func (st *Store) sum(ctx context.Context, q Query, need scope) (*grandTotal, error) {
+// plan decides what a query adds up, having read only the heads of its profiles.
+func (st *Store) plan(ctx context.Context, q Query, need scope) (*merger, error) {
 	sel, err := st.selectSessions(ctx, q)
 	if err != nil {
 		return nil, err
@@ -69,9 +70,16 @@ func (st *Store) sum(ctx context.Context, q Query, need scope) (*grandTotal, err
 		layout.keepDefault()
 	}
 	refs = slices.DeleteFunc(refs, func(ref profileRef) bool { return layout.sources[ref.of] == nil })
-	m := &merger{selection: sel, layout: layout, holds: sel.holds(refs)}
+	return &merger{selection: sel, layout: layout, refs: refs, holds: sel.holds(refs)}, nil
+}
+
+func (st *Store) sum(ctx context.Context, q Query, need scope) (*grandTotal, error) {
+	m, err := st.plan(ctx, q, need)
+	if err != nil {
+		return nil, err
+	}
 	var total *subtotal
-	for _, run := range byChunk(refs) {
+	for _, run := range byChunk(m.refs) {
 		next, err := m.sumChunk(ctx, run)
 		if err != nil {
 			return nil, err
@@ -82,9 +90,9 @@ func (st *Store) sum(ctx context.Context, q Query, need scope) (*grandTotal, err
 		return nil, err
 	}
 	if total == nil {
-		return nil, sel.noData()
+		return nil, m.noData()
 	}
-	return &grandTotal{merger: m, subtotal: total, covered: max(covered(total.holds), 1)}, nil
+	return &grandTotal{merger: m, subtotal: total, covered: max(tally.Covered(total.holds), 1)}, nil
 }
 
 func (sel *selection) noData() error {
@@ -97,7 +105,8 @@ func (sel *selection) noData() error {
 type merger struct {
 	*selection
 	layout *layout
-	holds  map[BlockIndex]hold
+	refs   []profileRef
+	holds  map[BlockIndex]tally.Hold
 }
 
 // A subtotal is the sum of some profiles, in the IDs of one symbol table.
@@ -106,7 +115,7 @@ type subtotal struct {
 	sums     *tally.Sums
 	head     Profile // all but the samples and mappings
 	mappings []loadedMapping
-	holds    []hold
+	holds    []tally.Hold
 }
 
 // sumChunk returns the sum of profiles of one chunk, or nil if none can be read.
@@ -139,7 +148,7 @@ func (m *merger) addValues(sums *tally.Sums, r *replay, p *decodedProfile, sourc
 			}
 			if from.mode == Snapshot {
 				var high uint64
-				if high, weights[i] = bits.Mul64(weights[i], m.holds[p.index].weight); high != 0 {
+				if high, weights[i] = bits.Mul64(weights[i], m.holds[p.index].Weight); high != 0 {
 					return ErrOverflow
 				}
 			}

@@ -37,18 +37,11 @@ func (sel *selection) sampledSeries(ctx context.Context, besideProfiles bool) (f
 
 // addSamples adds the selected timestamped samples to total, which may be nil.
 func (m *merger) addSamples(ctx context.Context, total *subtotal) (*subtotal, error) {
-	merged := func(c *chunkEntry, p *index.Session) bool {
-		return slices.ContainsFunc(p.Series, func(id index.SeriesID) bool { return c.series[id].timed && m.layout.sources[c.series[id]] != nil })
-	}
 	var current *subtotal
 	var interval time.Duration
 	times := index.NoTime()
-	err := m.events(ctx, eventFilter{kinds: kindSet(kindSample), part: merged}, func(r *eventReader, e *event) bool {
-		s := r.chunk.series[e.series]
+	err := m.samples(ctx, func(r *eventReader, e *event, s *series) bool {
 		sources := m.layout.sources[s]
-		if sources == nil {
-			return true
-		}
 		if current == nil || current.table != r.table {
 			total, current = total.absorb(current), &subtotal{table: r.table, sums: tally.NewSums(len(sources))}
 		}
@@ -66,4 +59,15 @@ func (m *merger) addSamples(ctx context.Context, total *subtotal) (*subtotal, er
 		}
 	}
 	return total.absorb(current), err
+}
+
+// samples visits the timestamped samples that belong in the sum, until visit returns false.
+func (m *merger) samples(ctx context.Context, visit func(*eventReader, *event, *series) bool) error {
+	merged := func(c *chunkEntry, p *index.Session) bool {
+		return slices.ContainsFunc(p.Series, func(id index.SeriesID) bool { return c.series[id].timed && m.layout.sources[c.series[id]] != nil })
+	}
+	return m.events(ctx, eventFilter{kinds: kindSet(kindSample), part: merged}, func(r *eventReader, e *event) bool {
+		s := r.chunk.series[e.series]
+		return m.layout.sources[s] == nil || visit(r, e, s)
+	})
 }

@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // A unit is a multiple of the finest unit of its family. Units of one family convert.
 type unit struct {
@@ -40,4 +43,13 @@ func unitOf(name string) unit {
 func (t ValueType) Base() (unit string, factor int64) {
 	u := unitOf(t.Unit)
 	return u.family, int64(u.size)
+}
+
+// convert returns v in another unit, rounded down, or 0 if the two do not convert.
+func convert(v int64, from, to string) int64 {
+	a, b := unitOf(from), unitOf(to)
+	if a.family != b.family || v < 0 || v > math.MaxInt64/int64(a.size) {
+		return 0
+	}
+	return v * int64(a.size) / int64(b.size)
 }

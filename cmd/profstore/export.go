@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,11 +29,12 @@ func (a *app) exportCommand() *cobra.Command {
 		Short: "Write the selection for another tool",
 		Long: `Write the selection for another tool.
 
-pprof and folded are one profile, merged as for top. A pprof file has every type of
-the chosen kind, unless --type names one. firefox and jsonl are timelines, with each
-sample, marker and counter at its own time.`,
+pprof, folded and svg are one profile, merged as for top. A pprof file has every
+type of the chosen kind, unless --type names one. svg is a flame graph. firefox
+and jsonl are timelines, with each sample, marker and counter at its own time.`,
 		Example: `  profstore export --name api --since 1d -o api.pb.gz && go tool pprof api.pb.gz
-  profstore export --session last --format folded | flamegraph.pl > last.svg`,
+  profstore export --session last -o last.svg
+  profstore export --name api --since 7d --kind cpu -o default.pgo`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if format = exporter.ForFile(path); formatName != "" {
 				i := slices.Index(exporter.Names(), formatName)
@@ -51,15 +53,18 @@ sample, marker and counter at its own time.`,
 	cmd.Flags().StringVarP(&path, "output", "o", "-", "the `file` to write, or - for standard output")
 	cmd.Flags().BoolVar(&redact, "redact", false, "leave out the fields of markers that hold URLs and file paths")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(exporter.Names(), cobra.ShellCompDirectiveNoFileComp))
-	return a.reading(cmd, func(q *query) error { return a.export(q, format, path, redact) })
+	return a.readingStacks(cmd, func(q *query) error { return a.export(q, format, path, redact) })
 }
 
 func (a *app) export(q *query, format exporter.Format, path string, redact bool) error {
-	if q.holdsPath(path) {
-		return usagef("%s is one of the store's own files; give -o another name", path)
+	if err := q.checkOutput(path); err != nil {
+		return err
+	}
+	if !format.Merged && !q.filter.KeepsAll() {
+		return usagef("--focus and --ignore do not apply to the %s format, which is a whole timeline", format.Name)
 	}
 	warn := func(text string) { note("warning: %s", text) }
-	write, err := format.Prepare(q.ctx, exporter.Request{Store: q.st, Query: q.Query, Redact: redact, Warn: warn})
+	write, err := format.Prepare(q.ctx, exporter.Request{Store: q.st, Query: q.Query, Filter: q.filter, Redact: redact, Warn: warn})
 	if err := tolerate(err); err != nil && !errors.Is(err, store.ErrNoData) {
 		return err
 	}
@@ -67,6 +72,14 @@ func (a *app) export(q *query, format exporter.Format, path string, redact bool)
 		q.explainEmpty()
 		return errReported
 	}
+	if err := writeOutput(path, write); err != nil || !a.json || path == "-" {
+		return err
+	}
+	return printJSON(exportJSON{File: path, Format: format.Name})
+}
+
+// writeOutput writes to a file, or for "-" to standard output.
+func writeOutput(path string, write func(io.Writer) error) error {
 	if path == "-" {
 		return write(os.Stdout)
 	}
@@ -74,18 +87,18 @@ func (a *app) export(q *query, format exporter.Format, path string, redact bool)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(write(f), f.Close()); err != nil || !a.json {
-		return err
-	}
-	return printJSON(exportJSON{File: path, Format: format.Name})
+	return errors.Join(write(f), f.Close())
 }
 
-// holdsPath reports whether writing to path would overwrite a part of the store.
-func (q *query) holdsPath(path string) bool {
+// checkOutput refuses a path that would overwrite a part of the store.
+func (q *query) checkOutput(path string) error {
 	same := func(a, b string) bool {
 		statA, errA := os.Stat(a)
 		statB, errB := os.Stat(filepath.Join(q.st.Dir(), b))
 		return errA == nil && errB == nil && os.SameFile(statA, statB)
 	}
-	return same(path, "meta") || same(path, "index.db") || same(filepath.Dir(path), "chunks")
+	if path != "" && path != "-" && (same(path, "meta") || same(path, "index.db") || same(filepath.Dir(path), "chunks")) {
+		return usagef("%s is one of the store's own files; give -o another name", path)
+	}
+	return nil
 }

@@ -24,6 +24,10 @@ type query struct {
 	st   *store.Store
 	args []string
 	store.Query
+	filter report.Filter
+
+	spec selection.Spec // as it was typed
+	now  time.Time      // what its ages count back from
 }
 
 // reading gives cmd the selection flags, and has it run on a read-only store.
@@ -45,13 +49,14 @@ func (a *app) reading(cmd *cobra.Command, run func(*query) error) *cobra.Command
 		cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		selected, err := spec.Query(time.Now())
+		now := time.Now()
+		selected, err := spec.Query(now)
 		if err != nil {
 			return usageError{err}
 		}
 		deferFirstCollection()
 		return a.withStore(readOnly, func(st *store.Store) error {
-			return run(&query{ctx: cmd.Context(), st: st, args: args, Query: selected})
+			return run(&query{ctx: cmd.Context(), st: st, args: args, Query: selected, spec: spec, now: now})
 		})
 	}
 	return cmd

@@ -2,6 +2,7 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/profstore/profstore/internal/formats/folded"
 	"github.com/profstore/profstore/internal/formats/pprof"
+	"github.com/profstore/profstore/internal/formats/svg"
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -17,6 +20,7 @@ import (
 type Format struct {
 	Name     string
 	Binary   bool     // unfit for a terminal
+	Merged   bool     // it is one profile, and so takes a Filter
 	suffixes []string // of the file names that imply it
 
 	// Prepare runs the query, so that nothing need be created for one that fails. With
@@ -28,8 +32,13 @@ type Format struct {
 type Request struct {
 	Store  *store.Store
 	Query  store.Query
+	Filter report.Filter
 	Redact bool              // leave out the URL and file path fields of markers
 	Warn   func(text string) // is told what the export lacks; may be nil
+}
+
+func (r *Request) source() report.Source {
+	return report.Source{Store: r.Store, Query: r.Query, Filter: r.Filter}
 }
 
 func (r *Request) warn(text string) {
@@ -54,8 +63,9 @@ func redact(m store.Marker) store.Marker {
 
 // Formats lists the formats, the default first.
 var Formats = []Format{
-	{Name: "pprof", Binary: true, Prepare: merged(pprof.Write)},
-	{Name: "folded", suffixes: []string{".folded", ".collapsed", ".txt"}, Prepare: merged(folded.Write)},
+	{Name: "pprof", Binary: true, Merged: true, Prepare: merged(pprof.Write)},
+	{Name: "folded", Merged: true, suffixes: []string{".folded", ".collapsed", ".txt"}, Prepare: merged(folded.Write)},
+	{Name: "svg", Merged: true, suffixes: []string{".svg"}, Prepare: prepareFlameGraph},
 	{Name: "firefox", suffixes: []string{".json"}, Prepare: prepareFirefox},
 	{Name: "jsonl", suffixes: []string{".jsonl", ".ndjson"}, Prepare: prepareLines},
 }
@@ -80,10 +90,19 @@ func ForFile(path string) Format {
 
 func merged(write func(io.Writer, *store.Profile) error) func(context.Context, Request) (func(io.Writer) error, error) {
 	return func(ctx context.Context, r Request) (func(io.Writer) error, error) {
-		p, err := r.Store.Merge(ctx, r.Query)
+		p, err := r.source().Profile(ctx)
 		if p == nil {
 			return nil, err
 		}
 		return func(w io.Writer) error { return write(w, p) }, err
 	}
+}
+
+func prepareFlameGraph(ctx context.Context, r Request) (func(io.Writer) error, error) {
+	calls, partial := r.source().CallTree(ctx)
+	if calls == nil {
+		return nil, partial
+	}
+	tree, err := report.NewTree(calls, report.TreeOptions{MinShare: svg.MinShare})
+	return func(w io.Writer) error { return svg.Write(w, tree) }, cmp.Or(err, partial)
 }

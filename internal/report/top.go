@@ -4,15 +4,14 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/profstore/profstore/store"
 )
 
 // A Top lists the functions of a profile, the costliest first.
 type Top struct {
-	Kind      store.Kind `json:"kind"`
-	Type      string     `json:"type"`
-	Unit      string     `json:"unit"`
+	Measure
 	Total     int64      `json:"total"` // empty stacks included
 	Functions []Function `json:"functions"`
 }
@@ -24,23 +23,36 @@ type Function struct {
 	Total int64  `json:"total"`
 }
 
-// NewTop ranks the functions of a tree by their self value.
-func NewTop(tree *store.CallTree) *Top {
-	top := &Top{Kind: tree.Kind, Type: tree.Type.Name, Unit: tree.Type.Unit, Total: tree.Total, Functions: []Function{}}
-	byName, bySite := map[string]int{}, make([]int, len(tree.Sites))
-	for i, site := range tree.Sites {
-		if _, known := byName[site.Function]; !known {
-			byName[site.Function] = len(top.Functions)
-			top.Functions = append(top.Functions, Function{Name: site.Function})
-		}
-		bySite[i] = byName[site.Function]
+// A Grouping names the row of a Top that a place in the program belongs to.
+type Grouping func(store.Site) string
+
+// ByFunction is the usual Grouping.
+func ByFunction(s store.Site) string { return s.Function }
+
+// ByFile groups by source file.
+func ByFile(s store.Site) string { return cmp.Or(s.File, "<no file>") }
+
+// ByLine groups by source line, as in "main.f main.go:12".
+func ByLine(s store.Site) string {
+	if s.File == "" && s.Line == 0 {
+		return s.Function
 	}
+	return s.Function + " " + s.File + ":" + strconv.FormatInt(s.Line, 10)
+}
+
+// NewTop ranks the functions of a tree by their self value.
+func NewTop(tree *store.CallTree) *Top { return NewTopBy(tree, ByFunction) }
+
+// NewTopBy is NewTop for any Grouping.
+func NewTopBy(tree *store.CallTree, group Grouping) *Top {
+	top := &Top{Measure: measureOf(tree.Kind, tree.Type), Total: tree.Total, Functions: []Function{}}
+	byName, bySite := map[string]int32{}, make([]int32, len(tree.Sites)) // positions, from 1
+	var depths []int32
 
 	// A function's total is what is charged between entering and leaving it. Only its
 	// outermost call counts, so a recursive one counts once.
 	var charged int64
-	var path []int
-	depths := make([]int, len(top.Functions))
+	var path []int32
 	returnTo := func(depth int) {
 		for ; len(path) > depth; path = path[:len(path)-1] {
 			f := path[len(path)-1]
@@ -51,7 +63,15 @@ func NewTop(tree *store.CallTree) *Top {
 	}
 	for _, call := range tree.Calls {
 		returnTo(int(call.Depth))
-		f := bySite[call.Site]
+		if bySite[call.Site] == 0 {
+			name := group(tree.Sites[call.Site])
+			if byName[name] == 0 {
+				top.Functions, depths = append(top.Functions, Function{Name: name}), append(depths, 0)
+				byName[name] = int32(len(depths))
+			}
+			bySite[call.Site] = byName[name]
+		}
+		f := bySite[call.Site] - 1
 		if depths[f]++; depths[f] == 1 {
 			top.Functions[f].Total -= charged
 		}
@@ -61,9 +81,17 @@ func NewTop(tree *store.CallTree) *Top {
 	returnTo(0)
 
 	slices.SortFunc(top.Functions, func(a, b Function) int {
-		return cmp.Or(cmp.Compare(magnitude(b.Self), magnitude(a.Self)), cmp.Compare(magnitude(b.Total), magnitude(a.Total)), cmp.Compare(a.Name, b.Name))
+		if order := cmp.Or(cmp.Compare(magnitude(b.Self), magnitude(a.Self)), cmp.Compare(magnitude(b.Total), magnitude(a.Total))); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.Name, b.Name)
 	})
 	return top
+}
+
+// SortByTotal ranks the functions by their total value.
+func (t *Top) SortByTotal() {
+	slices.SortStableFunc(t.Functions, func(a, b Function) int { return cmp.Compare(magnitude(b.Total), magnitude(a.Total)) })
 }
 
 // magnitude ranks a large fall beside a large rise.

@@ -15,10 +15,11 @@ func (w *Wide) AddProduct(value int64, weight uint64) {
 	if value < 0 {
 		high -= weight
 	}
-	w.add(Wide{high, low})
+	w.Add(Wide{high, low})
 }
 
-func (w *Wide) add(other Wide) {
+// Add adds another sum.
+func (w *Wide) Add(other Wide) {
 	var carry uint64
 	w.low, carry = bits.Add64(w.low, other.low, 0)
 	w.high += other.high + carry
@@ -29,9 +30,9 @@ func (w Wide) Over(divisor uint64) (int64, error) {
 	negative := int64(w.high) < 0
 	if negative {
 		w = Wide{^w.high, ^w.low}
-		w.add(Wide{low: 1})
+		w.Add(Wide{low: 1})
 	}
-	w.add(Wide{low: divisor / 2})
+	w.Add(Wide{low: divisor / 2})
 	if w.high >= divisor {
 		return 0, ErrOverflow
 	}
@@ -96,7 +97,7 @@ func (s *Sums) Absorb(other *Sums, rekey func(Key) Key) {
 	for i, key := range other.Keys {
 		row := s.For(rekey(key))
 		for column, v := range other.Row(i) {
-			row[column].add(v)
+			row[column].Add(v)
 		}
 	}
 }

@@ -15,6 +15,7 @@ type Table struct {
 	rows   [][]string
 	widths []int
 	widest int // the most that a column is padded to, or 0
+	fit    int // the columns that a row should fit, or 0
 }
 
 // NewTable returns a table with a row of headings. One that starts with ">" is that of a
@@ -47,6 +48,13 @@ func (t *Table) AlignRight(n int) { t.right = slices.Repeat([]bool{true}, n) }
 // only the rest of its own row.
 func (t *Table) LimitWidth(n int) { t.widest = n }
 
+// Fit has the last column, which holds names, shortened to fit a terminal of so many
+// columns. For 0 it stays whole. The branches of a tree before a name are kept.
+func (t *Table) Fit(columns int) { t.fit = columns }
+
+// minName is the room that a name gets, however narrow the terminal.
+const minName = 16
+
 // Print writes the rows added since the last Print. Columns never narrow, so a table can be
 // printed as it grows.
 func (t *Table) Print(w io.Writer) error {
@@ -65,6 +73,11 @@ func (t *Table) Print(w io.Writer) error {
 	for _, row := range t.rows {
 		var line strings.Builder
 		for i, cell := range row {
+			if t.fit > 0 && i == len(widths)-1 {
+				name := strings.TrimLeft(cell, " │├└┊")
+				branches := cell[:len(cell)-len(name)]
+				cell = branches + Shorten(name, max(t.fit-Width(line.String()+branches), minName))
+			}
 			padding := strings.Repeat(" ", max(widths[i]-uniseg.StringWidth(cell), 0))
 			if i < len(t.right) && t.right[i] {
 				line.WriteString(padding + cell + "  ")

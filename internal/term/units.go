@@ -88,3 +88,18 @@ func Percent(part, whole int64) string {
 
 // Time formats a moment in the local zone, in a form that --since takes.
 func Time(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+// Growth formats the change from one value to another, as in "+12%" or "new".
+func Growth(from, to int64) string {
+	switch from {
+	case to:
+		return "0%"
+	case 0:
+		return "new"
+	}
+	percent := 100 * (float64(to) - float64(from)) / math.Abs(float64(from))
+	if math.Abs(percent) < 10 {
+		return fmt.Sprintf("%+.1f%%", percent)
+	}
+	return fmt.Sprintf("%+.0f%%", percent)
+}

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/profstore/profstore/internal/formats/pprof"
+	"github.com/profstore/profstore/internal/formats/svg"
+	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
+)
+
+type diffOptions struct {
+	base                    selection.Base
+	normalize, format, path string
+	limit                   uint
+	all, gate               bool
+	failOver                percentage
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	var opts diffOptions
+	cmd := &cobra.Command{
+		Use:   "diff",
+		Short: "Compare the selection with a base",
+		Long: `Compare the selection with a base, function by function, and say which changes
+exceed noise and which function is responsible.
+
+The base is the selection with the parts that the --base flags replace. A base
+label replaces the matchers of its key. Sessions and the window are never passed
+on. The base is scaled to the selection's duration, unless --normalize says not.`,
+		Example: `  profstore diff --name api --label version=1.5 --base-label version=1.4
+  profstore diff --since 1h --base-since 25h --base-until 24h -o diff.svg
+  profstore diff --session last --base-session 12 --fail-over 5`,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			opts.gate = cmd.Flags().Changed("fail-over")
+			return opts.check(a.json)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&opts.base.Sessions, "base-session", nil, "the base's session: an `ID`, or \"last\" (repeatable)")
+	flags.StringVar(&opts.base.Name, "base-name", "", "the `name` of the base's sessions")
+	flags.StringArrayVar(&opts.base.Labels, "base-label", nil, "a matcher such as `k=v` for the base (repeatable)")
+	flags.StringVar(&opts.base.Since, "base-since", "", "the base is from this `time`")
+	flags.StringVar(&opts.base.Until, "base-until", "", "the base is up to this `time`")
+	choiceFlag(cmd, &opts.normalize, "normalize", "scale the base by", string(report.ByDuration), string(report.ByTotal), string(report.Unscaled))
+	flags.Var(&opts.failOver, "fail-over", "exit 1 if a function or the total grew, beyond noise, by more than this `percent` of the base's total")
+	flags.UintVarP(&opts.limit, "limit", "n", 20, "show this many functions, or 0 for all")
+	flags.BoolVar(&opts.all, "all", false, "list the changes within noise too")
+	flags.StringVarP(&opts.path, "output", "o", "", "write the diff to this `file`, or - for standard output")
+	flags.StringVar(&opts.format, "format", "", "of that file: pprof or svg (default: by its name, or pprof)")
+	a.completeBase(cmd)
+	return a.readingStacks(cmd, func(q *query) error { return a.diff(q, opts) })
+}
+
+func (o *diffOptions) check(json bool) error {
+	if o.base.IsZero() {
+		return usagef("say what to compare with: give --base-session, --base-label, --base-name, --base-since or --base-until")
+	}
+	switch {
+	case o.format == "" && o.path == "":
+	case o.format == "" && strings.HasSuffix(strings.ToLower(o.path), ".svg"):
+		o.format = "svg"
+	case o.format == "":
+		o.format = "pprof"
+	case o.format != "pprof" && o.format != "svg":
+		return usagef("format %q: choose pprof or svg", o.format)
+	case o.path == "":
+		o.path = "-"
+	}
+	if o.path == "-" && json {
+		return usagef("--json and the %s file cannot share standard output: give -o FILE", o.format)
+	}
+	if o.path == "-" && o.format == "pprof" && isTerminal(os.Stdout) {
+		return usagef("the pprof format is binary: give -o FILE, or use a pipe")
+	}
+	return nil
+}
+
+func (a *app) diff(q *query, opts diffOptions) (err error) {
+	if err := q.checkOutput(opts.path); err != nil {
+		return err
+	}
+	base, spec := q.source(), opts.base.Of(q.spec)
+	if base.Query, err = spec.Query(q.now); err != nil {
+		return usagef("the base: %w", err)
+	}
+	d, err := report.NewDiff(q.ctx, q.source(), base, report.Normalization(opts.normalize))
+	if errors.Is(err, store.ErrNoData) { // a gate must not pass for want of data
+		if errors.Is(err, report.ErrNoBase) {
+			note("profstore: %v", err)
+		}
+		q.explainEmpty()
+		return errReported
+	}
+	if err := tolerate(err); err != nil {
+		return err
+	}
+	if err := writeDiff(q, d, opts); err != nil {
+		return err
+	}
+	if opts.path != "-" {
+		if err := a.printDiff(*d, opts); err != nil {
+			return err
+		}
+	}
+	if f, over := d.Over(float64(opts.failOver)); over && opts.gate {
+		return fmt.Errorf("%s grew by %s, which is %s of the base's total and over the limit of %v%%",
+			term.Clean(cmp.Or(f.Name, "the total")), d.Format(f.Delta), term.Percent(f.Delta, d.Base), &opts.failOver)
+	}
+	return nil
+}
+
+func writeDiff(q *query, d *report.Diff, opts diffOptions) error {
+	switch opts.format {
+	case "svg":
+		return writeOutput(opts.path, func(w io.Writer) error { return svg.WriteDiff(w, d) })
+	case "pprof":
+		p, err := d.Profile(q.ctx)
+		if p == nil {
+			return err
+		}
+		return writeOutput(opts.path, func(w io.Writer) error { return pprof.Write(w, p) })
+	}
+	return nil
+}
+
+func (a *app) printDiff(d report.Diff, opts diffOptions) error {
+	differing, significant := len(d.Functions), 0
+	for significant < differing && d.Functions[significant].Significant {
+		significant++
+	}
+	if !opts.all {
+		d.Functions = d.Functions[:significant]
+	}
+	if d.Functions = firstOf(d.Functions, opts.limit); a.json {
+		return printJSON(d)
+	}
+	verdict := map[bool]string{true: "beyond noise", false: "within noise"}[d.Significant]
+	explain("%s, against %s in the base: %s, %s", d.Summary(d.Total), d.Format(d.Base), term.Growth(d.Base, d.Total), verdict)
+	explain("%s", describeScale(&d, report.Normalization(opts.normalize)))
+	switch {
+	case differing == 0:
+		explain("No function differs.")
+	case significant == 0:
+		explain("No function changed beyond noise; --all lists the %s that differ at all.", term.Number(differing))
+	default:
+		explain("%s changed beyond noise. A cause explains its callers and callees.", term.Count(significant, "function"))
+	}
+	if len(d.Functions) == 0 {
+		return nil
+	}
+	table := term.NewTable(">BASE", ">TOTAL", ">DELTA", ">CHANGE", "VERDICT", "FUNCTION")
+	table.Fit(terminalWidth())
+	for _, f := range d.Functions {
+		delta, verdict := d.Format(f.Delta), "noise"
+		if f.Delta > 0 {
+			delta = "+" + delta
+		}
+		if f.Responsible {
+			verdict = "cause"
+		} else if f.Significant {
+			verdict = "changed"
+		}
+		table.Add(d.Format(f.Base), d.Format(f.Total), delta, term.Growth(f.Base, f.Total), verdict, f.Name)
+	}
+	return table.Print(os.Stdout)
+}
+
+func describeScale(d *report.Diff, asked report.Normalization) string {
+	switch {
+	case d.Normalization == report.ByDuration:
+		return fmt.Sprintf("Normalised by duration: the base's %s is scaled by %.3g to match %s.", term.Duration(d.BaseDuration), d.Scale, term.Duration(d.Duration))
+	case d.Normalization == report.ByTotal && asked == report.ByDuration:
+		return fmt.Sprintf("Normalised by total, since a duration is unknown: the base is scaled by %.3g.", d.Scale)
+	case d.Normalization == report.ByTotal:
+		return fmt.Sprintf("Normalised by total: the base is scaled by %.3g.", d.Scale)
+	case d.Averaged:
+		return "Not normalised: both sides are averages."
+	}
+	return "Not normalised."
+}

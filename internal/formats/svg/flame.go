@@ -1,0 +1,167 @@
+// Package svg draws flame graphs. Each is one file, which is a picture anywhere, and in a
+// browser has zoom, search and tooltips.
+package svg
+
+import (
+	"bufio"
+	_ "embed"
+	"encoding/xml"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/term"
+)
+
+// MinShare is the narrowest frame worth drawing, even for zooming.
+const MinShare = 1.0 / 10_000
+
+// The layout, in pixels. The script reads these from the picture.
+const (
+	width      = 1200 // at which labels are cut; the picture stretches to fit a browser
+	margin     = 10
+	headHeight = 56
+	rowHeight  = 17
+	charWidth  = 6.7
+)
+
+var (
+	//go:embed flame.css
+	style string
+	//go:embed flame.js
+	script string
+)
+
+// Write draws a tree, with its roots at the top.
+func Write(w io.Writer, t *report.Tree) error {
+	g := graph{Tree: t, title: t.Summary(t.Total), hint: "Click to zoom, Esc to reset."}
+	g.fill = func(n report.Node) string { return packageColor(n.Name) }
+	g.detail = func(n report.Node) string {
+		return fmt.Sprintf("%s (%s), self %s", t.Format(n.Total), term.Percent(n.Total, t.Total), t.Format(n.Self))
+	}
+	return g.write(w, report.Node{Total: t.Total})
+}
+
+// WriteDiff draws what grew in red and what shrank in blue. A frame is as wide as its two
+// sides together, so that what has vanished is seen as well as what is new.
+func WriteDiff(w io.Writer, d *report.Diff) error {
+	t := d.Tree(MinShare)
+	g := graph{Tree: t, hint: "Red grew, blue shrank; pale is within noise. Click to zoom, Esc to reset."}
+	g.title = fmt.Sprintf("%s, against %s in the base", t.Summary(t.Total), t.Format(d.Base))
+	if d.Normalization != report.Unscaled {
+		g.title += fmt.Sprintf(", normalised by %s", d.Normalization)
+	}
+	significant := map[string]bool{rootName: d.Significant}
+	for _, f := range d.Functions {
+		significant[f.Name] = f.Significant
+	}
+	g.fill = func(n report.Node) string { return changeColor(n, significant[n.Name]) }
+	g.detail = func(n report.Node) string {
+		return fmt.Sprintf("%s, base %s (%s)", t.Format(n.Total), t.Format(n.Base), term.Growth(n.Base, n.Total))
+	}
+	return g.write(w, report.Node{Total: d.Total, Base: d.Base})
+}
+
+const rootName = "all"
+
+type graph struct {
+	*report.Tree
+	title, hint  string
+	fill, detail func(report.Node) string
+}
+
+// A frame is a node's place, with x and width as shares of the root's.
+type frame struct {
+	report.Node
+	x, width float64
+}
+
+// place lays out the nodes under a root. Negative values have no width, so a frame is
+// widened where its children would not fit.
+func (g *graph) place(root report.Node) (frames []frame, rows int) {
+	root.Name = rootName
+	frames = []frame{{Node: root}}
+	for _, n := range g.Nodes {
+		n.Depth++
+		frames, rows = append(frames, frame{Node: n}), max(rows, n.Depth)
+	}
+	below := make([]float64, rows+2) // by depth: the widths that await their parent
+	for i := len(frames) - 1; i >= 0; i-- {
+		f := &frames[i]
+		f.width = max(float64(max(f.Total, 0))+float64(max(f.Base, 0)), below[f.Depth+1])
+		below[f.Depth], below[f.Depth+1] = below[f.Depth]+f.width, 0
+	}
+	whole, next := max(frames[0].width, 1), make([]float64, rows+2)
+	for i := range frames {
+		f := &frames[i]
+		f.x, f.width = next[f.Depth], f.width/whole
+		next[f.Depth], next[f.Depth+1] = f.x+f.width, f.x
+	}
+	return frames, rows + 1
+}
+
+func (g *graph) write(w io.Writer, root report.Node) error {
+	frames, rows := g.place(root)
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, `<?xml version="1.0" encoding="UTF-8"?>
+<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" data-margin="%d" data-char="%g">
+<title>%s</title>
+<style>%s</style>
+<rect width="100%%" height="100%%" fill="#fff"/>
+<text id="heading" x="%[3]d" y="22">%[5]s</text>
+<text id="status" x="%[3]d" y="44" data-hint="%[7]s"/>
+<svg id="frames" x="%[3]d" y="%[8]d" width="%[9]d">
+`, width, headHeight+rows*rowHeight+margin, margin, charWidth, escape(g.title), style, escape(g.hint), headHeight, width-2*margin)
+	for _, f := range frames {
+		if f.width == 0 {
+			continue
+		}
+		name, y := term.Clean(f.Name), f.Depth*rowHeight
+		fmt.Fprintf(out, `<g><title>%s&#10;%s</title><rect x="%.5f%%" y="%d" width="%.5f%%" height="%d" fill="%s"/>`,
+			escape(name), escape(g.detail(f.Node)), 100*f.x, y, 100*f.width, rowHeight-1, g.fill(f.Node))
+		if room := int((f.width*(width-2*margin) - 4) / charWidth); room >= 4 {
+			fmt.Fprintf(out, `<text x="%.3f%%" y="%d" dx="3">%s</text>`, 100*f.x, y+rowHeight-5, escape(term.Shorten(name, room)))
+		}
+		fmt.Fprintln(out, "</g>")
+	}
+	fmt.Fprintf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script)
+	return out.Flush()
+}
+
+func escape(s string) string {
+	var b strings.Builder
+	_ = xml.EscapeText(&b, []byte(term.Clean(s))) // a Builder does not fail
+	return b.String()
+}
+
+// packageColor gives the functions of one package one warm hue.
+func packageColor(name string) string {
+	hash := func(s string) uint32 {
+		h := fnv.New32a()
+		_, _ = io.WriteString(h, s) // nor does a hash
+		return h.Sum32()
+	}
+	end := strings.LastIndexByte(name, '/') + 1
+	if i := strings.IndexAny(name[end:], ".:"); i >= 0 {
+		end += i
+	} else {
+		end = len(name)
+	}
+	return fmt.Sprintf("hsl(%d,85%%,%d%%)", 8+hash(name[:end])%48, 66+hash(name)%10)
+}
+
+func changeColor(n report.Node, significant bool) string {
+	total, base := float64(n.Total), float64(n.Base)
+	change := (total - base) / max(math.Abs(total), math.Abs(base), 1)
+	hue, strength := 4, math.Sqrt(min(math.Abs(change), 1))
+	if change < 0 {
+		hue = 215
+	}
+	if !significant {
+		strength /= 4
+	}
+	return fmt.Sprintf("hsl(%d,%.0f%%,%.0f%%)", hue, 90*math.Sqrt(strength), 91-29*strength)
+}
