@@ -63,8 +63,9 @@ func (l *Listing) steadyWriteTimes() map[Number]time.Time {
 	var lastCreated, latest time.Time
 	var shift time.Duration
 	for _, c := range l.Chunks {
-		if c.State == Unreadable {
-			continue // it goes first
+		if c.Damage != nil { // its header may not say when it was created
+			times[c.Number] = c.Written.Add(shift)
+			continue
 		}
 		if lastCreated.Sub(c.Created) > race {
 			shift = latest.Sub(c.Created)

@@ -29,7 +29,7 @@ func FuzzHeader(f *testing.F) {
 		defer r.Close()
 		ordered := HeaderSize <= r.Synced.End && r.Synced.End <= r.Published.End
 		if !ordered || r.State < Parked || r.State > Unreadable || r.State == Unreadable && r.Damage == nil ||
-			r.State != Unreadable && r.Published.End > r.header.capacity {
+			r.Damage == nil && r.Published.End > r.header.capacity {
 			t.Fatalf("got %+v", r.Info)
 		}
 	})

@@ -107,18 +107,23 @@ func (s *status) writeTo(f *os.File) error {
 
 var (
 	errShortHeader = errors.New("the file is shorter than a header")
-	errMagic       = errors.New("the file does not start as a chunk does")
+	errHeader      = errors.New("the file does not start as a chunk does")
 	errIdentity    = errors.New("header checksum mismatch")
 	errStatus      = errors.New("header status checksum mismatch")
 )
 
+// decodeHeader decodes each part that is sound. With errStatus the identity is, and with
+// errIdentity the status.
 func decodeHeader(b []byte) (h header, err error) {
-	if string(b[:len(magic)]) != magic {
-		return h, errMagic
-	}
+	h.published = extentOf(binary.LittleEndian.Uint64(b[publishedOffset:]))
+	var statusOK bool
+	h.status, statusOK = decodeStatus(b[statusOffset:HeaderSize])
 	fields, ok := wire.CutChecksum(b[:publishedOffset])
-	if !ok {
+	switch ok = ok && string(b[:len(magic)]) == magic; {
+	case !ok && statusOK:
 		return h, errIdentity
+	case !ok:
+		return h, errHeader
 	}
 	d := wire.NewDecoder(fields[len(magic):])
 	if version := d.Fixed32(); version != meta.Version {
@@ -127,15 +132,22 @@ func decodeHeader(b []byte) (h header, err error) {
 	h.number = Number(d.Fixed32())
 	copy(h.storeID[:], d.Raw(len(h.storeID)))
 	h.tag, h.created, h.capacity = Tag(d.Fixed64()), int64(d.Fixed64()), d.Fixed32()
-	h.published = extentOf(binary.LittleEndian.Uint64(b[publishedOffset:]))
-
-	if fields, ok = wire.CutChecksum(b[statusOffset:HeaderSize]); !ok {
+	if !statusOK || h.synced.End > h.capacity {
+		h.status = status{}
 		return h, errStatus
 	}
-	d = wire.NewDecoder(fields)
-	h.written, h.writer, h.synced = int64(d.Fixed64()), d.Fixed64(), extentOf(d.Fixed64())
-	h.next, h.state, h.recovered = Number(d.Fixed32()), State(d.Byte()), d.Bool()
-	return h, d.Err()
+	return h, nil
+}
+
+func decodeStatus(b []byte) (s status, ok bool) {
+	fields, ok := wire.CutChecksum(b)
+	d := wire.NewDecoder(fields)
+	s.written, s.writer, s.synced = int64(d.Fixed64()), d.Fixed64(), extentOf(d.Fixed64())
+	s.next, s.state, s.recovered = Number(d.Fixed32()), State(d.Byte()), d.Bool()
+	if !ok || d.Err() != nil || s.state < Live || s.state > Sealed || s.synced.End < HeaderSize {
+		return status{}, false
+	}
+	return s, true
 }
 
 // readHeader reads the header of f. If a writer may be at work, it loads the

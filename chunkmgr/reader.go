@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"syscall"
 	"time"
@@ -110,6 +111,11 @@ func (m *Manager) describe(f *os.File, n Number, attended bool) (Info, error) {
 	}
 	identified := cause == nil || errors.Is(cause, errStatus)
 	switch {
+	case errors.Is(cause, errIdentity): // the blocks' own checksums still tie them to this number
+		identified, h.capacity = true, uint32(min(stat.Size(), math.MaxUint32))
+		if h.recovered || !h.consistent(attended) {
+			c.Published = h.synced
+		}
 	case identified && (h.number != n || h.storeID != m.storeID):
 		cause, identified = errors.New("the file belongs to another store or has been renamed"), false
 	case cause == nil && h.recovered:

@@ -92,10 +92,16 @@ func decode(value []byte) *Chunk {
 	c.Spans = wire.List(d, func() Span {
 		return Span{Offset: d.Uvarint32(), Kinds: KindSet(d.Uvarint()), Tags: TagSet(d.Uvarint()), Times: decodeRange(d, c.Created)}
 	})
-	if d.Err() != nil {
+	if d.Err() != nil || !c.definesItsSeries() {
 		return nil
 	}
 	return c
+}
+
+func (c *Chunk) definesItsSeries() bool {
+	return !slices.ContainsFunc(c.Sessions, func(s Session) bool {
+		return len(s.Series) > 0 && int64(slices.Max(s.Series)) >= int64(len(c.Series))
+	})
 }
 
 func (c *Counts) fields() [5]*uint64 {

@@ -13,7 +13,7 @@ import (
 )
 
 func FuzzEntry(f *testing.F) {
-	body, _ := wire.CutChecksum(entry(3).encode())
+	body, _ := wire.CutChecksum(entry(1).encode())
 	f.Add(body)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		value := wire.Encoder(bytes.Clone(body))

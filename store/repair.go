@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/internal/meta"
@@ -37,17 +36,23 @@ func (st *Store) Reindex(ctx context.Context) error {
 	return err
 }
 
-// PruneLost gives up the chunks of which nothing can be read, because their file or its header
-// is lost. From then on they count as evicted, and no longer make answers partial.
-func (st *Store) PruneLost() (Evicted, error) {
+// PruneLost gives up the chunks of which nothing can be read, because their file, its header
+// or every block is lost. From then on they count as evicted, and no longer make answers partial.
+func (st *Store) PruneLost(ctx context.Context) (Evicted, error) {
 	if err := st.checkWritable(); err != nil {
 		return Evicted{}, err
 	}
-	listing, err := st.chunks.List()
+	cat, err := st.loadCatalog(ctx)
 	if err != nil {
 		return Evicted{}, err
 	}
-	freed, err := st.chunks.Remove(slices.DeleteFunc(listing.Chunks, func(c chunkmgr.Info) bool { return c.State != chunkmgr.Unreadable }))
+	var lost []chunkmgr.Info
+	for _, c := range cat.chunks {
+		if cat.damage.files[c.Path] && (c.State == chunkmgr.Unreadable || len(c.summary.Sessions) == 0 && c.Tag&reportTag == 0) {
+			lost = append(lost, *c.Info)
+		}
+	}
+	freed, err := st.chunks.Remove(lost)
 	return Evicted(freed), err
 }
 

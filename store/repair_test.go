@@ -112,12 +112,30 @@ func TestChunkDeletedUnderItsWriterFailsTheSyncAndCanBeGivenUp(t *testing.T) {
 	check(t, err)
 	_ = s.Close() // it may tell of the loss once more
 	wantError(t, errorOf(st.Stats(t.Context())), store.ErrPartial, "missing")
-	if freed, err := st.PruneLost(); err != nil || freed.Chunks != 1 {
+	if freed, err := st.PruneLost(t.Context()); err != nil || freed.Chunks != 1 {
 		t.Fatalf("got %+v, %v", freed, err)
 	}
 	wantNoDamage(t, st.Dir())
 	wantError(t, errorOf(st.ReadAt(lost)), store.ErrEvicted)
 	check(t, errorOf(st.ReadAt(next)))
+}
+
+func TestOnlyChunksWithNothingLeftAreGivenUp(t *testing.T) {
+	st := newStore(t, 0)
+	_, cut := recordRaw(t, st, "cut", 1<<10)
+	_, header := recordRaw(t, st, "header", 1<<10)
+	_, block := recordRaw(t, st, "block", 2<<10)
+	check(t, os.Truncate(chunkPath(st.Dir(), cut), 110))
+	garble(t, st.Dir(), header>>32<<32|20) // in the store's ID
+	garble(t, st.Dir(), block)
+	if freed, err := st.PruneLost(t.Context()); err != nil || freed.Chunks != 1 {
+		t.Fatalf("got %+v, %v", freed, err)
+	}
+	wantError(t, errorOf(st.ReadAt(cut)), store.ErrEvicted)
+	check(t, errorOf(st.ReadAt(header)))
+	if damage := damageIn(t, st.Dir()); len(damage) != 2 {
+		t.Errorf("got %+v", damage)
+	}
 }
 
 func TestOnlyOneOfRacingImportsReopensASession(t *testing.T) {

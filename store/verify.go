@@ -16,9 +16,10 @@ import (
 
 // A Verification is what [Store.Verify] read, and what it found wrong.
 type Verification struct {
-	Chunks int
-	Blocks uint64 // those that are intact
-	Damage []Damage
+	Chunks  int
+	Indexed int    // the chunks whose entry in the index was compared; none if the index is lost or busy
+	Blocks  uint64 // those that are intact
+	Damage  []Damage
 }
 
 // A Damage is one fault in a store's files.
@@ -134,6 +135,7 @@ func (v *verifier) sessionsIn(summaries ...*index.Chunk) (ids []SessionID) {
 
 // checkEntry compares the index's entry for an intact chunk with what the chunk holds.
 func (v *verifier) checkEntry(c *chunkmgr.Info, entry, summary *index.Chunk) {
+	v.Indexed++
 	var err error
 	if entry.End < summary.End {
 		summary, err = v.st.summarise(c, nil, entry.End, nil)

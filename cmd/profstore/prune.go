@@ -86,7 +86,7 @@ func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, los
 		}
 	}
 	if lost {
-		if byLoss, err = st.PruneLost(); err != nil {
+		if byLoss, err = st.PruneLost(ctx); err != nil {
 			return err
 		}
 	}

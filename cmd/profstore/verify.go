@@ -14,6 +14,7 @@ import (
 type verifyJSON struct {
 	OK        bool         `json:"ok"`
 	Chunks    int          `json:"chunks"`
+	Indexed   int          `json:"indexed_chunks"`
 	Blocks    uint64       `json:"blocks"`
 	LostBytes uint64       `json:"lost_bytes"`
 	Damage    []damageJSON `json:"damage"`
@@ -58,7 +59,7 @@ exit status 1. Nothing is changed, and writers may go on.`,
 
 func (a *app) printVerification(found store.Verification, lostBytes uint64) error {
 	if a.json {
-		out := verifyJSON{len(found.Damage) == 0, found.Chunks, found.Blocks, lostBytes, []damageJSON{}}
+		out := verifyJSON{len(found.Damage) == 0, found.Chunks, found.Indexed, found.Blocks, lostBytes, []damageJSON{}}
 		for _, d := range found.Damage {
 			d.Sessions = append([]store.SessionID{}, d.Sessions...)
 			out.Damage = append(out.Damage, damageJSON(d))
@@ -72,7 +73,7 @@ func (a *app) printVerification(found store.Verification, lostBytes uint64) erro
 	if len(found.Damage) > 0 {
 		verdict = "damage in " + term.Count(len(found.Damage), "place")
 	}
-	say("Checked %s and %s: %s.", term.Count(found.Chunks, "chunk"), term.Count(found.Blocks, "block"), verdict)
+	say("Checked %s (%s in the index) and %s: %s.", term.Count(found.Chunks, "chunk"), term.Number(found.Indexed), term.Count(found.Blocks, "block"), verdict)
 	if lostBytes > 0 {
 		say("Recovery has cut %s that had not been synced.", term.Bytes(lostBytes))
 	}

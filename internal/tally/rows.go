@@ -190,6 +190,9 @@ func Decode(d *wire.Decoder, width int, table *symbols.Table) Rows {
 		if stack > uint64(table.Stacks.Len()) || uint64(r.Keys[i].Labels) > uint64(table.Labels.Len()) {
 			d.Fail("a row refers to symbols that are not defined")
 		}
+		if i > 0 && r.Keys[i-1].compare(r.Keys[i]) >= 0 {
+			d.Fail("its rows are out of order")
+		}
 	}
 	for column := range width {
 		divisor := d.Varint()
