@@ -31,6 +31,11 @@ func (m *Manager) create(tag Tag, need int, want int64) (*chunk, error) {
 	if int64(need) > state.MaxBytes {
 		return nil, fmt.Errorf("%w: %s is %w for its budget of %s", ErrFull, size(int64(need)), ErrTooLarge, size(state.MaxBytes))
 	}
+	if want > 0 { // or a few fast writers would take the whole budget between them
+		if l, err := m.List(); err != nil || l.liveClaims() > l.MaxBytes/4 {
+			want = 0
+		}
+	}
 	now := time.Now().UnixNano()
 	h := header{
 		identity:  identity{storeID: m.storeID, tag: tag, created: now, capacity: limitsOf(state).capacity(need, want)},

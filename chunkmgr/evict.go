@@ -32,6 +32,16 @@ func (l *Listing) excess() int64 {
 	return total - l.MaxBytes
 }
 
+// liveClaims returns how much of the budget is beyond eviction because it is being written.
+func (l *Listing) liveClaims() (total int64) {
+	for i := range l.Chunks {
+		if l.Chunks[i].State == Live {
+			total += l.Chunks[i].claim()
+		}
+	}
+	return total
+}
+
 // evictionOrder returns the chunks that are not live, written longest ago first,
 // except that what the latest crash left open comes last.
 func (l *Listing) evictionOrder() []Info {

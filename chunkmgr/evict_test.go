@@ -200,3 +200,18 @@ func TestLiveChunkWithADamagedHeaderIsNotEvicted(t *testing.T) {
 		wantChunks(t, m, n)
 	}
 }
+
+func TestFastWritersLeaveRoomForEachOtherAndForHistory(t *testing.T) {
+	const budget = 8 << 20
+	m := create(t, Limits{MaxBytes: budget})
+	for range 12 { // each has a chunk and a spare, and wants both as large as can be
+		for range 2 {
+			c, err := m.create(0, 0, budget)
+			check(t, err)
+			t.Cleanup(func() { check(t, c.close()) })
+		}
+	}
+	if claims := list(t, m).liveClaims(); claims < budget/2 || claims > budget*3/4 {
+		t.Errorf("they claim %d bytes of %d", claims, budget)
+	}
+}

@@ -38,7 +38,7 @@ func entry(n ChunkNumber) *Chunk {
 	for i := range random.IntN(4) {
 		c.Sessions = append(c.Sessions, Session{
 			ID: SessionID(random.Uint64()), Header: []byte("header"), Ended: i%2 == 0, EndTime: moment(), Times: times(),
-			Counts: Counts{Profiles: 1, Samples: random.Uint64(), Markers: 3, Counters: 4, Raw: 5}, Series: []SeriesID{SeriesID(i), 1},
+			Counts: Counts{Profiles: 1, Samples: random.Uint64(), Markers: 3, Counters: 4, Raw: 5}, Series: []SeriesID{SeriesID(i), 0},
 		})
 		c.Series = append(c.Series, bytes.Repeat([]byte{byte(n)}, 1+random.IntN(200)))
 		c.Spans = append(c.Spans, Span{Offset: random.Uint32(), Kinds: KindSet(random.Uint64()), Times: times()})
