@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -8,7 +9,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -51,10 +54,14 @@ func (m *model) choose(t *rapid.T, want func(*modelSession) bool) (store.Session
 
 func isLive(s *modelSession) bool { return s.status == store.Live }
 
+func (m *model) hasPins() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(m.sessions)), func(s *modelSession) bool { return s.pinned })
+}
+
 // wrote lets the store be full only of what it may not evict.
 func (m *model) wrote(t *rapid.T, err error) bool {
 	m.mayEvict = true
-	if errors.Is(err, store.ErrFull) && slices.ContainsFunc(slices.Collect(maps.Values(m.sessions)), func(s *modelSession) bool { return s.pinned }) {
+	if errors.Is(err, store.ErrFull) && m.hasPins() {
 		return false
 	}
 	check(t, err)
@@ -100,11 +107,11 @@ func (m *model) actions() map[string]func(*rapid.T) {
 			}
 		},
 		"crash": func(t *rapid.T) {
-			if slices.ContainsFunc(slices.Collect(maps.Values(m.sessions)), func(s *modelSession) bool { return s.pinned }) {
+			if m.hasPins() {
 				t.Skip() // the child would take a full store for a failure
 			}
 			before := maps.Clone(m.ledger.committed)
-			startChild(t, &job{Dir: m.dir, Name: "api", Seed: rapid.Uint64().Draw(t, "seed"), Sessions: 99, Point: midAppend, Signal: 9}).wait(t, m.ledger)
+			startChild(t, &job{Dir: m.dir, Name: "api", Seed: rapid.Uint64().Draw(t, "seed"), Sessions: 99, Point: midAppend, Signal: syscall.SIGKILL}).wait(t, m.ledger)
 			var last *modelSession
 			for _, id := range slices.Sorted(maps.Keys(m.ledger.committed)) {
 				if _, old := before[id]; !old {
@@ -139,8 +146,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		"prune to a size": func(t *rapid.T) {
 			freed, err := m.writers[writer(t)].Prune(store.Limits{MaxBytes: rapid.Int64Range(1, m.budget).Draw(t, "bytes")})
 			check(t, err)
-			m.evicted += freed.Chunks
-			m.forgetEvicted(t, freed.Chunks > 0)
+			m.mayEvict = freed.Chunks > 0
 		},
 		"lose or rebuild the index": func(t *rapid.T) {
 			if rapid.Bool().Draw(t, "lose") {
@@ -169,23 +175,24 @@ func (m *model) forgetEvicted(t *rapid.T, allowed bool) {
 	}
 }
 
-func (m *model) compare(t *rapid.T) {
-	// A writer makes its next chunk in the background, and so may evict at any moment.
-	var got *reading
-	var stats store.Stats
-	for st, settled := reader(t, m.dir), false; !settled; {
-		before, err := st.Stats(context.Background())
-		check(t, err)
-		m.forgetEvicted(t, m.mayEvict && before.Evicted.Chunks > m.evicted)
-		got = m.ledger.wantWhole(t, m.dir)
-		stats, err = st.Stats(context.Background())
-		check(t, err)
-		settled = stats.Evicted == before.Evicted
+// awaitBackground waits for the goroutines in which writers make their next chunks, and so evict.
+func awaitBackground() {
+	stacks := make([]byte, 1<<20)
+	for bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("created by sync.(*WaitGroup).Go")) {
+		time.Sleep(time.Millisecond)
 	}
+}
+
+func (m *model) compare(t *rapid.T) {
+	awaitBackground()
+	stats, err := reader(t, m.dir).Stats(context.Background())
+	check(t, err)
+	m.forgetEvicted(t, m.mayEvict && stats.Evicted.Chunks > m.evicted)
+	got := m.ledger.wantWhole(t, m.dir)
 	if used := testenv.DiskBytes(m.dir); used > m.budget {
 		t.Fatalf("the store takes %d bytes of %d", used, m.budget)
 	}
-	m.evicted, m.mayEvict = stats.Evicted.Chunks, slices.ContainsFunc(slices.Collect(maps.Values(m.sessions)), isLive)
+	m.evicted, m.mayEvict = stats.Evicted.Chunks, false
 
 	counts := map[store.SessionID]uint64{}
 	for id, s := range m.sessions {
