@@ -1,97 +1,141 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/google/pprof/profile"
+
 	"github.com/profstore/profstore/internal/testenv"
 )
 
-// benchHistory compares a store with a folder of files: their size, and the whole-process
-// time of top over every CPU profile.
-func benchHistory(e *env) error {
-	if err := e.ensureCorpus(); err != nil {
-		return err
+// importInto makes a store of files, with one command for each batch, and returns its folder.
+func (e *env) importInto(batches ...[]string) (string, error) {
+	dir, err := os.MkdirTemp(e.scratch, "store")
+	for _, files := range batches {
+		if err == nil {
+			_, err = e.profstore(dir, append([]string{"import"}, files...)...)
+		}
 	}
-	all, _ := filepath.Glob(filepath.Join(e.corpus, "*.pb.gz"))
-	cpu, _ := filepath.Glob(filepath.Join(e.corpus, "*.cpu.pb.gz"))
-	if len(cpu) == 0 {
-		return fmt.Errorf("%s holds no *.cpu.pb.gz files", e.corpus)
-	}
-	profstore, dir := filepath.Join(e.scratch, "profstore"), filepath.Join(e.scratch, "history")
-	if _, err := output("go", "build", "-o", profstore, "github.com/profstore/profstore/cmd/profstore"); err != nil {
-		return err
-	}
-	if _, err := output(profstore, append([]string{"import", "--store", dir}, all...)...); err != nil {
-		return err
-	}
-	files, stored := fileBytes(all), testenv.DiskBytes(dir)
-	fmt.Printf("  %d files of %d bytes take %d on disk: %.3gx smaller\n", len(all), files, stored, float64(files)/float64(stored))
+	return dir, err
+}
 
+func benchDisk(e *env) error {
+	all, cpu, err := e.corpusFiles()
+	if err != nil {
+		return err
+	}
+	type job struct {
+		name    string
+		batches [][]string
+	}
+	jobs := []job{
+		{"all files", [][]string{all}}, {"the CPU files", [][]string{cpu}},
+		{"all, one command each", slices.Collect(slices.Chunk(all, 1))}, {"CPU, one command each", slices.Collect(slices.Chunk(cpu, 1))},
+	}
+	if e.firefox != "" {
+		jobs = append(jobs, job{"a Firefox recording", [][]string{{e.firefox}}})
+	}
+	fmt.Println("  du of the whole store, against the size of the files")
+	for _, j := range jobs {
+		dir, err := e.importInto(j.batches...)
+		if err != nil {
+			return err
+		}
+		files, stored := fileBytes(slices.Concat(j.batches...)), testenv.DiskBytes(dir)
+		fmt.Printf("  %-28s %10d bytes for %d: %.3gx smaller\n", j.name, stored, files, float64(files)/float64(stored))
+	}
+	return nil
+}
+
+func benchImport(e *env) error {
+	all, _, err := e.corpusFiles()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("  %d files; parsing is in this process, and import is the whole command\n", len(all))
+	parse := once(func() error {
+		for _, path := range all {
+			data, err := os.ReadFile(path)
+			if err == nil {
+				_, err = profile.Parse(bytes.NewReader(data))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return e.compare(contender{"profile.Parse", parse}, contender{"profstore import", once(func() error {
+		_, err := e.importInto(all)
+		return err
+	})})
+}
+
+// benchTop compares whole processes, on the CPU files and on ten copies of them.
+func benchTop(e *env) error {
+	all, cpu, err := e.corpusFiles()
+	if err != nil {
+		return err
+	}
 	// The tool's own binary is run, so that the go command's time is not charged to it.
 	pprof, err := output("go", "tool", "-n", "pprof")
 	if err != nil {
 		return err
 	}
-	ours := []string{profstore, "top", "--store", dir}
-	theirs := append([]string{strings.TrimSpace(pprof), "-top", "-symbolize=none", "-unit=ns"}, cpu...)
-	if err := checkAgreement(ours, theirs); err != nil {
-		return err
-	}
-	fmt.Printf("  top over %d CPU profiles; both give the same total and first function\n", len(cpu))
-	return e.compare(contender{"profstore top", timed(ours)}, contender{"go tool pprof -top", timed(theirs)})
-}
-
-var pprofTop = regexp.MustCompile(`(?s)of (\d+)ns total.*?cum%\n *(\d+)ns`)
-
-func checkAgreement(ours, theirs []string) error {
-	text, err := output(ours[0], append(ours[1:len(ours):len(ours)], "--json")...)
-	if err != nil {
-		return err
-	}
-	var top struct {
-		Total     int64
-		Functions []struct{ Self int64 }
-	}
-	if err := json.Unmarshal([]byte(text), &top); err != nil {
-		return err
-	}
-	if text, err = output(theirs[0], theirs[1:]...); err != nil {
-		return err
-	}
-	want := pprofTop.FindStringSubmatch(text)
-	if want == nil || len(top.Functions) == 0 ||
-		want[1] != strconv.FormatInt(top.Total, 10) || want[2] != strconv.FormatInt(top.Functions[0].Self, 10) {
-		return fmt.Errorf("the answers differ: profstore has %v, and pprof\n%.400s", top, text)
+	for _, copies := range []int{1, 10} {
+		dir, err := e.importInto(slices.Repeat([][]string{all}, copies)...)
+		if err != nil {
+			return err
+		}
+		ours := func(args ...string) (string, error) { return e.profstore(dir, append(args, "top")...) }
+		theirs := func() (string, error) {
+			return output(strings.TrimSpace(pprof), append([]string{"-top", "-symbolize=none", "-unit=ns"}, slices.Repeat(cpu, copies)...)...)
+		}
+		ourAnswer, err := ours("--json")
+		theirAnswer, theirErr := theirs()
+		if err := cmp.Or(err, theirErr, checkAgreement(ourAnswer, theirAnswer)); err != nil {
+			return err
+		}
+		fmt.Printf("  %d CPU profiles, stored beside the heap profiles; the total and the first function agree\n", copies*len(cpu))
+		err = e.compare(
+			contender{"profstore top", once(func() error { return errorOf(ours()) })},
+			contender{"go tool pprof -top", once(func() error { return errorOf(theirs()) })})
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func timed(command []string) func() (time.Duration, error) {
-	return func() (time.Duration, error) {
-		return each(1, func() error {
-			_, err := output(command[0], command[1:]...)
-			return err
-		})
+var pprofTop = regexp.MustCompile(`(?s)of (\d+)ns total.*?cum%\n *(\d+)ns`)
+
+func checkAgreement(ours, theirs string) error {
+	var top struct {
+		Total     int64
+		Functions []struct{ Self int64 }
 	}
+	err := json.Unmarshal([]byte(ours), &top)
+	want := pprofTop.FindStringSubmatch(theirs)
+	if want == nil || len(top.Functions) == 0 ||
+		want[1] != strconv.FormatInt(top.Total, 10) || want[2] != strconv.FormatInt(top.Functions[0].Self, 10) {
+		return errors.Join(err, fmt.Errorf("the answers differ: profstore has %v, and pprof\n%.400s", top, theirs))
+	}
+	return nil
 }
 
-func output(program string, args ...string) (string, error) {
-	var complaint strings.Builder
-	cmd := exec.Command(program, args...)
-	cmd.Stderr = &complaint
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w: %s", program, err, &complaint)
-	}
-	return string(out), nil
+func once(run func() error) func() (time.Duration, error) {
+	return func() (time.Duration, error) { return each(1, run) }
 }
 
 func fileBytes(paths []string) (total int64) {
@@ -101,4 +145,15 @@ func fileBytes(paths []string) (total int64) {
 		}
 	}
 	return total
+}
+
+func (e *env) corpusFiles() (all, cpu []string, err error) {
+	if err := e.ensureCorpus(); err != nil {
+		return nil, nil, err
+	}
+	all, _ = filepath.Glob(filepath.Join(e.corpus, "*.pb.gz"))
+	if cpu, _ = filepath.Glob(filepath.Join(e.corpus, "*.cpu.pb.gz")); len(cpu) == 0 {
+		err = fmt.Errorf("%s holds no *.cpu.pb.gz files", e.corpus)
+	}
+	return all, cpu, err
 }

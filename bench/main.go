@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -16,6 +17,8 @@ import (
 // env is what the benchmarks share.
 type env struct {
 	scratch string
+	binary  string // the profstore command
+	firefox string
 	rounds  int
 	length  time.Duration // of a round with the recorder
 	corpus  string        // a folder of pprof files, or empty until one is recorded
@@ -26,14 +29,20 @@ var benchmarks = []struct {
 	run  func(*env) error
 }{
 	{"append", benchAppend},
-	{"history", benchHistory},
+	{"events", benchEvents},
+	{"concurrent", benchConcurrent},
+	{"device", benchDevice},
+	{"disk", benchDisk},
+	{"import", benchImport},
+	{"top", benchTop},
+	{"scale", benchScale},
 	{"recorder", benchRecorder},
 }
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) > 1 && os.Args[1] == workloadCommand {
-		if err := runWorkload(os.Args[2:]); err != nil {
+	if len(os.Args) > 1 && children[os.Args[1]] != nil {
+		if err := children[os.Args[1]](os.Args[2:]); err != nil {
 			log.Fatal(err)
 		}
 		return
@@ -42,6 +51,7 @@ func main() {
 	flag.DurationVar(&e.length, "length", time.Minute, "how long each round with the recorder runs")
 	flag.IntVar(&e.rounds, "rounds", 7, "how many turns each contender gets")
 	flag.StringVar(&e.corpus, "corpus", "", "a `folder` of *.cpu.pb.gz and *.heap.pb.gz files (default: record one)")
+	flag.StringVar(&e.firefox, "firefox", "", "a gzipped Firefox recording, whose `file` is set beside its store")
 	parent := flag.String("dir", "", "a `folder` on the disk to measure (default: the temporary one)")
 	only := flag.String("only", "", "the benchmarks to run, with commas (default: all)")
 	flag.Parse()
@@ -55,6 +65,10 @@ func run(e *env, parent, only string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(e.scratch)
+	e.binary = filepath.Join(e.scratch, "profstore.exe")
+	if _, err := output("go", "build", "-o", e.binary, "github.com/profstore/profstore/cmd/profstore"); err != nil {
+		return err
+	}
 	fmt.Printf("%s %s/%s, %d CPUs, %d rounds; figures are medians, with the range in brackets\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), e.rounds)
 	for _, b := range benchmarks {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"go/format"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime/metrics"
 	"slices"
@@ -18,9 +17,6 @@ import (
 	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store/recorder"
 )
-
-// workloadCommand is the first argument of a child that runs a workload.
-const workloadCommand = "workload"
 
 // A workload returns one unit of its work.
 var workloads = map[string]func() (func() error, error){
@@ -113,11 +109,7 @@ func benchRecorder(e *env) error {
 }
 
 func (e *env) inChild(name, dir string) (out outcome, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return out, err
-	}
-	cmd := exec.Command(self, workloadCommand, name, e.length.String(), dir)
+	cmd := child("workload", name, e.length.String(), dir)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr
 	text, err := cmd.Output()
 	if err != nil {

@@ -44,6 +44,7 @@ func (in *interner) rows(p *Profile) (tally.Rows, error) {
 	for _, m := range p.Mappings {
 		in.mapping(m)
 	}
+	in.stacks = make(map[*Stack]symbols.StackID, 4*len(p.Samples))
 	keys := make([]tally.Key, len(p.Samples))
 	for i, s := range p.Samples {
 		keys[i] = tally.Key{Stack: in.stack(s.Stack), Labels: in.labels(s.Labels)}

@@ -9,7 +9,9 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/profstore/profstore/store"
@@ -78,39 +80,48 @@ func Run(ctx context.Context, opts Options) (result Result, err error) {
 // sortByTime orders inputs by their data, since a shell puts heap.10 before heap.2, and
 // cumulative values would seem to fall. Pipes come last, as they were given.
 func sortByTime(ctx context.Context, inputs []*input) {
-	now := time.Now()
-	for _, in := range inputs {
-		if len(inputs) == 1 || ctx.Err() != nil {
-			return
-		}
-		if in.time = now; !in.pipe {
-			in.time = cmp.Or(in.peekTime(), in.modTime)
-		}
+	if len(inputs) == 1 {
+		return
 	}
+	now := time.Now()
+	var peekers sync.WaitGroup
+	for first := range readers() {
+		peekers.Go(func() {
+			for i := first; i < len(inputs) && ctx.Err() == nil; i += readers() {
+				if in := inputs[i]; in.pipe {
+					in.time = now
+				} else {
+					in.time = cmp.Or(in.peekTime(), in.modTime)
+				}
+			}
+		})
+	}
+	peekers.Wait()
 	slices.SortStableFunc(inputs, func(a, b *input) int { return a.time.Compare(b.time) })
 }
 
-// readAhead parses each input while the one before it is being stored.
+// readers is how many files are parsed at once. More would only wait for the one writer.
+var readers = sync.OnceValue(func() int { return min(runtime.GOMAXPROCS(0), 3) })
+
+// readAhead yields the parts of the inputs in order, and parses the next few meanwhile.
 func readAhead(ctx context.Context, inputs []*input, kind store.Kind) iter.Seq[part] {
 	return func(yield func(part) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		parts := make(chan part)
-		go func() {
-			defer close(parts)
-			for _, in := range inputs {
-				in.read(ctx, kind, func(p part) {
-					select {
-					case parts <- p:
-					case <-ctx.Done():
-					}
-				})
+		var ahead []<-chan part
+		fill := func() {
+			for ; len(inputs) > 0 && len(ahead) < readers(); inputs = inputs[1:] {
+				ahead = append(ahead, inputs[0].start(ctx, kind))
 			}
-		}()
-		for {
+		}
+		for fill(); len(ahead) > 0; {
 			select {
-			case p, more := <-parts:
-				if !more || !yield(p) {
+			case p := <-ahead[0]:
+				if p.last {
+					ahead = ahead[1:]
+					fill()
+				}
+				if !yield(p) {
 					return
 				}
 			case <-ctx.Done(): // even while a pipe has nothing to read
@@ -118,6 +129,18 @@ func readAhead(ctx context.Context, inputs []*input, kind store.Kind) iter.Seq[p
 			}
 		}
 	}
+}
+
+// start reads the input in the background.
+func (in *input) start(ctx context.Context, kind store.Kind) <-chan part {
+	parts := make(chan part)
+	go in.read(ctx, kind, func(p part) {
+		select {
+		case parts <- p:
+		case <-ctx.Done():
+		}
+	})
+	return parts
 }
 
 type run struct {

@@ -27,7 +27,9 @@ func expand(paths []string, stdin io.Reader, storeDir string) (inputs []*input) 
 	own, _ := os.Stat(storeDir)
 	for _, path := range paths {
 		if path == "-" {
-			open := func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }
+			only := stdin
+			stdin = strings.NewReader("") // it can be read once
+			open := func() (io.ReadCloser, error) { return io.NopCloser(only), nil }
 			inputs = append(inputs, &input{name: "standard input", modTime: time.Now(), open: open, pipe: true})
 			continue
 		}

@@ -79,7 +79,7 @@ func convert(p *profile.Profile, fileName string) *store.Profile {
 		}
 		out.Mappings = append(out.Mappings, mappings[m])
 	}
-	tree := stackTree{nodes: []*store.Stack{nil}, children: map[edge]uint32{}}
+	tree := stackTree{nodes: make([]treeNode, 1, 8*len(p.Sample)+1), later: map[edge]uint32{}}
 	for i, l := range p.Location {
 		l.ID = uint64(i) // the file's own IDs may be sparse
 		tree.frames = append(tree.frames, frameOf(l, mappings[l.Mapping]))
@@ -122,21 +122,45 @@ func labelsOf(s *profile.Sample) (labels []store.Label) {
 
 // A stackTree makes stacks share their callers.
 type stackTree struct {
-	frames   []*store.Frame // by location ID
-	nodes    []*store.Stack
-	children map[edge]uint32 // positions in nodes
+	frames []*store.Frame // by location ID
+	nodes  []treeNode
+	later  map[edge]uint32 // the callees after each node's first, as positions in nodes
+	slab   []store.Stack
+}
+
+// Most calls have one callee, which is then found without hashing.
+type treeNode struct {
+	stack                   *store.Stack
+	firstFrame, firstCallee uint32
 }
 
 type edge struct{ caller, frame uint32 }
 
 func (t *stackTree) stack(leafFirst []*profile.Location) *store.Stack {
-	var node uint32
+	var at uint32
 	for _, l := range slices.Backward(leafFirst) {
-		e := edge{node, uint32(l.ID)}
-		if node = t.children[e]; node == 0 {
-			node, t.children[e] = uint32(len(t.nodes)), uint32(len(t.nodes))
-			t.nodes = append(t.nodes, &store.Stack{Frame: t.frames[l.ID], Caller: t.nodes[e.caller]})
+		caller, e := &t.nodes[at], edge{at, uint32(l.ID)}
+		switch {
+		case caller.firstCallee == 0:
+			caller.firstFrame, caller.firstCallee = e.frame, uint32(len(t.nodes))
+			at = t.add(e)
+		case caller.firstFrame == e.frame:
+			at = caller.firstCallee
+		default:
+			if at = t.later[e]; at == 0 {
+				at = t.add(e)
+				t.later[e] = at
+			}
 		}
 	}
-	return t.nodes[node]
+	return t.nodes[at].stack
+}
+
+func (t *stackTree) add(e edge) uint32 {
+	if len(t.slab) == 0 {
+		t.slab = make([]store.Stack, min(len(t.nodes), 256))
+	}
+	t.slab[0] = store.Stack{Frame: t.frames[e.frame], Caller: t.nodes[e.caller].stack}
+	t.nodes, t.slab = append(t.nodes, treeNode{stack: &t.slab[0]}), t.slab[1:]
+	return uint32(len(t.nodes) - 1)
 }
