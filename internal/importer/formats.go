@@ -3,8 +3,10 @@ package importer
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/profstore/profstore/internal/formats/firefox"
@@ -29,19 +31,18 @@ type format struct {
 // formats are tried in order. pprof is last, since only parsing tells its legacy forms.
 var formats = []format{
 	{firefox.Recognise, parseFirefox},
-	{func([]byte) bool { return true }, parsePprof},
+	{func(data []byte) bool { return !isJSON(data) }, parsePprof},
 }
 
 const knownFormats = "pprof, the Firefox Profiler's formats and jsonl"
 
 // parse returns the checked content of a file. kind, if given, overrides the file's own.
 func parse(data []byte, in *input, kind store.Kind) (c content, err error) {
-	for _, f := range formats {
-		if f.recognise(data) {
-			c, err = f.parse(data, in.name)
-			break
-		}
+	i := slices.IndexFunc(formats, func(f format) bool { return f.recognise(data) })
+	if i < 0 {
+		return content{}, unrecognised(data)
 	}
+	c, err = formats[i].parse(data, in.name)
 	if errors.Is(err, pprof.ErrNotPprof) {
 		return content{}, unrecognised(data)
 	}
@@ -62,11 +63,23 @@ func parse(data []byte, in *input, kind store.Kind) (c content, err error) {
 	return c, nil
 }
 
+// isJSON reports whether data starts as JSON does. A protobuf may start with a newline, but not
+// with one and then a bracket.
+func isJSON(data []byte) bool {
+	text := bytes.TrimLeft(data, " \t\r\n")
+	return bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("["))
+}
+
 func unrecognised(data []byte) error {
 	// Lines whose first is bad are the one near miss that is worth explaining.
 	if first, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n")); bytes.HasPrefix(first, []byte("{")) && bytes.Contains(first, []byte(`"record"`)) {
 		if err := jsonl.Read(bytes.NewReader(data), "", &store.Timeline{}); err != nil {
 			return err
+		}
+	}
+	if isJSON(data) {
+		if err := json.Unmarshal(data, &struct{}{}); errors.As(err, new(*json.SyntaxError)) {
+			return fmt.Errorf("not a profile that can be imported, nor sound JSON: %w", err)
 		}
 	}
 	return fmt.Errorf("not a profile that can be imported; the formats are %s", knownFormats)

@@ -95,6 +95,7 @@ func TestForeignFileIsRefused(t *testing.T) {
 		"gzipped text":   {string(gzipOf(t, []byte("\nRemember the milk.\n"))), "not a"},
 		"comment":        {"# nothing yet\n", "not a"},
 		"JSON":           {`{"name": "package", "version": 1}`, "not a"},
+		"deep JSON":      {strings.Repeat("[", 100_000), "exceeded max depth"},
 		"HTTP error":     {"404 page not found\n", "not a"},
 		"HTML":           {"<html><body>/debug/pprof/</body></html>", "not a"},
 		"PNG":            {"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x00\x00\x01\x00\x00\x00\x01\x08\x06\x00\x00\x00", "not a"},

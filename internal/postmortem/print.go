@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 
 const (
 	messageLines = 4
+	nameWidth    = 44
 	cellWidth    = 120
 	trendSteps   = 30
 
@@ -71,7 +71,7 @@ func (p printer) section(format string, args ...any) {
 func (p printer) rows(right int, rows [][]string) {
 	table := term.NewTable()
 	table.AlignRight(right + 1)
-	table.LimitWidth(44)
+	table.LimitWidth(nameWidth)
 	for _, row := range rows {
 		for i, cell := range row {
 			if runes := []rune(cell); len(runes) > cellWidth {
@@ -159,7 +159,7 @@ func (p printer) crash(limit int) {
 	from := max(blamed-limit/2, 0)
 	var rows [][]string
 	for i, f := range c.Stack[from:min(from+limit, len(c.Stack))] {
-		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == blamed], shortName(f.Function), fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)})
+		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == blamed], term.Shorten(term.Clean(f.Function), nameWidth), fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)})
 	}
 	if len(rows) < len(c.Stack) {
 		p.line("  %s, %d of %d frames (--report prints all):", c.Goroutine, len(rows), len(c.Stack))
@@ -168,11 +168,6 @@ func (p printer) crash(limit int) {
 	}
 	p.rows(0, rows)
 }
-
-var importPath = regexp.MustCompile(`^[\w~-]+\.[\w.~-]+/(?:[\w.~-]+/)*`)
-
-// shortName leaves out all but the last part of a module's import path.
-func shortName(function string) string { return importPath.ReplaceAllString(function, "") }
 
 func (p printer) hot(heading string, h *Hot) {
 	base, factor := store.ValueType{Unit: h.Unit}.Base()
@@ -183,7 +178,7 @@ func (p printer) hot(heading string, h *Hot) {
 	p.section("%s (%s):", heading, total)
 	var rows [][]string
 	for _, f := range h.Functions {
-		rows = append(rows, []string{term.Value(f.Self, base, factor), term.Percent(f.Self, h.Total), shortName(f.Name)})
+		rows = append(rows, []string{term.Value(f.Self, base, factor), term.Percent(f.Self, h.Total), term.Shorten(term.Clean(f.Name), nameWidth)})
 	}
 	p.rows(2, rows)
 }
