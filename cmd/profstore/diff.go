@@ -96,7 +96,7 @@ func (a *app) diff(q *query, opts diffOptions) (err error) {
 	d, err := report.NewDiff(q.ctx, q.source(), base, report.Normalization(opts.normalize))
 	if errors.Is(err, store.ErrNoData) { // a gate must not pass for want of data
 		if errors.Is(err, report.ErrNoBase) {
-			note("profstore: %v", err)
+			note("profstore: %s", term.Clean(err.Error()))
 		}
 		q.explainEmpty()
 		return errReported

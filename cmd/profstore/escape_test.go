@@ -30,6 +30,9 @@ func TestStoredTextNeverActsOnTheTerminal(t *testing.T) {
 	for _, args := range [][]string{
 		{"sessions"}, {"info"}, {"dump"}, {"top"}, {"top", "--name", "absent"}, {"top", "--kind", "a" + text},
 		{"export", "--format", "folded", "--kind", "a" + text}, {"import", text},
+		{"tree", "--kind", "a" + text}, {"tree", "--kind", "a" + text, "--function", "x"}, {"top", "--kind", "a" + text, "--by", "line"},
+		{"series", "--kind", "a" + text, "--by", text, "--function", text}, {"series", "--kind", "a" + text, "--by", "k" + text, "--csv"},
+		{"diff", "--kind", "a" + text, "--base-session", "1"}, {"changes", "--kind", "a" + text}, {"export", "--format", "svg", "--kind", "a" + text},
 	} {
 		out, _ := u.command("profstore", args...).CombinedOutput() // some are meant to fail
 		shown := string(out)

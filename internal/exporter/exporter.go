@@ -2,7 +2,6 @@
 package exporter
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -103,6 +102,5 @@ func prepareFlameGraph(ctx context.Context, r Request) (func(io.Writer) error, e
 	if calls == nil {
 		return nil, partial
 	}
-	tree, err := report.NewTree(calls, report.TreeOptions{MinShare: svg.MinShare})
-	return func(w io.Writer) error { return svg.Write(w, tree) }, cmp.Or(err, partial)
+	return func(w io.Writer) error { return svg.Write(w, calls) }, partial
 }

@@ -26,7 +26,7 @@ func (s *shares) blame(witness suspect) suspect {
 	var suspects []suspect
 	for _, f := range s.tested {
 		// One that varies wildly can have a high deviance by chance.
-		if step := s.counts(f).Test(witness.Split); step.Z >= 0.75*witness.Z {
+		if step := s.counts(f).Test(witness.Split); step.Z >= 0.75*witness.Z || f == witness.function {
 			suspects = append(suspects, suspect{f, step})
 		}
 	}

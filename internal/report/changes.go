@@ -116,7 +116,7 @@ func (s *search) run(ctx context.Context) (found []suspect) {
 	for culprits := 0; culprits < maxCulprits && ctx.Err() == nil; culprits++ {
 		var witnesses []suspect
 		for _, f := range s.tested {
-			if step, ok := s.counts(f).Strongest(0, len(s.bins), passes); ok {
+			for _, step := range s.counts(f).Steps(passes) {
 				witnesses = append(witnesses, suspect{f, step})
 			}
 		}
@@ -146,9 +146,6 @@ func strongest(all []suspect) suspect {
 func (s *search) stepsOf(culprit, witness suspect, passes func(stats.Step) bool) (steps []suspect) {
 	own := false
 	for _, step := range s.counts(culprit.function).Steps(passes) {
-		if !passes(step) {
-			continue
-		}
 		blamed := s.blame(suspect{culprit.function, step})
 		own = own || max(step.At-witness.At, witness.At-step.At) < stats.MinRun
 		if blamed.Z = max(blamed.Z, step.Z); blamed.function == culprit.function || s.related(blamed.function, culprit.function) {

@@ -18,6 +18,9 @@ func (d *Diff) Tree(minShare float64) *Tree {
 	return &Tree{d.Measure, d.Total, layOut(all, values, d.Total, TreeOptions{MinShare: minShare})}
 }
 
+// Top ranks the functions of the selection.
+func (d *Diff) Top() *Top { return NewTop(d.trees[1]) }
+
 // Profile returns the difference as pprof's -diff_base makes it: the samples of the base
 // are negative and labelled, so that pprof shows percentages of the base.
 func (d *Diff) Profile(ctx context.Context) (*store.Profile, error) {

@@ -121,7 +121,7 @@ func (b *seriesBuilder) add(t *store.Term) error {
 		last = to - 1
 	}
 	if b.earliest, b.latest = min(b.earliest, from), max(b.latest, last); b.index(b.latest)-b.index(b.earliest) >= maxSteps {
-		return b.tooMany(b.latest - b.earliest)
+		return b.tooMany()
 	}
 	if err := b.sumByLabel(t); err != nil {
 		return err

@@ -93,7 +93,7 @@ func roundStep(d time.Duration) time.Duration {
 	return (d-1)/day*day + day
 }
 
-func (g grid) tooMany(span int64) error {
-	return fmt.Errorf("%w: steps of %s over %s pass the limit of %s; give a longer step or a shorter window",
-		ErrTooManyPoints, term.Duration(time.Duration(g.step)), term.Duration(time.Duration(span)), term.Number(maxSteps))
+func (g grid) tooMany() error {
+	return fmt.Errorf("%w: steps of %s would pass the limit of %s; give a longer step or a shorter window",
+		ErrTooManyPoints, term.Duration(time.Duration(g.step)), term.Number(maxSteps))
 }

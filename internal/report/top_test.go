@@ -42,20 +42,9 @@ func TestTopCountsEachFunctionOncePerSample(t *testing.T) {
 }
 
 func treeOf(t *testing.T, samples []store.Sample) *store.CallTree {
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	st, err := store.Open(t.TempDir(), nil)
-	check(err)
-	defer st.Close()
-	s, err := st.StartSession(store.SessionOptions{})
-	check(err)
-	_, err = s.WriteProfile(&store.Profile{Kind: store.CPU, Types: []store.ValueType{{Name: "samples"}}, Samples: samples})
-	check(err)
-	tree, err := st.CallTree(t.Context(), store.Query{})
-	check(err)
+	f := newFixture(t, 0)
+	f.record("1", &store.Profile{Kind: store.CPU, Types: []store.ValueType{sampleCount}, Samples: samples})
+	tree, err := f.st.CallTree(t.Context(), store.Query{})
+	check(t, err)
 	return tree
 }

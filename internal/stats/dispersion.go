@@ -2,47 +2,66 @@ package stats
 
 import "math"
 
-// dispersion estimates how much more the difference of two levels varies than it would for
-// independent samples, and the degrees of freedom of that estimate. It takes the worst of
-// what each view of the residuals shows.
-func (c Counts) dispersion(at Split, before, after count) (factor, degrees float64) {
-	left, right := c.residuals(at.From, at.At, before.share()), c.residuals(at.At, at.To, after.share())
-	degrees = left.degrees() + right.degrees()
-	if degrees == 0 {
-		return 1, 0
+// A dispersion is how much more a level varies than it would for independent samples, and
+// the degrees of freedom of that estimate.
+type dispersion struct{ factor, degrees float64 }
+
+// dispersionOf takes the worst of what each view of the residuals shows. They are those of
+// successive levels. No bin is taken to vary less than least.
+func dispersionOf(least float64, levels ...residuals) dispersion {
+	total := func(of func(residuals) float64) (sum float64) {
+		for _, r := range levels {
+			sum += of(r)
+		}
+		return sum
 	}
-	pooled := (left.squares(1) + right.squares(1)) / degrees
-	if pooled == 0 {
-		return 1, degrees
+	degrees, squares := total(residuals.degrees), total(func(r residuals) float64 { return r.squares(1) })
+	if degrees == 0 || squares == 0 {
+		return dispersion{1, degrees}
+	}
+	variance := squares / degrees
+	if degrees < 2*(MinRun-1) { // too few to show anything more
+		return dispersion{max(variance, least, 1), degrees}
 	}
 
-	// The shorter side decides how well the step is known. A spike is a short, uneven side.
-	weight := after.all / (before.all + after.all)
-	factor = max(pooled, weight*left.variance()+(1-weight)*right.variance())
-
-	// Neighbouring bins may be alike, which a first-order autoregression allows for. The
-	// second term removes the bias that fitting two levels gives the correlation.
-	correlation := (left.lagProducts() + right.lagProducts()) / (pooled * degrees)
-	correlation = min(max(correlation+(2+4*correlation)/(degrees+2), 0), 0.95)
+	// Neighbouring bins may be alike, which a first-order autoregression allows for. Each
+	// level that is fitted biases the correlation downwards.
+	fitted, correlation := float64(len(levels)), total(residuals.lagProducts)/squares
+	correlation += (fitted*(1+correlation) + 2*correlation) / (degrees + fitted)
+	correlation = min(max(correlation, 0), 0.95)
 	inflation := (1 + correlation) / (1 - correlation)
-	if degrees < 2*(MinRun-1) { // too few to tell
-		inflation = 1
-	}
 
 	// Slower swings show in the means of batches.
 	size := int(math.Sqrt(degrees))
-	if batches := max(len(left)/size-1, 0) + max(len(right)/size-1, 0); batches > 0 {
-		inflation = max(inflation, (left.squares(size)+right.squares(size))/float64(batches)/pooled)
+	if batches := total(func(r residuals) float64 { return float64(max(len(r)/size-1, 0)) }); batches > 0 {
+		inflation = max(inflation, total(func(r residuals) float64 { return r.squares(size) })/batches/variance)
 	}
-	return max(factor*inflation, 1), degrees / inflation
+	return dispersion{max(max(variance, least)*inflation, 1), degrees / (2*inflation - 1)}
+}
+
+// around returns the dispersion on the two sides of a step.
+func (c Counts) around(at Split, before, after count) dispersion {
+	left, right := c.residuals(at.From, at.At), c.residuals(at.At, at.To)
+	// The shorter side decides how well the step is known. A spike is a short, uneven side.
+	weight := after.all / (before.all + after.all)
+	return dispersionOf(weight*left.variance()+(1-weight)*right.variance(), left, right)
+}
+
+// throughout returns the dispersion of all the levels that some edges divide.
+func (c Counts) throughout(edges []int) dispersion {
+	levels := make([]residuals, len(edges)-1)
+	for i := range levels {
+		levels[i] = c.residuals(edges[i], edges[i+1])
+	}
+	return dispersionOf(0, levels...)
 }
 
 // residuals are the distances of bins from their level, in standard deviations of sampling.
 type residuals []float64
 
 // residuals returns none for a share of 0 or 1, which says nothing of how it varies.
-func (c Counts) residuals(from, to int, share float64) residuals {
-	r := make(residuals, 0, to-from)
+func (c Counts) residuals(from, to int) residuals {
+	r, share := make(residuals, 0, to-from), c.sum(from, to).share()
 	for i := from; i < to; i++ {
 		if variance := c.All[i] * share * (1 - share); variance > 0 {
 			r = append(r, (c.Hits[i]-share*c.All[i])/math.Sqrt(variance))

@@ -5,7 +5,10 @@
 // ratio is divided by the dispersion that the data shows on either side of the step.
 package stats
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 const (
 	// MinRun is the fewest bins that make a level, rather than a spike.
@@ -15,8 +18,8 @@ const (
 	// the program, such as a busier machine. More samples do not average it away.
 	wobble = 0.04
 
-	// priorDegrees is how many bins' worth of trust is put in sampling theory itself. It
-	// lets a few profiles, or a single one, be judged, though only by a wide margin.
+	// priorDegrees is how many bins' worth of trust is put in sampling theory itself, for
+	// as long as the data bears it out. It lets a single profile be judged, by a wide margin.
 	priorDegrees = 10
 )
 
@@ -84,25 +87,28 @@ func deviance(a, b count) float64 {
 }
 
 // Test weighs the evidence for a step at one place.
-func (c Counts) Test(at Split) Step {
+func (c Counts) Test(at Split) Step { return c.test(at, dispersion{}) }
+
+// test is Test where a longer history has shown some dispersion already.
+func (c Counts) test(at Split, known dispersion) Step {
 	before, after := c.sum(at.From, at.At), c.sum(at.At, at.To)
 	s := Step{Split: at, Before: before.share(), After: after.share(), Deviance: deviance(before, after), Dispersion: 1}
 	if s.Deviance < 1 || before.all <= 0 || after.all <= 0 {
 		return s
 	}
-	var degrees float64
-	s.Dispersion, degrees = c.dispersion(at, before, after)
+	local := c.around(at, before, after)
+	s.Dispersion = max(local.factor, known.factor)
 	size := after.logOdds() - before.logOdds()
 	tSquared := 1 / (s.Dispersion/s.Deviance + wobble*wobble/(size*size))
 
 	// Wallace's approximation turns Student's t into a normal deviate.
-	degrees += priorDegrees
+	degrees := cmp.Or(known.degrees, local.degrees) + priorDegrees/s.Dispersion
 	s.Z = math.Sqrt(degrees*math.Log1p(tSquared/degrees)) * (8*degrees + 1) / (8*degrees + 3)
 	return s
 }
 
-// Locate returns the likeliest step in the bins [from, to). Its Z is 0 if there is clearly none.
-func (c Counts) Locate(from, to int) Step {
+// locate returns the likeliest step in the bins [from, to). Its Z is 0 if there is clearly none.
+func (c Counts) locate(from, to int) Step {
 	const hopeless = 12 // a chi-square that no threshold is below; it saves the logarithms
 	whole, before := c.sum(from, to), c.sum(from, min(from+MinRun-1, to))
 	p, best, most := whole.share(), 0, 0.0

@@ -4,20 +4,24 @@ package svg
 
 import (
 	"bufio"
+	"cmp"
 	_ "embed"
 	"encoding/xml"
 	"fmt"
 	"hash/fnv"
 	"io"
 	"math"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
 )
 
-// MinShare is the narrowest frame worth drawing, even for zooming.
-const MinShare = 1.0 / 10_000
+// minShare is the narrowest frame worth drawing, even for zooming.
+const minShare = 1.0 / 5000
 
 // The layout, in pixels. The script reads these from the picture.
 const (
@@ -36,8 +40,12 @@ var (
 )
 
 // Write draws a tree, with its roots at the top.
-func Write(w io.Writer, t *report.Tree) error {
-	g := graph{Tree: t, title: t.Summary(t.Total), hint: "Click to zoom, Esc to reset."}
+func Write(w io.Writer, calls *store.CallTree) error {
+	t, err := report.NewTree(calls, report.TreeOptions{MinShare: minShare})
+	if err != nil {
+		return err
+	}
+	g := graph{Tree: t, top: report.NewTop(calls), title: t.Summary(t.Total), hint: "Click to zoom, Esc to reset."}
 	g.fill = func(n report.Node) string { return packageColor(n.Name) }
 	g.detail = func(n report.Node) string {
 		return fmt.Sprintf("%s (%s), self %s", t.Format(n.Total), term.Percent(n.Total, t.Total), t.Format(n.Self))
@@ -48,8 +56,8 @@ func Write(w io.Writer, t *report.Tree) error {
 // WriteDiff draws what grew in red and what shrank in blue. A frame is as wide as its two
 // sides together, so that what has vanished is seen as well as what is new.
 func WriteDiff(w io.Writer, d *report.Diff) error {
-	t := d.Tree(MinShare)
-	g := graph{Tree: t, hint: "Red grew, blue shrank; pale is within noise. Click to zoom, Esc to reset."}
+	t := d.Tree(minShare)
+	g := graph{Tree: t, top: d.Top(), isDiff: true, hint: "Red grew, blue shrank; pale is within noise. Click to zoom, Esc to reset."}
 	g.title = fmt.Sprintf("%s, against %s in the base", t.Summary(t.Total), t.Format(d.Base))
 	if d.Normalization != report.Unscaled {
 		g.title += fmt.Sprintf(", normalised by %s", d.Normalization)
@@ -69,6 +77,8 @@ const rootName = "all"
 
 type graph struct {
 	*report.Tree
+	top          *report.Top
+	isDiff       bool
 	title, hint  string
 	fill, detail func(report.Node) string
 }
@@ -94,7 +104,8 @@ func (g *graph) place(root report.Node) (frames []frame, rows int) {
 		f.width = max(float64(max(f.Total, 0))+float64(max(f.Base, 0)), below[f.Depth+1])
 		below[f.Depth], below[f.Depth+1] = below[f.Depth]+f.width, 0
 	}
-	whole, next := max(frames[0].width, 1), make([]float64, rows+2)
+	frames[0].width = max(frames[0].width, 1)
+	whole, next := frames[0].width, make([]float64, rows+2)
 	for i := range frames {
 		f := &frames[i]
 		f.x, f.width = next[f.Depth], f.width/whole
@@ -107,14 +118,14 @@ func (g *graph) write(w io.Writer, root report.Node) error {
 	frames, rows := g.place(root)
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, `<?xml version="1.0" encoding="UTF-8"?>
-<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" data-margin="%d" data-char="%g">
-<title>%s</title>
-<style>%s</style>
+<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" data-margin="%d" data-char="%g" data-diff="%[10]t">
+<title>%[5]s</title>
+<style>%[6]s</style>
 <rect width="100%%" height="100%%" fill="#fff"/>
 <text id="heading" x="%[3]d" y="22">%[5]s</text>
 <text id="status" x="%[3]d" y="44" data-hint="%[7]s"/>
 <svg id="frames" x="%[3]d" y="%[8]d" width="%[9]d">
-`, width, headHeight+rows*rowHeight+margin, margin, charWidth, escape(g.title), style, escape(g.hint), headHeight, width-2*margin)
+`, width, headHeight+rows*rowHeight+margin, margin, charWidth, escape(g.title), style, escape(g.hint), headHeight, width-2*margin, g.isDiff)
 	for _, f := range frames {
 		if f.width == 0 {
 			continue
@@ -123,12 +134,32 @@ func (g *graph) write(w io.Writer, root report.Node) error {
 		fmt.Fprintf(out, `<g><title>%s&#10;%s</title><rect x="%.5f%%" y="%d" width="%.5f%%" height="%d" fill="%s"/>`,
 			escape(name), escape(g.detail(f.Node)), 100*f.x, y, 100*f.width, rowHeight-1, g.fill(f.Node))
 		if room := int((f.width*(width-2*margin) - 4) / charWidth); room >= 4 {
-			fmt.Fprintf(out, `<text x="%.3f%%" y="%d" dx="3">%s</text>`, 100*f.x, y+rowHeight-5, escape(term.Shorten(name, room)))
+			fmt.Fprintf(out, `<text x="%.3f%%" y="%d" dx="3">%s</text>`, 100*f.x, y+rowHeight-5, escape(label(name, room)))
 		}
 		fmt.Fprintln(out, "</g>")
 	}
-	fmt.Fprintf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script)
+	// Frames too narrow to draw add up, so a search needs each function's true share.
+	fmt.Fprint(out, "</svg>\n"+`<metadata id="shares">`)
+	for _, f := range g.top.Functions {
+		fmt.Fprintf(out, "%.4g %s\n", 100*float64(f.Total)/float64(max(g.Total, 1)), escape(f.Name))
+	}
+	fmt.Fprintf(out, "</metadata>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script)
 	return out.Flush()
+}
+
+// lastWord finds a function's own name, with that of its closure if it is one.
+var lastWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\w+(?:\.func[\d.]+)?$`) })
+
+// label fits a name in a frame. The script has its twin.
+func label(name string, room int) string {
+	if term.Width(name) <= room {
+		return name
+	}
+	short := []rune(cmp.Or(lastWord().FindString(name), name))
+	if len(short) > room {
+		return string(short[:room-1]) + "…"
+	}
+	return term.Shorten(string(short), room) // in case of wide characters
 }
 
 func escape(s string) string {

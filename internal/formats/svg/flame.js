@@ -24,6 +24,11 @@
     g.onmouseleave = () => (status.textContent = resting);
   }
 
+  const shares = [...document.getElementById("shares").textContent.matchAll(/^(\S+) (.*)$/gm)].map(([, share, name]) => ({
+    share: Number(share),
+    name,
+  }));
+
   const box = create("foreignObject");
   const input = document.createElementNS("http://www.w3.org/1999/xhtml", "input");
   input.placeholder = "Search (/)";
@@ -36,11 +41,9 @@
   let resting = "";
 
   function shorten(name, room) {
-    if (name.length > room) name = name.replace(/(?:[\w.~-]+\/)+/g, "");
-    const chars = [...name];
-    if (chars.length <= room) return name;
-    const head = Math.floor((room - 1) / 3);
-    return chars.slice(0, head).join("") + "…" + chars.slice(chars.length - (room - 1 - head)).join("");
+    if (name.length <= room) return name;
+    const chars = [...(name.match(/\w+(?:\.func[\d.]+)?$/)?.[0] ?? name)];
+    return chars.length > room ? chars.slice(0, room - 1).join("") + "…" : chars.join("");
   }
 
   function label(frame, x, pixels) {
@@ -92,17 +95,23 @@
         counted = frame.end;
       }
     }
-    status.textContent = resting = input.value ? `${share.toFixed(1)}% matches.` : status.dataset.hint;
+    const found = shares.filter((f) => matches(f.name));
+    const least = found.reduce((most, f) => Math.max(most, f.share), root.dataset.diff === "true" ? 0 : share);
+    if (input.value === "") resting = status.dataset.hint;
+    else if (found.length === 0) resting = "No function of the selection matches.";
+    else if (found.length === 1) resting = `${found[0].share.toFixed(1)}% in ${found[0].name}`;
+    else resting = `At least ${least.toFixed(1)}% in ${found.length} functions`;
+    status.textContent = resting;
   }
 
   input.oninput = search;
-  window.onresize = () => zoomed && zoom(zoomed);
+  window.onresize = () => zoom(zoomed);
   window.onkeydown = (event) => {
     if (event.key === "Escape") {
       input.value = "";
       input.blur();
       search();
-      if (zoomed) zoom(frames[0]);
+      zoom(frames[0]);
     } else if (document.activeElement !== input && event.key === "/") {
       event.preventDefault();
       input.focus();
