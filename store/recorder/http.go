@@ -103,4 +103,12 @@ func (w *responseWatcher) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return conn, buffered, err
 }
 
+// CloseNotify is deprecated, but some frameworks assert it unchecked when they stream.
+func (w *responseWatcher) CloseNotify() <-chan bool {
+	if notifier, ok := w.ResponseWriter.(interface{ CloseNotify() <-chan bool }); ok {
+		return notifier.CloseNotify()
+	}
+	return nil
+}
+
 func (w *responseWatcher) Unwrap() http.ResponseWriter { return w.ResponseWriter }

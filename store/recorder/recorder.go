@@ -43,8 +43,15 @@ type Recorder struct {
 func Start(dir string, opts *Options) (*Recorder, error) {
 	lifecycle.Lock()
 	defer lifecycle.Unlock()
-	if running.Load() != nil {
-		return nil, ErrRunning
+	if old := running.Load(); old != nil {
+		if old.quit != nil {
+			return nil, ErrRunning
+		}
+		// It was stopped during a panic, which the program has survived.
+		running.Store(nil)
+		if err := old.sink.close(); err != nil {
+			old.sink.report(err)
+		}
 	}
 	r := &Recorder{}
 	if opts != nil {
@@ -87,7 +94,8 @@ func (r *Recorder) work(ctx context.Context, loop func(context.Context)) {
 // Stop stores the last profiles, closes the session and ends every goroutine of the recorder.
 //
 // If it is deferred and runs because of a panic, it leaves the session open, so that the crash
-// and its report are recorded. A program that then recovers can call Stop again.
+// and its report are recorded. A program that then recovers can call Stop again, or Start,
+// to close it.
 func (r *Recorder) Stop() error {
 	if r == nil {
 		return nil

@@ -334,3 +334,56 @@ func TestMarkAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestStartWorksAfterAStopDuringAPanicThatWasRecovered(t *testing.T) {
+	rec, st := start(t, nil)
+	func() {
+		defer func() { _ = recover() }()
+		defer func() { check(t, rec.Stop()) }()
+		panic("survived")
+	}()
+	again, err := recorder.Start(st.Dir(), nil)
+	check(t, errors.Join(err, again.Stop()))
+	if got := collect(t, st.Sessions(t.Context(), store.Query{Status: store.Closed})); len(got) != 2 {
+		t.Errorf("%d sessions are closed", len(got))
+	}
+}
+
+func TestStopKeepsAMutexFractionThatTheProgramSetMeanwhile(t *testing.T) {
+	rec, _ := start(t, nil)
+	runtime.SetMutexProfileFraction(5)
+	check(t, rec.Stop())
+	if got := runtime.SetMutexProfileFraction(0); got != 5 {
+		t.Errorf("the fraction is %d", got)
+	}
+}
+
+func TestALostMetaFileDoesNotSplitTheSession(t *testing.T) {
+	rec, st := start(t, &recorder.Options{CPUInterval: 20 * time.Millisecond})
+	check(t, os.Remove(st.Dir()+"/meta"))
+	eventually(t, "the file to be restored", func() bool {
+		_, err := os.Stat(st.Dir() + "/meta")
+		return err == nil
+	})
+	check(t, rec.Stop())
+	if got := collect(t, st.Sessions(t.Context(), store.Query{})); len(got) != 1 {
+		t.Errorf("there are %d sessions", len(got))
+	}
+}
+
+func TestMiddlewareTellsAStreamingHandlerThatItsClientLeft(t *testing.T) {
+	told := make(chan bool, 1)
+	server := httptest.NewServer(recorder.Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		defer close(told)
+		left := w.(interface{ CloseNotify() <-chan bool }).CloseNotify()
+		w.(http.Flusher).Flush()
+		told <- <-left
+	})))
+	defer server.Close()
+	response, err := server.Client().Get(server.URL)
+	check(t, err)
+	check(t, response.Body.Close())
+	if !<-told {
+		t.Error("the handler was not told")
+	}
+}

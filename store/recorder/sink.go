@@ -41,7 +41,8 @@ func openSink(dir string, opts *Options) (*sink, error) {
 	return s, nil
 }
 
-// connect starts a session, and makes it the one that is written to.
+// connect starts a session, and makes it the one that is written to, unless the store is still the
+// same: a second session there would count the process's allocations again.
 func (s *sink) connect() error {
 	st, err := store.Open(s.dir, &s.opts.Store)
 	if err != nil {
@@ -49,6 +50,9 @@ func (s *sink) connect() error {
 	}
 	t := &target{store: st}
 	state, err := meta.Read(st.Dir())
+	if old := s.current.Load(); err == nil && old != nil && old.storeID == state.StoreID {
+		return st.Close()
+	}
 	if err == nil {
 		t.storeID = state.StoreID
 		t.session, err = st.StartSession(store.SessionOptions{Name: s.opts.Name, Labels: s.opts.Labels})
@@ -73,12 +77,16 @@ func (s *sink) connect() error {
 
 // repair starts anew if the store has been deleted or replaced, and reports whether it did.
 func (s *sink) repair() bool {
+	before := s.current.Load()
 	state, err := meta.Read(s.dir)
-	if err == nil && state.StoreID == s.current.Load().storeID {
+	if err == nil && state.StoreID == before.storeID {
 		return false
 	}
 	if err = s.connect(); err != nil {
 		s.report(fmt.Errorf("the store is broken: %w", err))
+		return false
+	}
+	if s.current.Load() == before {
 		return false
 	}
 	s.failedAt.Store(nil)

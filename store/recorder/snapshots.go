@@ -114,8 +114,8 @@ func enableContentionProfiles(wanted bool) (restore func()) {
 	mutex := wanted && runtime.SetMutexProfileFraction(-1) == 0
 	// The block rate cannot be read. Records that no recorder caused show that it has been set.
 	block := wanted && (blockRateIsOurs || pprof.Lookup("block").Count() == 0)
-	set := func(fraction int, rate time.Duration) {
-		if mutex {
+	set := func(from, fraction int, rate time.Duration) {
+		if mutex && runtime.SetMutexProfileFraction(-1) == from { // or the program has set it since
 			runtime.SetMutexProfileFraction(fraction)
 		}
 		if block {
@@ -123,8 +123,8 @@ func enableContentionProfiles(wanted bool) (restore func()) {
 		}
 	}
 	blockRateIsOurs = blockRateIsOurs || block
-	set(mutexFraction, blockRate)
-	return func() { set(0, 0) }
+	set(0, mutexFraction, blockRate)
+	return func() { set(mutexFraction, 0, 0) }
 }
 
 var blockRateIsOurs bool // guarded by lifecycle
