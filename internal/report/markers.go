@@ -27,7 +27,7 @@ type Pairing struct {
 // A track is where intervals nest.
 type track struct {
 	session store.SessionID
-	thread  *store.Thread
+	thread  store.Thread // by value, since a follower gets a new pointer each time that it looks
 	name    string
 }
 
@@ -37,7 +37,10 @@ func (p *Pairing) Add(m *store.Marker) (start store.Marker, paired bool) {
 	if p.open == nil {
 		p.open = map[track][]store.Marker{}
 	}
-	key := track{m.Session, m.Thread, m.Name}
+	key := track{session: m.Session, name: m.Name}
+	if m.Thread != nil {
+		key.thread = *m.Thread
+	}
 	if m.Phase == markers.Start {
 		p.open[key] = append(p.open[key], *m)
 	}
