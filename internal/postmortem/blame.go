@@ -15,8 +15,10 @@ func isRuntime(function string) bool {
 // dot. The recorder's middleware only passes calls on to that library, and counts as a part of it.
 func isStandard(function string) bool {
 	end := strings.IndexAny(function, "./")
+	name, _, _ := strings.Cut(function, "[")
+	inDomain := end > 0 && function[end] == '.' && strings.Contains(name, "/") // as in go.uber.org/zap
 	return isRuntime(function) || strings.Contains(function, "/store/recorder.(*responseWatcher)") ||
-		end > 0 && slices.Contains(standardFolders, function[:end]) && !strings.HasPrefix(function, "go.")
+		end > 0 && slices.Contains(standardFolders, function[:end]) && !inDomain && !strings.HasPrefix(function, "go.")
 }
 
 var standardFolders = strings.Fields(`archive bufio bytes cmp compress container context crypto database debug embed encoding

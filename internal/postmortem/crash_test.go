@@ -32,6 +32,8 @@ func TestCrashReports(t *testing.T) {
 			Fatal, "main.load", "runtime.sysMapOS"},
 		{"SIGABRT: abort\nPC=0x1 m=0\n" + goroutine("goroutine 0 gp=0x1 [idle]", "runtime.futex") + goroutine("goroutine 1 [select]", "net/http.(*Server).Serve"),
 			Signal, "net/http.(*Server).Serve", ""},
+		{"panic: x\n" + goroutine("goroutine 1 [running]", "image.NewRGBA", "image.example.com/thumbs.Resize", "main.main"),
+			Panic, "image.example.com/thumbs.Resize", ""},
 		{"panic: cut short\n\ngoroutine 1 [running]:\nmain.ma", Panic, "", ""},
 		{"words of the program's own", Unknown, "", ""},
 	} {
