@@ -44,6 +44,12 @@ const (
 	lastScrape    = 3 * time.Second // how long stopping may take
 )
 
+// refusals are the answers that waiting will not change.
+var refusals = []int{
+	http.StatusNotFound, http.StatusUnauthorized, http.StatusForbidden,
+	http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect,
+}
+
 type scraper struct {
 	Options
 	st     *store.Store
@@ -58,6 +64,7 @@ type scraper struct {
 	oldProcess bool
 	scraped    map[store.Kind]bool
 	troubles   map[string]bool // those that have been logged, and are not over
+	failed     store.Kind      // what was being asked for when the target last seemed down
 }
 
 // Run scrapes until ctx ends, and returns the sessions that it made. It waits out a target that is
@@ -103,7 +110,9 @@ func (s *scraper) round(ctx context.Context, kinds []store.Kind) (up bool, err e
 		_, unreadable := errors.AsType[contentError](err)
 		switch {
 		case err == nil:
-			up = true
+			if up = true; kind == s.failed {
+				s.failed = ""
+			}
 			if s.over(targetDown); kind == store.CPU {
 				s.over(cpuBusy)
 			}
@@ -115,7 +124,8 @@ func (s *scraper) round(ctx context.Context, kinds []store.Kind) (up bool, err e
 		case kind == store.CPU && hasStatus(err, http.StatusInternalServerError, http.StatusBadRequest):
 			up = true
 			s.trouble(cpuBusy, err)
-		case unreadable || hasStatus(err, http.StatusNotFound, http.StatusUnauthorized, http.StatusForbidden, http.StatusMovedPermanently, http.StatusFound):
+		// A kind that fails again while others answer must not starve the rest, or hurry the rounds.
+		case unreadable || hasStatus(err, refusals...) || up && kind == s.failed:
 			wrong = cmp.Or(wrong, err)
 			if s.session != nil {
 				s.logOnce(string(kind), "skipping %s profiles: %v", kind, err)
@@ -124,6 +134,7 @@ func (s *scraper) round(ctx context.Context, kinds []store.Kind) (up bool, err e
 			if s.session == nil && errors.Is(err, syscall.ECONNREFUSED) {
 				s.oldProcess = false
 			}
+			s.failed = kind
 			s.trouble(targetDown, err)
 			return false, nil
 		}
@@ -170,7 +181,7 @@ func (s *scraper) store(p *store.Profile) error {
 	if s.session != nil && !s.process.take(p) {
 		s.Log("the target has restarted")
 		s.wrote(s.session.Close())
-		s.session, s.oldProcess = nil, false
+		s.session, s.oldProcess, s.failed = nil, false, ""
 	}
 	if s.session == nil {
 		if err := s.startSession(); err != nil {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -82,5 +83,52 @@ func TestAnOutageIsAPauseAndOnlyAFallIsARestart(t *testing.T) {
 	}
 	if len(pauses) != 1 || pauses[0].Reason != targetDown || pauses[0].End.IsZero() {
 		t.Errorf("the pauses are %v", pauses)
+	}
+}
+
+func TestEveryRedirectIsAWrongAddressAndTheHostHeaderIsSent(t *testing.T) {
+	for _, code := range []int{301, 302, 303, 307, 308} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			http.Error(w, "asked for "+r.Host, code)
+		}))
+		ctx, stop := context.WithTimeout(t.Context(), 10*time.Second)
+		target, _ := ParseURL(server.URL)
+		_, err := Run(ctx, nil, Options{URL: target, Header: http.Header{"Host": {"api.test"}}, Kinds: Kinds, Interval: time.Second, Log: t.Logf})
+		if err == nil || !strings.Contains(err.Error(), "asked for api.test") {
+			t.Errorf("%d gave %v", code, err)
+		}
+		stop()
+		server.Close()
+	}
+}
+
+func TestAKindThatKeepsFailingDoesNotStarveTheRest(t *testing.T) {
+	ctx, stop := context.WithTimeout(t.Context(), 20*time.Second)
+	defer stop()
+	var askedForCPU atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case pprofPath + "/goroutine":
+			w.WriteHeader(http.StatusGatewayTimeout)
+		case pprofPath + "/profile":
+			askedForCPU.Store(true)
+			stop()
+		default:
+			_ = pprof.Write(w, &store.Profile{
+				Types:   []store.ValueType{{Name: "alloc_space", Unit: "bytes"}},
+				Samples: []store.Sample{{Stack: store.NewStack(&store.Frame{Address: 1}), Values: []int64{1}}},
+			})
+		}
+	}))
+	defer server.Close()
+	st, err := store.Open(t.TempDir(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer st.Close()
+	target, _ := ParseURL(server.URL)
+	_, err = Run(ctx, st, Options{URL: target, Kinds: []store.Kind{store.Heap, store.Goroutine, store.CPU}, Interval: time.Second, Log: t.Logf})
+	if err != nil || !askedForCPU.Load() {
+		t.Errorf("no CPU profile was asked for: %v", err)
 	}
 }

@@ -74,6 +74,7 @@ func (s *scraper) fetch(ctx context.Context, kind store.Kind) (*store.Profile, e
 		return nil, err
 	}
 	maps.Copy(request.Header, s.Header)
+	request.Host = cmp.Or(s.Header.Get("Host"), request.Host) // the client ignores it as a header
 	response, err := s.client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, failure.Err // without the URL, whose query may hold a secret
