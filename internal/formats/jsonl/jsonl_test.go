@@ -63,3 +63,14 @@ func TestTimesAndNumbersAsOtherLanguagesWriteThem(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExportedMarkerWithNoNameIsReadBack(t *testing.T) {
+	var text strings.Builder
+	if err := jsonl.NewWriter(&text).Marker(store.Marker{Category: "nameless"}); err != nil {
+		t.Fatal(err)
+	}
+	var got store.Timeline
+	if err := jsonl.Read(strings.NewReader(text.String()), "", &got); err != nil || len(got.Markers) != 1 {
+		t.Errorf("%s gave %v, %v", &text, got.Markers, err)
+	}
+}

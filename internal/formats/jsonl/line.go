@@ -76,7 +76,7 @@ type sampleLine struct {
 type markerLine struct {
 	head
 	Time     moment            `json:"time,omitzero"`
-	Name     string            `json:"name"`
+	Name     *string           `json:"name"` // an export may have an empty one
 	Type     string            `json:"type,omitempty"`
 	Category string            `json:"category,omitempty"`
 	Phase    *markers.Phase    `json:"phase,omitempty"`

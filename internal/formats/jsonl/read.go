@@ -122,7 +122,7 @@ func (p *parser) schema(l *schemaLine, _ *store.Timeline) error {
 }
 
 func (p *parser) marker(l *markerLine, into *store.Timeline) (err error) {
-	if l.Name == "" && l.Type == "" {
+	if l.Name == nil && l.Type == "" {
 		return errors.New(`a marker needs a "name"`)
 	}
 	if _, known := p.types[l.Type]; !known {
@@ -131,7 +131,7 @@ func (p *parser) marker(l *markerLine, into *store.Timeline) (err error) {
 		}
 	}
 	at := l.Time.orNow()
-	m := store.Marker{Type: p.types[l.Type], Name: l.Name, Category: l.Category, Start: at, Thread: (*store.Thread)(l.Thread)}
+	m := store.Marker{Type: p.types[l.Type], Name: *cmp.Or(l.Name, new("")), Category: l.Category, Start: at, Thread: (*store.Thread)(l.Thread)}
 	if l.Duration != nil {
 		m.Phase = markers.Interval
 	}

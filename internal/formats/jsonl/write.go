@@ -72,7 +72,7 @@ func (w *Writer) Marker(m store.Marker) (err error) {
 		}
 	}
 	l := markerLine{
-		head: head{recordMarker, m.Session}, Time: moment{m.Time()}, Name: m.Name, Type: m.Type.Name(), Category: m.Category,
+		head: head{recordMarker, m.Session}, Time: moment{m.Time()}, Name: &m.Name, Type: m.Type.Name(), Category: m.Category,
 		Phase: &m.Phase, Thread: (*Thread)(m.Thread), Data: Data(m),
 	}
 	if !m.Start.IsZero() && !m.End.IsZero() {
