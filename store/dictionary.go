@@ -23,7 +23,7 @@ type dictionary struct {
 }
 
 func newDictionary() *dictionary {
-	return &dictionary{table: &symbols.Table{}, tips: map[BlockIndex]bool{}, eventCache: newEventCache()}
+	return &dictionary{table: &symbols.Table{}, tips: map[BlockIndex]bool{}}
 }
 
 // isBloated reports whether a recording should move to a new chunk, to give its host back the

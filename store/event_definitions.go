@@ -16,23 +16,48 @@ import (
 // to the heap.
 
 type eventCache struct {
-	threads  map[Thread]localID
-	types    map[markers.ID]index.MarkerTag
-	names    map[markerName]localID
-	counters map[Counter]localID
+	threads  cache[Thread, localID]
+	types    cache[markers.ID, index.MarkerTag]
+	names    cache[markerName, localID]
+	counters cache[Counter, localID]
 }
 
 type markerName struct{ name, category string }
 
-func newEventCache() eventCache {
-	return eventCache{map[Thread]localID{}, map[markers.ID]index.MarkerTag{}, map[markerName]localID{}, map[Counter]localID{}}
+// A cache is a map that tries its latest key first. Events come in runs, and comparing a string
+// with itself is far quicker than hashing it.
+type cache[K comparable, V any] struct {
+	entries map[K]*cacheEntry[K, V]
+	latest  *cacheEntry[K, V]
+}
+
+type cacheEntry[K comparable, V any] struct {
+	key   K
+	value V
+}
+
+// get returns the value of a key, or the zero value.
+func (c *cache[K, V]) get(key *K) (value V) {
+	if c.latest == nil || c.latest.key != *key {
+		if c.latest = c.entries[*key]; c.latest == nil {
+			return value
+		}
+	}
+	return c.latest.value
+}
+
+func (c *cache[K, V]) put(key K, value V) {
+	if c.entries == nil {
+		c.entries = map[K]*cacheEntry[K, V]{}
+	}
+	c.entries[key] = &cacheEntry[K, V]{key, value}
 }
 
 func (d *dictionary) threadID(t *Thread) localID {
 	if t == nil {
 		return 0
 	}
-	id := d.threads[*t]
+	id := d.threads.get(t)
 	if id == 0 {
 		var e wire.Encoder
 		e.Text(t.Name)
@@ -42,7 +67,7 @@ func (d *dictionary) threadID(t *Thread) localID {
 		e.Text(t.ProcessName)
 		e.Text(t.ProcessType)
 		id = d.forEvents.define(kindThread, e)
-		d.threads[*t] = id
+		d.threads.put(*t, id)
 	}
 	return id
 }
@@ -55,10 +80,10 @@ func (d *dictionary) markerTag(t *markers.Type) index.MarkerTag {
 	if t == nil {
 		return 0
 	}
-	tag := d.types[t.ID()]
+	tag := d.types.get(new(t.ID()))
 	if tag == 0 {
 		tag = index.MarkerTag(d.forEvents.define(kindMarkerType, t.Append(nil)))
-		d.types[t.ID()] = tag
+		d.types.put(t.ID(), tag)
 	}
 	return tag
 }
@@ -72,13 +97,13 @@ func (r *record) markerType() *markers.Type {
 }
 
 func (d *dictionary) markerNameID(name, category string) localID {
-	id := d.names[markerName{name, category}]
+	id := d.names.get(&markerName{name, category})
 	if id == 0 {
 		var e wire.Encoder
 		e.Text(name)
 		e.Text(category)
 		id = d.forEvents.define(kindMarkerName, e)
-		d.names[markerName{strings.Clone(name), strings.Clone(category)}] = id
+		d.names.put(markerName{strings.Clone(name), strings.Clone(category)}, id)
 	}
 	return id
 }
@@ -86,7 +111,7 @@ func (d *dictionary) markerNameID(name, category string) localID {
 func (r *record) markerName() markerName { return markerName{r.Text(), r.Text()} }
 
 func (d *dictionary) counterID(c *Counter) localID {
-	id := d.counters[*c]
+	id := d.counters.get(c)
 	if id == 0 {
 		var e wire.Encoder
 		for _, text := range []string{c.Name, c.Category, c.Description, c.Unit} {
@@ -94,7 +119,7 @@ func (d *dictionary) counterID(c *Counter) localID {
 		}
 		e.Varint(c.PID)
 		id = d.forEvents.define(kindCounter, e)
-		d.counters[*c] = id
+		d.counters.put(*c, id)
 	}
 	return id
 }
@@ -109,7 +134,7 @@ const maxCachedStacks = 1 << 16
 type stackCache struct {
 	interner  *interner
 	stacks    map[Stack]symbols.StackID
-	samplings map[samplingKey]index.SeriesID
+	samplings cache[samplingKey, localID]
 }
 
 type samplingKey struct {
@@ -123,8 +148,8 @@ type samplingKey struct {
 
 // prepareCache empties the cache if it is full.
 func (d *dictionary) prepareCache() {
-	if d.interner == nil || len(d.stacks)+len(d.interner.stacks)+len(d.samplings) > maxCachedStacks {
-		d.stackCache = stackCache{newInterner(d.table), map[Stack]symbols.StackID{}, map[samplingKey]index.SeriesID{}}
+	if d.interner == nil || len(d.stacks)+len(d.interner.stacks)+len(d.samplings.entries) > maxCachedStacks {
+		d.stackCache = stackCache{interner: newInterner(d.table), stacks: map[Stack]symbols.StackID{}}
 		d.interner.anyStart = true
 	}
 }
@@ -148,18 +173,18 @@ func (d *dictionary) stackID(s *Stack, checked bool) (symbols.StackID, error) {
 }
 
 // samplingID returns the series of samples that have the labels, whose set has the ID.
-func (d *dictionary) samplingID(s *Sampling, labels []Label, set symbols.LabelsID) index.SeriesID {
+func (d *dictionary) samplingID(s *Sampling, labels []Label, set symbols.LabelsID) localID {
 	key := samplingKey{s.Kind, &s.Types[0], len(s.Types), s.DefaultType, s.Interval, set}
-	id, known := d.samplings[key]
-	if !known {
+	id := d.samplings.get(&key)
+	if id == 0 {
 		timed := &series{kind: s.Kind, types: s.Types, defaultType: s.DefaultType, timed: true, interval: s.Interval}
 		for _, l := range labels {
 			timed.labelKeys = append(timed.labelKeys, l.Key)
 		}
 		slices.Sort(timed.labelKeys)
 		timed.labelKeys = slices.Compact(timed.labelKeys)
-		id = d.seriesID(timed)
-		d.samplings[key] = id
+		id = localID(d.seriesID(timed)) + 1
+		d.samplings.put(key, id)
 	}
 	return id
 }

@@ -56,7 +56,7 @@ func (e *eventEncoder) sample(s *TimedSample) error {
 	}
 	labels := e.dict.interner.labels(s.Labels)
 	e.time(at)
-	e.Uvarint(uint64(e.dict.samplingID(sampling, s.Labels, labels)) + 1)
+	e.Uvarint(uint64(e.dict.samplingID(sampling, s.Labels, labels)))
 	e.Uvarint(uint64(e.dict.threadID(s.Thread)))
 	e.Uvarint(uint64(stack))
 	e.Uvarint(uint64(labels))

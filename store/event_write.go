@@ -119,13 +119,13 @@ func (s *Session) writeSample(sample *TimedSample) error {
 }
 
 func (s *Session) rememberSample(sample *TimedSample) {
-	last := s.lastSamples[*sample.Thread]
+	last := s.lastSamples.get(sample.Thread)
 	if last == nil {
-		if len(s.lastSamples) == maxRepeatedThreads {
-			clear(s.lastSamples) // nothing says which threads have ended
+		if len(s.lastSamples.entries) == maxRepeatedThreads {
+			clear(s.lastSamples.entries) // nothing says which threads have ended
 		}
 		last = &lastSample{}
-		s.lastSamples[*sample.Thread] = last
+		s.lastSamples.put(*sample.Thread, last)
 	}
 	*last = lastSample{
 		sampling: *defaultSampling,
@@ -146,10 +146,10 @@ func (s *Session) rememberSample(sample *TimedSample) {
 func (s *Session) RepeatSample(thread *Thread, at time.Time, values ...int64) error {
 	s.lane.symbolsMu.Lock()
 	defer s.lane.symbolsMu.Unlock()
-	if thread == nil || s.lastSamples[*thread] == nil {
+	if thread == nil || s.lastSamples.get(thread) == nil {
 		return ErrNoSample
 	}
-	last := s.lastSamples[*thread]
+	last := s.lastSamples.get(thread)
 	sample := TimedSample{Sampling: &last.sampling, Time: at, Thread: thread, Values: last.values, Labels: last.labels}
 	if last.stack.Frame != nil {
 		sample.Stack = &last.stack

@@ -106,6 +106,9 @@ func (in *interner) mapping(m *Mapping) symbols.MappingID {
 
 // labels interns a set in order of key, so that the caller's order does not matter.
 func (in *interner) labels(labels []Label) (id symbols.LabelsID) {
+	if len(labels) == 0 {
+		return 0
+	}
 	in.sorted = append(in.sorted[:0], labels...)
 	slices.SortStableFunc(in.sorted, func(a, b Label) int { return cmp.Compare(a.Key, b.Key) })
 	for _, l := range in.sorted {

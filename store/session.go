@@ -50,7 +50,7 @@ type Session struct {
 
 	// Guarded by lane.symbolsMu.
 	latest      map[lineage]*ancestor
-	lastSamples map[Thread]*lastSample
+	lastSamples cache[Thread, *lastSample]
 }
 
 // StartSession starts a session, which other processes see at once.
@@ -112,7 +112,7 @@ func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, keepWhole 
 	}
 	s := &Session{
 		st: st, id: id, header: header, levels: map[Counter]level{}, pauses: map[string]int64{},
-		latest: map[lineage]*ancestor{}, lastSamples: map[Thread]*lastSample{},
+		latest: map[lineage]*ancestor{},
 	}
 	st.retention.setImporting(id, keepWhole)
 	l, isNew := st.laneFor(s, notBefore)
