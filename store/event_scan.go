@@ -171,7 +171,8 @@ func (er *eventReader) selects(r *record, e *event, f *eventFilter) bool {
 		_, named := er.markerNames[e.name]
 		onThread, defined = onThread && (f.markerType == "" || t.Name() == f.markerType), defined && typed && named
 	case kindCounterValue:
-		onThread, defined = true, er.counters[e.counter] != nil
+		// A follower has had the levels that are carried over.
+		onThread, defined = !e.carried || f.after == nil, er.counters[e.counter] != nil
 	default:
 		return true
 	}

@@ -400,3 +400,23 @@ func TestEventsAndProfilesFromManyGoroutinesAllArrive(t *testing.T) {
 	}
 	wantTotal(t, st, store.Query{Kind: store.Heap}, int64(n))
 }
+
+func TestFollowerSeesNoCarriedLevelTwice(t *testing.T) {
+	st := newStore(t, smallBudget)
+	s := start(t, st, named("api"))
+	set := func(v float64) { check(t, s.WriteCounter(store.CounterValue{Counter: heapBytes, Value: v})) }
+	set(1)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	want := 1.0
+	for v, err := range st.FollowCounters(ctx, store.Query{}) {
+		if check(t, err); v.Value != want {
+			t.Fatalf("got %v, want %v", v.Value, want)
+		}
+		if want++; want > 3 {
+			break
+		}
+		fill(t, s, 2*smallBudget) // which carries the level on, and evicts its first copy
+		set(want)
+	}
+}

@@ -82,7 +82,9 @@ func parseCrash(text string) *Crash {
 			c.RaisedIn = raising[i-1].Function
 		}
 	}
-	c.Function = blame(c.Stack)
+	if c.Cause != Signal || !strings.HasPrefix(c.Message, "SIGQUIT") { // which lands on any goroutine
+		c.Function = blame(c.Stack)
+	}
 	return c
 }
 

@@ -34,6 +34,7 @@ func TestCrashReports(t *testing.T) {
 			Signal, "net/http.(*Server).Serve", ""},
 		{"panic: x\n" + goroutine("goroutine 1 [running]", "image.NewRGBA", "image.example.com/thumbs.Resize", "main.main"),
 			Panic, "image.example.com/thumbs.Resize", ""},
+		{"SIGQUIT: quit\n" + goroutine("goroutine 1 [select]", "main.main"), Signal, "", ""},
 		{"panic: cut short\n\ngoroutine 1 [running]:\nmain.ma", Panic, "", ""},
 		{"words of the program's own", Unknown, "", ""},
 	} {

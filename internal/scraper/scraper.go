@@ -68,7 +68,7 @@ type scraper struct {
 }
 
 // Run scrapes until ctx ends, and returns the sessions that it made. It waits out a target that is
-// down, and fails only on one that is plainly wrong, or if no session can be started.
+// down, and fails only on one that is plainly wrong, or if the first session cannot be started.
 func Run(ctx context.Context, st *store.Store, opts Options) (sessions []store.SessionID, err error) {
 	s := &scraper{Options: opts, st: st, oldProcess: true, troubles: map[string]bool{}}
 	s.Kinds = slices.DeleteFunc(slices.Clone(Kinds), func(k store.Kind) bool { return !slices.Contains(opts.Kinds, k) })
@@ -184,8 +184,10 @@ func (s *scraper) store(p *store.Profile) error {
 		s.session, s.oldProcess, s.failed = nil, false, ""
 	}
 	if s.session == nil {
-		if err := s.startSession(); err != nil {
+		if err := s.startSession(); err != nil && len(s.sessions) == 0 {
 			return err
+		} else if s.wrote(err); s.session == nil {
+			return nil
 		}
 		s.process.take(p)
 	}

@@ -189,7 +189,10 @@ func TestTheCPUProfilerIsShared(t *testing.T) {
 
 func TestAFullStoreMeansCountedDropsAndThenRecordingResumes(t *testing.T) {
 	failures := make(chan error, 1000)
-	rec, st := start(t, &recorder.Options{Store: store.Options{MaxBytes: 256 << 10}, OnError: func(err error) { failures <- err }})
+	rec, st := start(t, &recorder.Options{Store: store.Options{MaxBytes: 256 << 10}, OnError: func(err error) {
+		failures <- err
+		panic("a faulty callback must not end the program")
+	}})
 	admin, err := store.Open(st.Dir(), nil)
 	check(t, err)
 	defer admin.Close()

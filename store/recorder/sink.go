@@ -129,6 +129,7 @@ func (s *sink) report(err error) {
 	if s.opts.OnError != nil && s.reporting.CompareAndSwap(false, true) {
 		go func() {
 			defer s.reporting.Store(false)
+			defer func() { _ = recover() }() // there is nobody left to tell
 			s.opts.OnError(err)
 		}()
 	}

@@ -47,6 +47,7 @@ func (r *Recorder) recordSnapshots(ctx context.Context, again bool) {
 	}
 	watch, relaxed := memoryWatch{peak: residentBytes()}, time.Now()
 	watch.relax(r.memoryLimit())
+	var goroutinesDue time.Time
 	for pause := risingWatch; wait(ctx, pause); {
 		size := residentBytes()
 		alarm, rising := watch.observe(size)
@@ -54,7 +55,7 @@ func (r *Recorder) recordSnapshots(ctx context.Context, again bool) {
 			pause = risingWatch
 		}
 		if alarm {
-			r.recordClimb(size, watch.limit)
+			r.recordClimb(size, watch.limit, &goroutinesDue)
 		}
 		if time.Since(relaxed) > time.Minute {
 			watch.relax(r.memoryLimit())
@@ -84,14 +85,15 @@ func (r *Recorder) snapshot(kind store.Kind, baseline bool) time.Duration {
 
 // recordClimb stores what explains a rise in memory, most telling first, since the process may have
 // only moments left.
-func (r *Recorder) recordClimb(size, limit int64) {
+func (r *Recorder) recordClimb(size, limit int64, goroutinesDue *time.Time) {
 	r.sink.count(rssCounter, size)
 	r.sink.count(heapCounter, runtimeMetric(heapObjects))
 	if r.opts.HeapInterval > 0 {
 		r.snapshot(store.Heap, false)
 	}
-	if r.opts.GoroutineInterval > 0 {
-		r.snapshot(store.Goroutine, false)
+	// A leak of goroutines makes each of these dearer, so they get at most a tenth of a core.
+	if r.opts.GoroutineInterval > 0 && time.Now().After(*goroutinesDue) {
+		*goroutinesDue = time.Now().Add(10 * r.snapshot(store.Goroutine, false))
 	}
 	// A heap profile is as of an earlier garbage collection, and may miss the whole climb. Near
 	// the limit, that is worth a collection.
