@@ -90,6 +90,7 @@ func newTreeBuilder(t *symbols.Table) *treeBuilder {
 		names:    newResolver(t),
 		nodes:    make([]treeNode, t.Stacks.Len()+1),
 		frames:   make([]siteRun, t.Frames.Len()+1),
+		runs:     make([]int32, 0, 2*t.Frames.Len()),
 		lines:    make([]int32, t.Lines.Len()+1),
 	}
 }
@@ -101,6 +102,9 @@ func (b *treeBuilder) layOut() {
 	for id := symbols.StackID(stacks.Len()); id > 0; id-- {
 		if n := &b.nodes[id]; n.room > 0 || n.call == sampled {
 			stack := stacks.At(id)
+			if b.frames[stack.Frame].to == 0 {
+				b.findSites(stack.Frame)
+			}
 			n.room += int32(len(b.sites(stack.Frame)))
 			b.nodes[stack.Caller].room += n.room
 		}
@@ -127,10 +131,11 @@ func (b *treeBuilder) layOut() {
 
 // sites returns the sites of a frame, outermost first.
 func (b *treeBuilder) sites(id symbols.FrameID) []int32 {
+	return b.runs[b.frames[id].from:b.frames[id].to]
+}
+
+func (b *treeBuilder) findSites(id symbols.FrameID) {
 	run, table := &b.frames[id], b.names.table
-	if run.to != 0 {
-		return b.runs[run.from:run.to]
-	}
 	run.from = int32(len(b.runs))
 	for line := table.Frames.At(id).Innermost; ; {
 		b.runs = append(b.runs, b.site(id, line))
@@ -140,7 +145,6 @@ func (b *treeBuilder) sites(id symbols.FrameID) []int32 {
 	}
 	run.to = int32(len(b.runs))
 	slices.Reverse(b.runs[run.from:])
-	return b.runs[run.from:]
 }
 
 func (b *treeBuilder) site(frame symbols.FrameID, id symbols.LineID) int32 {

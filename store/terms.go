@@ -35,8 +35,8 @@ type Term struct {
 	Samples []Sample // each has one value, which is not 0
 }
 
-// Terms yields what CallTree would add up, for reports that keep time apart. It reads each
-// chunk once, and does not sort. A Term and its Samples are valid until the next one. Their
+// Terms yields what CallTree would add up, for reports that keep time apart. It makes one
+// pass, and does not sort. A Term and its Samples are valid until the next one. Their
 // stacks and labels stay valid, and equal stacks of one chunk are the same pointer.
 func (st *Store) Terms(ctx context.Context, q Query) iter.Seq2[*Term, error] {
 	return stream(func(yield func(*Term) bool) error {

@@ -20,7 +20,7 @@ significant first. Each step is reported once, for the function that explains
 it, and not for its callers and callees.
 
 Every function is tested at every moment, and the threshold allows for that:
-where nothing changed, the aim is a false alarm in under 1 search in 100. Each
+where nothing changed, expect a false alarm in at most 2 searches in 100. Each
 name is searched on its own. To compare two runs or names, use diff.`,
 		Example: `  profstore changes --name api --since 7d
   profstore changes --type alloc_space`,

@@ -155,6 +155,9 @@ func (a *app) printDiff(d report.Diff, opts diffOptions) error {
 	default:
 		explain("%s changed beyond noise. A cause explains its callers and callees.", term.Count(significant, "function"))
 	}
+	if d.FewProfiles && significant > 0 {
+		explain("With so few profiles, a passing phase of work also counts as a change.")
+	}
 	if len(d.Functions) == 0 {
 		return nil
 	}

@@ -36,14 +36,10 @@ sessions and averaged over time.`,
 	cmd.Flags().UintVarP(&opts.limit, "limit", "n", 20, "show this many functions, or 0 for all")
 	choiceFlag(cmd, &opts.sort, "sort", "rank by", "self", "total")
 	choiceFlag(cmd, &opts.by, "by", "a row for each", "function", "file", "line")
-	return a.readingStacks(cmd, func(q *query) error { return a.printTopAs(q, opts) })
+	return a.readingStacks(cmd, func(q *query) error { return a.printTop(q, opts) })
 }
 
-func (a *app) printTop(q *query, limit uint) error {
-	return a.printTopAs(q, topOptions{limit: limit, by: "function"})
-}
-
-func (a *app) printTopAs(q *query, opts topOptions) error {
+func (a *app) printTop(q *query, opts topOptions) error {
 	tree, err := q.source().CallTree(q.ctx)
 	if tree == nil {
 		return answerEmpty(a, q, err, report.NewTop(&store.CallTree{}))

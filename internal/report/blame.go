@@ -24,9 +24,11 @@ func (s suspect) rose() bool { return s.After > s.Before }
 // is diluted by its other work, and a callee's lacks a part of the evidence.
 func (s *shares) blame(witness suspect) suspect {
 	var suspects []suspect
+	alike := s.within(witness.function)
 	for _, f := range s.tested {
-		// One that varies wildly can have a high deviance by chance.
-		if step := s.counts(f).Test(witness.Split); step.Z >= 0.75*witness.Z || f == witness.function {
+		// One that varies wildly can have a high deviance by chance, unless its samples are
+		// mostly the witness's own.
+		if step := s.counts(f).Test(witness.Split); step.Z >= 0.75*witness.Z || alike[f] {
 			suspects = append(suspects, suspect{f, step})
 		}
 	}
@@ -71,14 +73,8 @@ var runtimeOrClosure = sync.OnceValue(func() *regexp.Regexp {
 
 // depths returns how deep each function's outermost call is, on average over its samples.
 func (s *shares) depths() []float64 {
-	byPath := make([]float64, len(s.steps))
-	for _, b := range s.bins {
-		for _, c := range b.cells {
-			byPath[c.path] += float64(c.value)
-		}
-	}
 	depths, weights, outermost := make([]float64, len(s.names)), make([]float64, len(s.names)), make([]int, len(s.names))
-	for id, v := range byPath {
+	for id, v := range s.byPath {
 		if v == 0 || s.excluded[id] {
 			continue
 		}
@@ -94,4 +90,22 @@ func (s *shares) depths() []float64 {
 		depths[f] /= max(weights[f], 1)
 	}
 	return depths
+}
+
+// within marks the functions most of whose samples pass through f.
+func (s *shares) within(f functionID) []bool {
+	through, balance := s.through(f, nil), make([]float64, len(s.names))
+	for id, v := range s.byPath {
+		if !through[id] {
+			v = -v
+		}
+		if v != 0 && !s.excluded[id] {
+			s.eachFunction(pathID(id), func(other functionID) { balance[other] += v })
+		}
+	}
+	marks := make([]bool, len(balance))
+	for other, v := range balance {
+		marks[other] = v > 0
+	}
+	return marks
 }

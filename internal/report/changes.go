@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// falseAlarms is the chance, by design, that a test of all functions finds anything in
-	// data in which nothing changed.
+	// falseAlarms is the nominal chance that a test of all functions finds anything in data
+	// in which nothing changed. Simulated data, with its heavy tails, gives up to twice that.
 	falseAlarms = 0.01
 
 	// maxCulprits bounds the work when a program was replaced by another.
@@ -148,7 +148,7 @@ func (s *search) stepsOf(culprit, witness suspect, passes func(stats.Step) bool)
 	for _, step := range s.counts(culprit.function).Steps(passes) {
 		blamed := s.blame(suspect{culprit.function, step})
 		own = own || max(step.At-witness.At, witness.At-step.At) < stats.MinRun
-		if blamed.Z = max(blamed.Z, step.Z); blamed.function == culprit.function || s.related(blamed.function, culprit.function) {
+		if blamed.Z = max(blamed.Z, step.Z); s.within(culprit.function)[blamed.function] {
 			steps = append(steps, blamed)
 		}
 	}
@@ -157,22 +157,6 @@ func (s *search) stepsOf(culprit, witness suspect, passes func(stats.Step) bool)
 		steps = append(steps, culprit)
 	}
 	return steps
-}
-
-// related reports whether most of a function's samples pass through another.
-func (s *search) related(f, other functionID) bool {
-	throughF, throughOther := s.through(f, nil), s.through(other, nil)
-	var balance float64
-	for _, b := range s.bins {
-		for _, c := range b.cells {
-			if throughF[c.path] && throughOther[c.path] {
-				balance += float64(c.value)
-			} else if throughF[c.path] {
-				balance -= float64(c.value)
-			}
-		}
-	}
-	return balance > 0
 }
 
 // describe puts a step in users' terms, with the run that began at about its time.

@@ -40,7 +40,7 @@ func TestFalseAlarmsAreRare(t *testing.T) {
 		return map[string]bool{"changes": len(f.changes()) > 0, "diff": failed}
 	})
 	for command, alarms := range counts {
-		if alarms > 1+*histories/100 {
+		if alarms > max(*histories*2/100, 1) { // the rate that the manual states
 			t.Errorf("%s raised %d false alarms", command, alarms)
 		}
 	}

@@ -34,6 +34,8 @@ type Diff struct {
 	Scale         float64       `json:"scale"` // what the base was multiplied by
 	Duration      time.Duration `json:"duration"`
 	BaseDuration  time.Duration `json:"base_duration"`
+	// FewProfiles says that there were too few to show how the program varies by itself.
+	FewProfiles bool `json:"few_profiles"`
 	Difference
 	// Functions has those that differ: the responsible, then the significant, then the
 	// rest, each by the size of the change.
@@ -170,6 +172,7 @@ func (d *Diff) judge(all *paths, histories [2]*history) {
 	baseBins, bins := histories[0].finish(), histories[1].finish()
 	s := newShares(all, slices.Concat(baseBins, bins), max(histories[0].persistence(), histories[1].persistence()), 0)
 	split := stats.Split{At: len(baseBins), To: len(s.bins)}
+	d.FewProfiles = len(s.bins) < MinMoments
 	threshold := stats.Threshold(falseAlarms, 2*len(s.tested)+1)
 
 	among := slices.Clone(s.totals)

@@ -21,6 +21,7 @@ type shares struct {
 	totals  []float64   // by bin
 	quantum float64     // of the totals
 
+	byPath   []float64    // over all bins
 	excluded []bool       // by path
 	scratch  stats.Counts // for counts
 }
@@ -42,6 +43,7 @@ func newShares(p *paths, bins []*bin, persistence, least float64) *shares {
 		}
 	}
 	for id, m := range byPath {
+		s.byPath = append(s.byPath, m.value)
 		if add(&whole, m.value, m.variance); m.value > 0 {
 			p.eachFunction(pathID(id), func(f functionID) { add(&byFunction[f], m.value, m.variance) })
 		}

@@ -45,9 +45,9 @@ func NewTop(tree *store.CallTree) *Top { return NewTopBy(tree, ByFunction) }
 
 // NewTopBy is NewTop for any Grouping.
 func NewTopBy(tree *store.CallTree, group Grouping) *Top {
-	top := &Top{Measure: measureOf(tree.Kind, tree.Type), Total: tree.Total, Functions: []Function{}}
-	byName, bySite := map[string]int32{}, make([]int32, len(tree.Sites)) // positions, from 1
-	var depths []int32
+	top := &Top{Measure: measureOf(tree.Kind, tree.Type), Total: tree.Total, Functions: make([]Function, 0, len(tree.Sites))}
+	byName, bySite := make(map[string]int32, len(tree.Sites)/4), make([]int32, len(tree.Sites)) // positions, from 1
+	depths := make([]int32, 0, len(tree.Sites))
 
 	// A function's total is what is charged between entering and leaving it. Only its
 	// outermost call counts, so a recursive one counts once.

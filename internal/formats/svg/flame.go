@@ -148,11 +148,14 @@ func (g *graph) write(w io.Writer, root report.Node) error {
 }
 
 // lastWord finds a function's own name, with that of its closure if it is one.
-var lastWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\w+(?:\.func[\d.]+)?$`) })
+var lastWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\w+(?:\.func[\d.]+)?(?:-range\d+)*$`) })
 
 // label fits a name in a frame. The script has its twin.
 func label(name string, room int) string {
 	if term.Width(name) <= room {
+		return name
+	}
+	if name = name[strings.LastIndexByte(name, '/')+1:]; term.Width(name) <= room {
 		return name
 	}
 	short := []rune(cmp.Or(lastWord().FindString(name), name))

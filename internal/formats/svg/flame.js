@@ -41,8 +41,9 @@
   let resting = "";
 
   function shorten(name, room) {
+    if (name.length > room) name = name.slice(name.lastIndexOf("/") + 1);
     if (name.length <= room) return name;
-    const chars = [...(name.match(/\w+(?:\.func[\d.]+)?$/)?.[0] ?? name)];
+    const chars = [...(name.match(/\w+(?:\.func[\d.]+)?(?:-range\d+)*$/)?.[0] ?? name)];
     return chars.length > room ? chars.slice(0, room - 1).join("") + "…" : chars.join("");
   }
 
