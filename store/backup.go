@@ -69,7 +69,8 @@ func (st *Store) copyCrashFiles(to string) error {
 			return err
 		}
 	}
-	return sys.SyncDir(to)
+	backup := filepath.Dir(to)
+	return errors.Join(sys.SyncDir(to), sys.SyncDir(filepath.Dir(backup)))
 }
 
 // copyFile keeps the file's time, which is that of the crash.

@@ -2,9 +2,9 @@ package faults
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -94,6 +94,7 @@ func TestRandomCorruptionNeverGivesASilentWrongAnswer(t *testing.T) {
 		check(b, err)
 		damage := verify(b, dir)
 		wantHonest(b, got, want, path, damage)
+		wantHonestSums(b, dir, want)
 		if target == "index" && len(got.warnings) > 0 {
 			b.Fatalf("the index has changed an answer: %v", got.warnings)
 		}
@@ -122,6 +123,28 @@ func TestRandomCorruptionNeverGivesASilentWrongAnswer(t *testing.T) {
 	t.Logf("%d corruptions: %v", rounds, hit)
 }
 
+// wantHonestSums checks the queries that use the index to skip the most.
+func wantHonestSums(t failer, dir string, want *reading) {
+	t.Helper()
+	for _, seqs := range [][2]int{{0, 1000}, {20, 30}} {
+		var total int64
+		for k := range want.records {
+			if k.seq%turns == cpuTurn && seqs[0] <= k.seq && k.seq < seqs[1] {
+				for _, s := range k.profile().Samples {
+					total += s.Values[0]
+				}
+			}
+		}
+		q := store.Query{Type: "cpu", Since: key{seq: seqs[0]}.time(), Until: key{seq: seqs[1]}.time()}
+		tree, err := reader(t, dir).CallTree(context.Background(), q)
+		if !errors.Is(err, store.ErrPartial) {
+			if check(t, err); tree.Total != total {
+				t.Fatalf("the total of %v is silently %d, and not %d", seqs, tree.Total, total)
+			}
+		}
+	}
+}
+
 // wantHonest checks that whatever got lacks was in the damaged file, and that both the query and
 // verify say so.
 func wantHonest(t failer, got, want *reading, path string, damage []store.Damage) {
@@ -142,7 +165,7 @@ func wantHonest(t failer, got, want *reading, path string, damage []store.Damage
 			t.Fatalf("%v is lost, and verify does not say so", k)
 		}
 	}
-	for k := range maps.Keys(got.records) {
+	for k := range got.records {
 		if want.records[k] == 0 {
 			t.Fatalf("%v was never written", k)
 		}
