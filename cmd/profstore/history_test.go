@@ -97,10 +97,10 @@ func TestGoBuildOptimizesWithAnExport(t *testing.T) {
 		check(t, os.WriteFile(in("cpu.pb.gz"), recorded, 0o600))
 		u.run("import", in("cpu.pb.gz"), "testdata/profiles/heap.pb.gz")
 	}
-	u.run("export", "-o", in("default.pgo"))
+	u.run("export", "-o", in("week.pgo"))
 
 	// -pgo would rebuild the standard library too. This is what it does for one package.
-	run(goTool, "tool", "preprofile", "-i", "default.pgo", "-o", "edges")
+	run(goTool, "tool", "preprofile", "-i", "week.pgo", "-o", "edges")
 	if _, said := run(goTool, "build", "-gcflags=-m -pgoprofile="+in("edges"), "-o", "hot.exe", "main.go"); !strings.Contains(said, inlined) {
 		t.Errorf("the export did not make mix hot:\n%s", said)
 	}
