@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -27,13 +26,19 @@ func benchAppend(e *env) error {
 	if err := e.appendLatency(); err != nil {
 		return err
 	}
-	fmt.Printf("  of %d entries, after kill -9\n", entriesBeforeKill)
+	fmt.Printf("  %d entries and then kill -9, %d times\n", entriesBeforeKill, kills)
 	for i, l := range logs {
-		kept, err := e.keptAfterKill(i)
-		if err != nil {
-			return fmt.Errorf("%s: %w", l.name, err)
+		lossy := 0
+		for range kills {
+			kept, err := e.keptAfterKill(i)
+			if err != nil {
+				return fmt.Errorf("%s: %w", l.name, err)
+			}
+			if kept < entriesBeforeKill {
+				lossy++
+			}
 		}
-		fmt.Printf("  %-28s %10d are on disk\n", l.name, kept)
+		fmt.Printf("  %-28s %10d kills lost entries\n", l.name, lossy)
 	}
 	return nil
 }
@@ -70,7 +75,7 @@ func (e *env) appendLatency() error {
 	return err
 }
 
-const entriesBeforeKill = 1000
+const entriesBeforeKill, kills = 1000, 20
 
 // appendAndDie is the child: "die LOG DIR".
 func appendAndDie(args []string) error {
@@ -90,8 +95,8 @@ func appendAndDie(args []string) error {
 }
 
 func (e *env) keptAfterKill(i int) (int, error) {
-	dir := filepath.Join(e.scratch, fmt.Sprint("killed", i))
-	if err := os.Mkdir(dir, 0o700); err != nil {
+	dir, err := os.MkdirTemp(e.scratch, "killed")
+	if err != nil {
 		return 0, err
 	}
 	said, err := child("die", strconv.Itoa(i), dir).CombinedOutput()

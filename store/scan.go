@@ -15,6 +15,11 @@ func newRecord(b mmapring.Block) record {
 	return record{index: b.Index, next: b.Next, kind: recordKind(b.Entry[0]), Decoder: wire.NewDecoder(b.Entry[1:])}
 }
 
+// damage describes why r has failed.
+func (r *record) damage(path string) *chunkmgr.DamageError {
+	return &chunkmgr.DamageError{Path: path, Offset: r.index.Offset(), Cause: fmt.Errorf("%v record: %w", r.kind, r.Err())}
+}
+
 // scanRecords visits the records in [from, to). A record is valid only during its
 // visit, and is damaged if the visit leaves it failed. Damage goes to the log; with no
 // log, the first ends the scan and is returned.
@@ -26,7 +31,7 @@ func scanRecords(chunk *chunkmgr.Reader, from, to uint32, log *damageLog, visit 
 			if visit(&r); r.Err() == nil {
 				continue
 			}
-			err = &chunkmgr.DamageError{Path: chunk.Path, Offset: r.index.Offset(), Cause: fmt.Errorf("%v record: %w", r.kind, r.Err())}
+			err = r.damage(chunk.Path)
 		}
 		if log == nil {
 			return err

@@ -143,15 +143,23 @@ func (sel *selection) replayProfiles(ctx context.Context, refs []profileRef, nee
 	}
 	last := refs[len(refs)-1]
 	replay := newReplay(last.chunk, func(s *series) bool { return followed[s.lineage()] })
-	needed := func(span index.Span) bool { return holdsProfiles(span) && span.Offset <= last.index.Offset() }
-	return sel.scan(ctx, last.chunk, needed, func(r *record) {
-		if r.index > last.index {
-			return
-		}
-		if p := replay.read(r, wanted); p != nil && wanted[p.index] {
+	ahead := sel.scanAhead(ctx, last.chunk, last.index, func(r record) bool {
+		head := r.profileHead(len(last.chunk.series))
+		return r.Err() != nil || wanted[r.index] || replay.followed[head.series]
+	})
+	defer ahead.stop()
+	for next := range ahead.profiles {
+		*replay.table = next.table
+		if p := replay.read(&next.record, wanted); next.Err() != nil {
+			sel.damage.add(next.damage(last.chunk.Path))
+		} else if p != nil && wanted[p.index] {
 			visit(replay, p)
 		}
-	})
+	}
+	for _, damage := range ahead.damage.first {
+		_ = sel.damage.absorb(damage) // it is all damage
+	}
+	return ahead.err
 }
 
 // byChunk splits refs, which are by index, into one run for each chunk.

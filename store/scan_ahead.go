@@ -1,0 +1,58 @@
+package store
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/internal/symbols"
+	"github.com/profstore/profstore/internal/wire"
+)
+
+// A lookahead reads a chunk and decodes its symbols on another core, while its caller adds up
+// the profiles.
+type lookahead struct {
+	profiles <-chan pendingProfile
+	stop     func() // ends it early, and waits for that
+
+	// Set once profiles is closed.
+	damage damageLog
+	err    error
+}
+
+// A pendingProfile is a copy of a profile record, and the symbols before it. A table only ever
+// grows, so a copy of one can be read while the original is extended.
+type pendingProfile struct {
+	record
+	table symbols.Table
+}
+
+// scanAhead delivers the profiles of c, up to last, that want accepts. want runs on another goroutine.
+func (cat *catalog) scanAhead(ctx context.Context, c *chunkEntry, last BlockIndex, want func(record) bool) *lookahead {
+	ctx, cancel := context.WithCancel(ctx)
+	profiles := make(chan pendingProfile, 32)
+	ahead := &lookahead{profiles: profiles, stop: func() {
+		cancel()
+		for range profiles { //nolint:revive // draining lets the scan run to its next check
+		}
+	}}
+	go func() {
+		defer close(profiles)
+		own := catalog{st: cat.st} // for a damage log of its own
+		var table symbols.Table
+		needed := func(span index.Span) bool { return holdsProfiles(span) && span.Offset <= last.Offset() }
+		ahead.err = own.scan(ctx, c, needed, func(r *record) {
+			switch {
+			case r.index > last:
+			case r.kind == kindSymbols:
+				table.Extend(&r.Decoder)
+			case r.kind == kindProfile && want(*r):
+				copied := *r
+				copied.Decoder = wire.NewDecoder(bytes.Clone(r.Rest()))
+				profiles <- pendingProfile{copied, table}
+			}
+		})
+		ahead.damage = own.damage
+	}()
+	return ahead
+}
