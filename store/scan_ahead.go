@@ -33,7 +33,7 @@ func (cat *catalog) scanAhead(ctx context.Context, c *chunkEntry, last BlockInde
 	profiles := make(chan pendingProfile, 32)
 	ahead := &lookahead{profiles: profiles, stop: func() {
 		cancel()
-		for range profiles { //nolint:revive // draining lets the scan run to its next check
+		for range profiles { // draining lets the scan run to its next check
 		}
 	}}
 	go func() {

@@ -1,7 +1,6 @@
 package recorder_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -163,14 +162,16 @@ func pauses(t *testing.T, st *store.Store) []store.Pause {
 }
 
 func TestTheCPUProfilerIsShared(t *testing.T) {
-	var theirs bytes.Buffer
-	check(t, pprof.StartCPUProfile(&theirs))
+	theirs, err := os.Create(t.TempDir() + "/cpu.pprof")
+	check(t, err)
+	defer theirs.Close()
+	check(t, pprof.StartCPUProfile(theirs))
 	rec, st := start(t, &recorder.Options{CPUInterval: 20 * time.Millisecond})
 	if got := pauses(t, st); len(got) != 1 || !strings.Contains(got[0].Reason, "something else") {
 		t.Errorf("the pauses are %v", got)
 	}
 	time.Sleep(100 * time.Millisecond)
-	if theirs.Len() > 0 {
+	if stat, err := theirs.Stat(); err != nil || stat.Size() > 0 {
 		t.Error("the recorder stopped somebody else's profile")
 	}
 	pprof.StopCPUProfile()
