@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/profstore/profstore/internal/meta"
-	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -30,36 +29,6 @@ type configJSON struct {
 	evictedJSON
 }
 
-// limitFlags are a size and an age, as typed and as parsed.
-type limitFlags struct {
-	size, age string
-	store.Limits
-}
-
-func (f *limitFlags) parse() (err error) {
-	if f.size != "" {
-		f.MaxBytes, err = selection.ParseSize(f.size)
-	}
-	if f.age != "" && f.age != "none" && err == nil {
-		f.MaxAge, err = selection.ParseAge(f.age)
-	}
-	if err != nil {
-		return usageError{err}
-	}
-	return nil
-}
-
-// over returns the limits that were given, with those of base for the rest.
-func (f *limitFlags) over(base store.Limits) store.Limits {
-	if f.size != "" {
-		base.MaxBytes = f.MaxBytes
-	}
-	if f.age != "" {
-		base.MaxAge = f.MaxAge
-	}
-	return base
-}
-
 func (a *app) configCommand() *cobra.Command {
 	var given limitFlags
 	var group string
@@ -74,11 +43,8 @@ A store is private to its owner, unless --group lets a group read and write it.`
 		Example: "  profstore config --max-size 64MiB --max-age 30d",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			if err := given.parse(); err != nil {
+			if err := given.check(); err != nil {
 				return err
-			}
-			if err := given.over(store.Limits{MaxBytes: 1 << 30}).Check(); err != nil {
-				return usageError{err}
 			}
 			if group != "" {
 				if err := a.share(group); err != nil {
