@@ -23,6 +23,9 @@ func priceItems(items []uint64) {
 	}
 }
 
+// The race detector would take this function's CPU samples for its own calls.
+//
+//go:norace
 //go:noinline
 func matchCoupons(items []uint64, cancelled func() bool) (candidates [][]uint64) {
 	for i, a := range items {
