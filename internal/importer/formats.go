@@ -9,56 +9,48 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profstore/profstore/internal/formats/firefox"
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/jsonl"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/store"
 )
 
-// content is what a file holds: a profile or a timeline.
-type content struct {
-	program  string // the name of what was profiled, if the file has it
-	profile  *store.Profile
-	timeline store.Timeline
-}
-
 // A format is one kind of file that is read whole.
 type format struct {
 	recognise func(data []byte) bool
-	parse     func(data []byte, fileName string) (content, error)
+	parse     func(data []byte, from formats.Source) (formats.Content, error)
 }
 
-// formats are tried in order. pprof is last, since only parsing tells its legacy forms.
-var formats = []format{
-	{firefox.Recognise, parseFirefox},
-	{func(data []byte) bool { return !isJSON(data) }, parsePprof},
-}
+// known are tried in order. pprof is last, since only parsing tells its legacy forms.
+var known = append(structuredFormats,
+	format{func(data []byte) bool { return !isJSON(data) }, parsePprof},
+)
 
 const knownFormats = "pprof, the Firefox Profiler's formats and jsonl"
 
 // parse returns the checked content of a file. kind, if given, overrides the file's own.
-func parse(data []byte, in *input, kind store.Kind) (c content, err error) {
-	i := slices.IndexFunc(formats, func(f format) bool { return f.recognise(data) })
+func parse(data []byte, in *input, kind store.Kind) (c formats.Content, err error) {
+	i := slices.IndexFunc(known, func(f format) bool { return f.recognise(data) })
 	if i < 0 {
-		return content{}, unrecognised(data)
+		return formats.Content{}, unrecognised(data)
 	}
-	c, err = formats[i].parse(data, in.name)
+	c, err = known[i].parse(data, formats.Source{Name: in.name, Time: in.modTime})
 	if errors.Is(err, pprof.ErrNotPprof) {
-		return content{}, unrecognised(data)
+		return formats.Content{}, unrecognised(data)
 	}
-	if p := c.profile; p != nil && err == nil {
+	if p := c.Profile; p != nil && err == nil {
 		p.Kind, p.Time = cmp.Or(kind, p.Kind), cmp.Or(p.Time, in.modTime)
 		err = p.Check()
 	} else if err == nil {
-		for _, s := range c.timeline.Samples {
+		for _, s := range c.Timeline.Samples {
 			s.Sampling.Kind = cmp.Or(kind, s.Sampling.Kind)
 		}
-		if err = c.timeline.Check(); c.timeline.Len() == 0 {
+		if err = c.Timeline.Check(); c.Timeline.Len() == 0 {
 			err = errors.New("it holds no samples, markers or counters")
 		}
 	}
 	if err != nil {
-		return content{}, err
+		return formats.Content{}, err
 	}
 	return c, nil
 }
@@ -85,23 +77,15 @@ func unrecognised(data []byte) error {
 	return fmt.Errorf("not a profile that can be imported; the formats are %s", knownFormats)
 }
 
-func parsePprof(data []byte, fileName string) (content, error) {
-	p, err := pprof.Parse(data, fileName)
+func parsePprof(data []byte, from formats.Source) (formats.Content, error) {
+	p, err := pprof.Parse(data, from.Name)
 	if err != nil {
-		return content{}, err
+		return formats.Content{}, err
 	}
-	c := content{profile: p}
+	c := formats.Content{Profile: p}
 	if len(p.Mappings) > 0 && !strings.HasPrefix(p.Mappings[0].File, "[") {
 		path := strings.TrimSuffix(p.Mappings[0].File, " (deleted)")
-		c.program = path[strings.LastIndexAny(path, `/\`)+1:]
+		c.Program = path[strings.LastIndexAny(path, `/\`)+1:]
 	}
 	return c, nil
-}
-
-func parseFirefox(data []byte, _ string) (content, error) {
-	r, err := firefox.Parse(data)
-	if err != nil {
-		return content{}, err
-	}
-	return content{program: r.Name, timeline: r.Timeline}, nil
 }

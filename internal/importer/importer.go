@@ -156,7 +156,7 @@ func (r *run) store(ctx context.Context, p part) error {
 	if p.from == r.abandoned {
 		return nil
 	}
-	if p.profile != nil || p.timeline.Len() > 0 {
+	if p.Profile != nil || p.Timeline.Len() > 0 {
 		if r.session == nil {
 			if err := r.open(ctx, &p); err != nil {
 				return err
@@ -178,10 +178,10 @@ func (r *run) store(ctx context.Context, p part) error {
 
 func (r *run) write(p *part) (err error) {
 	var receipt store.Receipt
-	if p.profile != nil {
-		receipt, err = r.session.WriteProfile(p.profile)
+	if p.Profile != nil {
+		receipt, err = r.session.WriteProfile(p.Profile)
 	} else {
-		err = r.session.WriteTimeline(&p.timeline)
+		err = r.session.WriteTimeline(&p.Timeline)
 	}
 	if err != nil {
 		return err
@@ -202,7 +202,7 @@ func (r *run) open(ctx context.Context, first *part) (err error) {
 		return err
 	}
 	r.session, err = r.st.StartSession(store.SessionOptions{
-		Name: cmp.Or(r.opts.Name, first.program, "imported"), Labels: r.opts.Labels,
+		Name: cmp.Or(r.opts.Name, first.Program, "imported"), Labels: r.opts.Labels,
 		Imported: true, Endless: first.from.pipe && !first.last,
 	})
 	return err

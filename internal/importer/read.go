@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/jsonl"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/store"
@@ -30,7 +31,7 @@ var errEmpty = errors.New("the file is empty; a Go program that is killed leaves
 
 // A part is what is committed at once: a whole file, or the lines that arrived together.
 type part struct {
-	content
+	formats.Content
 	from *input
 	last bool
 	err  error // what is wrong with the file after this part
@@ -41,19 +42,19 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 	final := part{from: in, last: true}
 	// Lines are passed on before each read that might wait, so none sits in a buffer.
 	beforeRead := func() error {
-		if final.timeline.Len() > 0 {
-			emit(part{from: in, content: content{timeline: final.timeline}})
-			final.timeline = store.Timeline{}
+		if final.Timeline.Len() > 0 {
+			emit(part{from: in, Content: formats.Content{Timeline: final.Timeline}})
+			final.Timeline = store.Timeline{}
 		}
 		return ctx.Err()
 	}
 	final.err = in.withText(beforeRead, func(text *text) error {
 		if text.isLines() {
-			return jsonl.Read(text, kind, &final.timeline)
+			return jsonl.Read(text, kind, &final.Timeline)
 		}
 		data, err := text.readAll()
 		if err == nil {
-			final.content, err = parse(data, in, kind)
+			final.Content, err = parse(data, in, kind)
 		}
 		return err
 	})
@@ -161,7 +162,7 @@ func (t *text) readAll() (data []byte, err error) {
 // name of the profiled program, if the profile has it.
 func ReadProfile(r io.Reader, kind store.Kind) (p *store.Profile, program string, err error) {
 	in := &input{open: func() (io.ReadCloser, error) { return io.NopCloser(r), nil }, modTime: time.Now()}
-	var c content
+	var c formats.Content
 	err = in.withText(func() error { return nil }, func(text *text) error {
 		data, err := text.readAll()
 		if err == nil {
@@ -169,8 +170,8 @@ func ReadProfile(r io.Reader, kind store.Kind) (p *store.Profile, program string
 		}
 		return err
 	})
-	if err == nil && c.profile == nil {
+	if err == nil && c.Profile == nil {
 		err = pprof.ErrNotPprof
 	}
-	return c.profile, c.program, err
+	return c.Profile, c.Program, err
 }

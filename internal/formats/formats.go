@@ -1,0 +1,25 @@
+// Package formats holds what the readers of all file formats have in common.
+//
+// Each format is a package below this one, which knows nothing of files, gzip or sessions. One
+// that is read has a Recognise, which looks at the content, and a Parse.
+package formats
+
+import (
+	"time"
+
+	"github.com/profstore/profstore/store"
+)
+
+// A Source is what is known about a file, apart from what it holds.
+type Source struct {
+	Name string    // of the file, which may hint at the kind of profile
+	Time time.Time // when the recording began, for a format with no wall-clock time
+}
+
+// Content is what a file holds: a profile or a timeline, so that it is committed at once.
+type Content struct {
+	Program  string // the name of what was profiled, if the file has it
+	Profile  *store.Profile
+	Timeline store.Timeline
+	Warnings []string // what was left out, and why
+}
