@@ -107,10 +107,30 @@ func (m *Manager) survey() (map[Number]Info, error) {
 			}
 		}
 	}
+	m.closeGaps(found)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	maps.DeleteFunc(m.settled, func(n Number, _ Info) bool { return found[n].Number == 0 })
 	return found, nil
+}
+
+// closeGaps looks again at how far the live chunks go. One may have been filled between the
+// look at it and the look at its successor, which would hide blocks from the middle of a session.
+func (m *Manager) closeGaps(found map[Number]Info) {
+	var newest Number
+	for n, c := range found {
+		if c.Published != emptyExtent {
+			newest = max(newest, n)
+		}
+	}
+	for n, c := range found {
+		if c.State == Live && c.Published != emptyExtent && n < newest {
+			if again, err := m.stat(n); err == nil && again.Published.End > c.Published.End {
+				c.Published = again.Published
+				found[n] = c
+			}
+		}
+	}
 }
 
 // numberOf returns the number in a chunk's file name, or 0 for any other name.

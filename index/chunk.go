@@ -30,6 +30,7 @@ type Chunk struct {
 type Session struct {
 	ID         SessionID
 	Header     []byte // the session's own description, verbatim
+	Last       uint32 // the offset of its last block
 	Ended      bool
 	EndTime    int64
 	Times      Range // of its records, with their durations
@@ -51,6 +52,9 @@ func (c *Counts) Add(other Counts) {
 	c.Counters += other.Counters
 	c.Raw += other.Raw
 }
+
+// Total returns the number of records of all sorts.
+func (c *Counts) Total() uint64 { return c.Profiles + c.Samples + c.Markers + c.Counters + c.Raw }
 
 // A Span is an entry of the sparse block index: a run of blocks that a query reads
 // or skips as a whole. It ends where the next begins.

@@ -11,7 +11,7 @@ import (
 
 // layout numbers the encoding of an entry. An entry in any other is ignored and then
 // replaced, so it may change freely.
-const layout = 1
+const layout = 2
 
 func (n ChunkNumber) key() []byte { return binary.BigEndian.AppendUint32(nil, uint32(n)) }
 
@@ -24,6 +24,7 @@ func (c *Chunk) encode() []byte {
 	for _, s := range c.Sessions {
 		e.Uvarint(uint64(s.ID))
 		e.Bytes(s.Header)
+		e.Uvarint(uint64(s.Last))
 		e.Bool(s.Ended)
 		e.Varint(s.EndTime - c.Created)
 		s.Times.encode(&e, c.Created)
@@ -75,7 +76,7 @@ func decode(value []byte) *Chunk {
 	}
 	c := &Chunk{Number: ChunkNumber(d.Uvarint32()), Created: d.Varint(), End: d.Uvarint32()}
 	c.Sessions = wire.List(d, func() Session {
-		s := Session{ID: SessionID(d.Uvarint()), Header: d.Bytes(), Ended: d.Bool(), EndTime: c.Created + d.Varint()}
+		s := Session{ID: SessionID(d.Uvarint()), Header: d.Bytes(), Last: d.Uvarint32(), Ended: d.Bool(), EndTime: c.Created + d.Varint()}
 		s.Times = decodeRange(d, c.Created)
 		for _, n := range s.Counts.fields() {
 			*n = d.Uvarint()

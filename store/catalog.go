@@ -158,6 +158,10 @@ func (s *sessionEntry) describe() {
 	s.Samples, s.Markers, s.Counters = counts.Samples, counts.Markers, counts.Counters
 
 	last := s.lastPart()
+	s.Last = indexOf(last.chunk.Number, last.Last)
+	d = wire.NewDecoder(last.Header)
+	kept := counts.Total() - last.Counts.Total()
+	s.Evicted = max(decodeSessionHeader(&d).earlier, kept) - kept
 	lastSeen := last.chunk.Written.UnixNano()
 	switch {
 	case last.Ended:

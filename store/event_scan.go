@@ -37,13 +37,14 @@ func (sel *selection) events(ctx context.Context, f eventFilter, visit func(*eve
 			return more && (wanted[span.Offset] || span.Kinds&definitionKinds != 0 && span.Offset < last)
 		}
 		var e event
+		from := sel.firstUnread(c, &f)
 		err := sel.scan(ctx, c, needed, func(r *record) {
 			if !r.kind.isEvent() && r.kind != kindEvents {
 				reader.define(r)
 				return
 			}
 			id := r.session()
-			if !more || sel.sessions[id] == nil || r.kind != kindEvents && f.kinds&kindSet(r.kind) == 0 || r.index.Offset() < f.after[c.Number] {
+			if !more || sel.sessions[id] == nil || r.kind != kindEvents && f.kinds&kindSet(r.kind) == 0 || r.index.Offset() < from {
 				return
 			}
 			r.events(c.part(id), len(c.series), &e, func(e *event) {
@@ -57,6 +58,14 @@ func (sel *selection) events(ctx context.Context, f eventFilter, visit func(*eve
 		}
 	}
 	return nil
+}
+
+// firstUnread returns the offset in c before which the caller has had everything.
+func (sel *selection) firstUnread(c *chunkEntry, f *eventFilter) uint32 {
+	if after := sel.query.After; after.Chunk() == c.Number {
+		return max(after.Offset()+1, f.after[c.Number])
+	}
+	return f.after[c.Number]
 }
 
 // wantedSpans returns the offsets of the spans of c that may hold wanted events, and the last.
@@ -89,7 +98,7 @@ func (sel *selection) wantedSpans(c *chunkEntry, f *eventFilter) (wanted map[uin
 	wanted = map[uint32]bool{}
 	for i, span := range c.summary.Spans {
 		holds := (span.Kinds&kinds != 0 || span.Tags&tags != 0) && (f.anyTime || span.Times.Overlaps(sel.window))
-		if (holds || span.Kinds&carried != 0) && c.summary.SpanEnd(i) > f.after[c.Number] {
+		if (holds || span.Kinds&carried != 0) && c.summary.SpanEnd(i) > sel.firstUnread(c, f) {
 			wanted[span.Offset], last = true, span.Offset
 		}
 	}
@@ -171,8 +180,8 @@ func (er *eventReader) selects(r *record, e *event, f *eventFilter) bool {
 		_, named := er.markerNames[e.name]
 		onThread, defined = onThread && (f.markerType == "" || t.Name() == f.markerType), defined && typed && named
 	case kindCounterValue:
-		// A follower has had the levels that are carried over.
-		onThread, defined = !e.carried || f.after == nil, er.counters[e.counter] != nil
+		// Whoever reads on has had the levels that are carried over.
+		onThread, defined = !e.carried || f.after == nil && er.sel.query.After == 0, er.counters[e.counter] != nil
 	default:
 		return true
 	}

@@ -35,6 +35,9 @@ func (s *Session) writeEvent(kind recordKind, hasSymbols bool, encode func(*even
 		d.add(e.Encoder)
 		return nil
 	})
+	if err == nil && kind != kindPause && kind != kindOverhead {
+		s.records++
+	}
 	if cap(e.Encoder) > maxKeptScratch {
 		e.Encoder = nil
 	}

@@ -124,6 +124,7 @@ func (w *profileWrite) build(d *draft) error {
 	d.add(profileEntry(&head, &body))
 	d.onPublish = func(at BlockIndex) {
 		w.receipt.Index = at
+		s.records++
 		if w.series.chains() {
 			d.noteProfile(at, head.base)
 			s.latest[w.series.lineage()] = &ancestor{session: s.id, index: at, time: w.time, table: d.table, rows: rows}

@@ -32,6 +32,10 @@ type Query struct {
 
 	// Thread is a thread's name, its ID, or PID/ID. Profiles are of no thread.
 	Thread string
+
+	// After leaves out the records up to an index, to read a session on from where an earlier
+	// query ended. Indices rise only within a session, so give it with one.
+	After BlockIndex
 }
 
 // window returns the nanoseconds that are in the window.

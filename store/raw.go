@@ -35,13 +35,14 @@ func (s *Session) Append(data []byte) (BlockIndex, error) {
 		n := 1 + binary.PutUvarint(entry[1:], uint64(s.id))
 		return n + copy(entry[n:], data)
 	})
-	if err == nil {
-		return i, nil
-	}
 	if errors.Is(err, chunkmgr.ErrNoRoom) {
 		i, err = l.rotate(entryBuilder(append(newEntry(kindRaw, s.id), data...)))
 	}
-	return i, s.failed(err)
+	if err != nil {
+		return 0, s.failed(err)
+	}
+	s.records++
+	return i, nil
 }
 
 // ReadAt returns the data of the raw block at an index. It fails with ErrEvicted if
@@ -87,7 +88,7 @@ func (st *Store) RawBlocks(ctx context.Context, q Query) iter.Seq2[RawBlock, err
 			more := true
 			holdsRaw := func(span index.Span) bool { return more && span.Kinds&kindSet(kindRaw) != 0 }
 			err := sel.scan(ctx, c, holdsRaw, func(r *record) {
-				if r.kind != kindRaw || !more {
+				if r.kind != kindRaw || r.index <= q.After || !more {
 					return
 				}
 				if id := r.session(); sel.sessions[id] != nil {

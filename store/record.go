@@ -92,6 +92,7 @@ type sessionHeader struct {
 	start     int64
 	name      string
 	labels    map[string]string
+	earlier   uint64 // the records that earlier chunks hold, as index.Counts counts them
 }
 
 func (h *sessionHeader) entry(id SessionID) []byte {
@@ -105,6 +106,7 @@ func (h *sessionHeader) entry(id SessionID) []byte {
 		e.Text(key)
 		e.Text(h.labels[key])
 	}
+	e.Uvarint(h.earlier)
 	return e
 }
 
@@ -114,6 +116,7 @@ func decodeSessionHeader(d *wire.Decoder) sessionHeader {
 		key := d.Text()
 		h.labels[key] = d.Text()
 	}
+	h.earlier = d.Uvarint()
 	return h
 }
 

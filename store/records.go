@@ -35,7 +35,7 @@ func (st *Store) Records(ctx context.Context, q Query) iter.Seq2[Record, error] 
 				entry := *r
 				out := Record{Index: r.index, Kind: r.kind.String(), Entry: append([]byte{byte(r.kind)}, entry.Rest()...)}
 				of, times := out.describe(r, c)
-				if r.Err() == nil && (out.Session == 0 || sel.sessions[out.Session] != nil) &&
+				if r.Err() == nil && r.index > q.After && (out.Session == 0 || sel.sessions[out.Session] != nil) &&
 					(of == nil || q.selects(of)) && (times.Empty() || sel.window.Overlaps(times)) {
 					more = yield(out)
 				}

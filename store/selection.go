@@ -64,7 +64,7 @@ func (sel *selection) consider(known *sessionEntry) *selected {
 	if known.Status == Live && !known.Imported {
 		lifetime.Max = max(lifetime.Max, sel.taken)
 	}
-	if q.Name != "" && known.Name != q.Name || q.Status != 0 && known.Status != q.Status || !lifetime.Overlaps(sel.window) {
+	if q.Name != "" && known.Name != q.Name || q.Status != 0 && known.Status != q.Status || !lifetime.Overlaps(sel.window) || known.Last <= q.After {
 		return nil
 	}
 	all := known.series()
@@ -86,6 +86,9 @@ func (sel *selection) consider(known *sessionEntry) *selected {
 // chunksWith returns the chunks in which a selected session has a part that want accepts.
 func (sel *selection) chunksWith(want func(*index.Session) bool) (chunks []*chunkEntry) {
 	for _, c := range sel.chunks {
+		if indexOf(c.Number, c.summary.End) <= sel.query.After {
+			continue
+		}
 		for i := range c.summary.Sessions {
 			if p := &c.summary.Sessions[i]; sel.sessions[SessionID(p.ID)] != nil && want(p) {
 				chunks = append(chunks, c)
@@ -113,7 +116,7 @@ func (sel *selection) profiles(ctx context.Context) (refs []profileRef, err erro
 			continue
 		}
 		err := sel.scan(ctx, c, inWindow, func(r *record) {
-			if r.kind != kindProfile {
+			if r.kind != kindProfile || r.index <= sel.query.After {
 				return
 			}
 			head := r.profileHead(len(c.series))

@@ -44,6 +44,7 @@ type Session struct {
 
 	// Guarded by lane.mu.
 	closed    bool
+	records   uint64 // those that index.Counts counts
 	crashFile *os.File
 	levels    map[Counter]level
 	pauses    map[string]int64 // when each open one began, by reason
@@ -99,6 +100,7 @@ func (st *Store) ReopenSession(ctx context.Context, id SessionID) (*Session, err
 	}
 	header := known.header
 	header.continued = true
+	header.earlier = known.Evicted + known.Profiles + known.Samples + known.Markers + known.Counters + known.RawBlocks
 	return st.openSession(id, known.lastPart().chunk.Number, true, header)
 }
 
@@ -111,7 +113,7 @@ func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, keepWhole 
 		return nil, ErrClosed
 	}
 	s := &Session{
-		st: st, id: id, header: header, levels: map[Counter]level{}, pauses: map[string]int64{},
+		st: st, id: id, header: header, records: header.earlier, levels: map[Counter]level{}, pauses: map[string]int64{},
 		latest: map[lineage]*ancestor{},
 	}
 	st.retention.setImporting(id, keepWhole)
@@ -150,7 +152,7 @@ func (s *Session) join(notBefore chunkmgr.Number) (err error) {
 // preamble adds what a new chunk must know of the session. lane.mu is held.
 func (s *Session) preamble(d *draft) {
 	header := s.header
-	header.continued = true
+	header.continued, header.earlier = true, s.records
 	d.add(header.entry(s.id))
 	s.carryOver(d)
 }

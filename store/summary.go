@@ -57,15 +57,15 @@ func (s *summariser) add(r *record) {
 	switch r.kind {
 	case kindSession:
 		// A second header in one chunk reopens the session, and says nothing new of it.
-		part := s.part(r.session())
+		part := s.part(r, r.session())
 		if part.Ended = false; part.Header == nil {
 			part.Header = bytes.Clone(r.Rest())
 		}
 	case kindSessionEnd:
-		part := s.part(r.session())
+		part := s.part(r, r.session())
 		part.Ended, part.EndTime = true, r.Varint()
 	case kindRaw:
-		s.part(r.session()).Counts.Raw++
+		s.part(r, r.session()).Counts.Raw++
 	case kindSeries:
 		id, definition := r.Uvarint(), r.Rest()
 		if _, err := decodeSeries(definition); err != nil || id != uint64(len(s.Series)+1) {
@@ -75,7 +75,7 @@ func (s *summariser) add(r *record) {
 		s.Series = append(s.Series, bytes.Clone(definition))
 	case kindProfile:
 		if head := r.profileHead(len(s.Series)); r.Err() == nil {
-			part := s.part(head.session)
+			part := s.part(r, head.session)
 			part.Counts.Profiles++
 			s.noteSeries(part, head.series)
 			s.noteTimes(part, lasting(head.time, head.duration))
@@ -87,7 +87,7 @@ func (s *summariser) add(r *record) {
 		}
 	default:
 		if r.kind.isEvent() || r.kind == kindEvents {
-			part := s.part(r.session())
+			part := s.part(r, r.session())
 			r.events(part, len(s.Series), &s.event, func(e *event) { s.addEvent(part, e) })
 		}
 	}
@@ -124,7 +124,8 @@ func (s *summariser) addEvent(part *index.Session, e *event) {
 	}
 }
 
-func (s *summariser) part(id SessionID) *index.Session {
+// part returns the part of the session that r belongs to.
+func (s *summariser) part(r *record, id SessionID) *index.Session {
 	if s.last >= len(s.Sessions) || SessionID(s.Sessions[s.last].ID) != id {
 		var known bool
 		if s.last, known = s.positions[id]; !known {
@@ -132,6 +133,7 @@ func (s *summariser) part(id SessionID) *index.Session {
 			s.Sessions = append(s.Sessions, index.Session{ID: index.SessionID(id), Times: index.NoTime()})
 		}
 	}
+	s.Sessions[s.last].Last = r.index.Offset()
 	return &s.Sessions[s.last]
 }
 

@@ -34,6 +34,7 @@ func (s *Session) WriteTimeline(t *Timeline) error {
 	if err != nil {
 		return s.failed(err)
 	}
+	s.records += uint64(len(t.Samples) + len(t.Markers) + len(t.Counters))
 	for _, v := range t.Counters {
 		l, _ := s.st.clock.level(&v) // it was checked
 		s.rememberLevel(v.Counter, l)
