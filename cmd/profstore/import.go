@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/profstore/profstore/internal/importer"
+	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -20,27 +21,32 @@ func (a *app) importCommand() *cobra.Command {
 		opts    importer.Options
 		labels  []string
 		session string
+		moment  string
 		limits  limitFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
 		Short: "Store profile files as one session",
 		Long: `Store files, the files in folders, or standard input ("-") as one new session.
-The format is told from the content, gzipped or not: pprof, the Firefox Profiler's
-two formats, or jsonl.
+The format is told from the content, gzipped or not: pprof, folded stacks, the text
+of perf script, V8's .cpuprofile, Chrome trace events, speedscope, JFR, the Firefox
+Profiler's two formats, or jsonl.
 
 A file is stored whole or not at all, except that jsonl is committed line by line,
 so that a program can record through a pipe. If some files are bad, the good ones
 are stored, the bad ones are listed, and the exit status is 1.`,
 		Example: `  profstore import cpu.pprof heap.pprof --name api --label version=1.4
-  curl -s localhost:6060/debug/pprof/heap | profstore import - --name api`,
+  curl -s localhost:6060/debug/pprof/heap | profstore import - --name api
+  perf script | profstore import - --name server
+  profstore import stacks.folded --time 2026-01-31T14:00:00Z`,
 		Args:        atLeastOne("name a file, a folder, or - for standard input"),
-		Annotations: map[string]string{commandLineOnly: "session kind"},
+		Annotations: map[string]string{commandLineOnly: "session kind time"},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Name, "name", "", "the session's `name` (default: the profiled program's)")
 	flags.StringArrayVar(&labels, "label", nil, "a `key=value` label for the session (repeatable)")
 	flags.StringVar((*string)(&opts.Kind), "kind", "", "what the files measure, such as mutex or block (default: told from the content)")
+	flags.StringVar(&moment, "time", "", "when the recording began, for a file that does not say: a `time` such as 2026-01-31T14:00:00Z, or an age such as 2h (default: the file's modification time)")
 	flags.StringVar(&session, "session", "", "add to the import with this `ID`, or \"last\", instead of starting a session")
 	limits.addToWriter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -49,6 +55,9 @@ are stored, the bad ones are listed, and the exit status is 1.`,
 		}
 		if opts.Labels, err = parseLabels(labels); err != nil {
 			return err
+		}
+		if opts.Time, err = selection.ParseTime(moment, time.Now()); err != nil {
+			return usagef("--time: %v", err)
 		}
 		if session != "" {
 			if opts.Session, err = a.importTarget(cmd.Context(), session, &opts); err != nil {
@@ -140,6 +149,7 @@ type importJSON struct {
 	Session   store.SessionID  `json:"session,omitzero"`
 	Files     int              `json:"files"`
 	Failed    []failedFileJSON `json:"failed"`
+	Warnings  []warningJSON    `json:"warnings"`
 	Restarts  []string         `json:"restarts"`
 	Continues store.SessionID  `json:"continues,omitzero"`
 }
@@ -149,8 +159,20 @@ type failedFileJSON struct {
 	Error string `json:"error"`
 }
 
+type warningJSON struct {
+	File    string `json:"file"`
+	Warning string `json:"warning"`
+}
+
 func (a *app) printImport(r importer.Result, err error) error {
-	out := importJSON{Session: r.Session, Files: r.Stored, Failed: []failedFileJSON{}, Restarts: append([]string{}, r.Restarts...), Continues: r.Continues}
+	out := importJSON{
+		Session: r.Session, Files: r.Stored, Continues: r.Continues,
+		Failed: []failedFileJSON{}, Warnings: []warningJSON{}, Restarts: append([]string{}, r.Restarts...),
+	}
+	for _, w := range r.Warnings {
+		note("warning: %s: %s", term.Clean(w.File), term.Clean(w.Text))
+		out.Warnings = append(out.Warnings, warningJSON{w.File, w.Text})
+	}
 	for _, failed := range r.Failed {
 		note("profstore: %s%s", term.Clean(failed.Error()), advice(failed))
 		out.Failed = append(out.Failed, failedFileJSON{failed.File, failed.Err.Error()})

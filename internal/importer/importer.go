@@ -28,6 +28,7 @@ type Options struct {
 	Name    string          // of a new session; the default is the profiled program's
 	Labels  map[string]string
 	Kind    store.Kind // overrides the kind that a file implies
+	Time    time.Time  // of a file that holds none; the default is its modification time
 
 	Progress func(done, total int) // may be nil
 }
@@ -37,9 +38,13 @@ type Result struct {
 	Session   store.SessionID // 0 if nothing was stored
 	Stored    int             // files
 	Failed    []FileError
+	Warnings  []Warning
 	Restarts  []string        // the files in which a cumulative value fell
 	Continues store.SessionID // the earlier import that cumulative values grew from
 }
+
+// A Warning says what was left out of a file that was stored.
+type Warning struct{ File, Text string }
 
 // A FileError says why a file was not stored. Only of a file of lines does the start stay.
 type FileError struct {
@@ -59,22 +64,25 @@ func (e FileError) Unwrap() error { return e.Err }
 // Run imports the files in the order of their data's time. A bad file is listed in the
 // Result and the rest go on; an error means that the store itself could take no more.
 // Neither store nor session is created until there is a good file.
-func Run(ctx context.Context, opts Options) (result Result, err error) {
-	inputs := expand(opts.Paths, opts.Stdin, opts.StoreDir)
-	sortByTime(ctx, inputs)
+func Run(ctx context.Context, opts Options) (Result, error) {
 	r := &run{opts: opts}
-	defer func() { result, err = r.result, errors.Join(err, r.close()) }()
-	done := 0
-	for part := range readAhead(ctx, inputs, opts.Kind) {
-		if err := r.store(ctx, part); err != nil {
-			return result, err
-		}
-		if part.last && opts.Progress != nil {
-			done++
-			opts.Progress(done, len(inputs))
-		}
+	err := r.storeAll(ctx, expand(opts.Paths, opts.Stdin, opts.StoreDir))
+	if r.st != nil {
+		err = errors.Join(err, r.st.Close())
 	}
-	return result, ctx.Err()
+	return r.result, err
+}
+
+// Into imports one file into a store that stays open. It ignores the options that name a store
+// or files. A bad file is its error, a [FileError]. If ctx ends or the store fails, a Read of
+// file may still be under way when it returns.
+func Into(ctx context.Context, st *store.Store, name string, file io.Reader, opts Options) (Result, error) {
+	r := &run{opts: opts, st: st}
+	err := r.storeAll(ctx, []*input{readerInput(name, file)})
+	if err == nil && len(r.result.Failed) > 0 {
+		err = r.result.Failed[0]
+	}
+	return r.result, err
 }
 
 // sortByTime orders inputs by their data, since a shell puts heap.10 before heap.2, and
@@ -89,15 +97,15 @@ func sortByTime(ctx context.Context, inputs []*input) {
 		peekers.Go(func() {
 			for i := first; i < len(inputs) && ctx.Err() == nil; i += readers() {
 				if in := inputs[i]; in.pipe {
-					in.time = now
+					in.order = now
 				} else {
-					in.time = cmp.Or(in.peekTime(), in.modTime)
+					in.order = cmp.Or(in.peekTime(), in.Time)
 				}
 			}
 		})
 	}
 	peekers.Wait()
-	slices.SortStableFunc(inputs, func(a, b *input) int { return a.time.Compare(b.time) })
+	slices.SortStableFunc(inputs, func(a, b *input) int { return a.order.Compare(b.order) })
 }
 
 // readers is how many files are parsed at once. More would only wait for the one writer.
@@ -152,50 +160,81 @@ type run struct {
 	abandoned *input // its further parts are not stored
 }
 
+func (r *run) storeAll(ctx context.Context, inputs []*input) (err error) {
+	defer func() { err = errors.Join(err, r.closeSession()) }()
+	for _, in := range inputs {
+		in.Time = cmp.Or(r.opts.Time, in.Time)
+	}
+	sortByTime(ctx, inputs)
+	done := 0
+	for part := range readAhead(ctx, inputs, r.opts.Kind) {
+		if err := r.store(ctx, part); err != nil {
+			return err
+		}
+		if part.last && r.opts.Progress != nil {
+			done++
+			r.opts.Progress(done, len(inputs))
+		}
+	}
+	return ctx.Err()
+}
+
 func (r *run) store(ctx context.Context, p part) error {
 	if p.from == r.abandoned {
 		return nil
 	}
 	if p.Profile != nil || p.Timeline.Len() > 0 {
-		if r.session == nil {
-			if err := r.open(ctx, &p); err != nil {
-				return err
-			}
-		}
-		if err := r.write(&p); errors.Is(err, store.ErrTooLarge) || errors.Is(err, store.ErrOverflow) {
-			p.err, r.abandoned = err, p.from
-		} else if err != nil {
-			return FileError{p.from.name, err}
+		if refusal, err := r.write(ctx, &p); err != nil {
+			return err
+		} else if refusal != nil {
+			p.err, r.abandoned = refusal, p.from
 		}
 	}
 	if p.err != nil {
-		r.result.Failed = append(r.result.Failed, FileError{p.from.name, p.err})
+		r.result.Failed = append(r.result.Failed, FileError{p.from.Name, p.err})
 	} else if p.last {
 		r.result.Stored++
 	}
 	return nil
 }
 
-func (r *run) write(p *part) (err error) {
+// write stores a part. A refusal is the part's fault, and an error the store's.
+func (r *run) write(ctx context.Context, p *part) (refusal, err error) {
+	if r.session == nil {
+		// The store checks what it is given, but none is to be created for a bad file.
+		if refusal := checkContent(&p.Content); refusal != nil {
+			return refusal, nil
+		}
+		if err := r.openSession(ctx, p); err != nil {
+			return nil, err
+		}
+	}
 	var receipt store.Receipt
 	if p.Profile != nil {
 		receipt, err = r.session.WriteProfile(p.Profile)
 	} else {
 		err = r.session.WriteTimeline(&p.Timeline)
 	}
-	if err != nil {
-		return err
+	if errors.Is(err, store.ErrInvalid) || errors.Is(err, store.ErrTooLarge) || errors.Is(err, store.ErrOverflow) {
+		return err, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.from.Name, err)
 	}
 	r.result.Session, r.result.Continues = r.session.ID(), cmp.Or(r.result.Continues, receipt.Continues)
 	if receipt.Restarted {
-		r.result.Restarts = append(r.result.Restarts, p.from.name)
+		r.result.Restarts = append(r.result.Restarts, p.from.Name)
 	}
-	return nil
+	for _, text := range p.Warnings {
+		r.result.Warnings = append(r.result.Warnings, Warning{p.from.Name, text})
+	}
+	return nil, nil
 }
 
-func (r *run) open(ctx context.Context, first *part) (err error) {
-	if r.st, err = store.Open(r.opts.StoreDir, &r.opts.Store); err != nil {
-		return err
+func (r *run) openSession(ctx context.Context, first *part) (err error) {
+	if r.st == nil {
+		if r.st, err = store.Open(r.opts.StoreDir, &r.opts.Store); err != nil {
+			return err
+		}
 	}
 	if r.opts.Session != 0 {
 		r.session, err = r.st.ReopenSession(ctx, r.opts.Session)
@@ -208,17 +247,14 @@ func (r *run) open(ctx context.Context, first *part) (err error) {
 	return err
 }
 
-func (r *run) close() error {
-	if r.st == nil {
+func (r *run) closeSession() error {
+	if r.session == nil {
 		return nil
 	}
-	var err error
-	if r.session != nil {
-		err = r.session.Close()
-		if r.result.Session == 0 && r.opts.Session == 0 { // leave no empty session behind
-			_, _, pruneErr := r.st.PruneSessions(context.Background(), r.session.ID())
-			err = errors.Join(err, pruneErr)
-		}
+	err := r.session.Close()
+	if r.result.Session == 0 && r.opts.Session == 0 { // leave no empty session behind
+		_, _, pruneErr := r.st.PruneSessions(context.Background(), r.session.ID())
+		err = errors.Join(err, pruneErr)
 	}
-	return errors.Join(err, r.st.Close())
+	return err
 }

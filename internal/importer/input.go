@@ -8,17 +8,18 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/profstore/profstore/internal/formats"
 )
 
 // An input is one file to import.
 type input struct {
-	name    string
-	modTime time.Time
-	open    func() (io.ReadCloser, error)
-	size    int64
-	pipe    bool // it can be read only once, and may never end
-	err     error
-	time    time.Time // of its data, once known
+	formats.Source
+	open  func() (io.ReadCloser, error)
+	size  int64
+	pipe  bool // it can be read only once, and may never end
+	err   error
+	order time.Time // the time of its data, once known
 }
 
 // expand turns paths into inputs. A folder gives its files, at any depth, except hidden
@@ -27,10 +28,8 @@ func expand(paths []string, stdin io.Reader, storeDir string) (inputs []*input) 
 	own, _ := os.Stat(storeDir)
 	for _, path := range paths {
 		if path == "-" {
-			only := stdin
+			inputs = append(inputs, readerInput("standard input", stdin))
 			stdin = strings.NewReader("") // it can be read once
-			open := func() (io.ReadCloser, error) { return io.NopCloser(only), nil }
-			inputs = append(inputs, &input{name: "standard input", modTime: time.Now(), open: open, pipe: true})
 			continue
 		}
 		if stat, err := os.Stat(path); err != nil || !stat.IsDir() {
@@ -39,7 +38,7 @@ func expand(paths []string, stdin io.Reader, storeDir string) (inputs []*input) 
 		}
 		found := walk(path, own)
 		if len(found) == 0 {
-			found = []*input{{name: path, err: errors.New("the folder holds no files")}}
+			found = []*input{badInput(path, errors.New("the folder holds no files"))}
 		}
 		inputs = append(inputs, found...)
 	}
@@ -50,7 +49,7 @@ func walk(root string, storeDir fs.FileInfo) (inputs []*input) {
 	_ = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(root, name)
 		if err != nil {
-			inputs = append(inputs, &input{name: path, err: err})
+			inputs = append(inputs, badInput(path, err))
 			return nil //nolint:nilerr // it is reported with the other bad files
 		}
 		stat, err := os.Stat(path)
@@ -67,10 +66,19 @@ func walk(root string, storeDir fs.FileInfo) (inputs []*input) {
 }
 
 func fileInput(path string) *input {
-	in := &input{name: path, open: func() (io.ReadCloser, error) { return os.Open(path) }}
+	in := &input{Source: formats.Source{Name: path}, open: func() (io.ReadCloser, error) { return os.Open(path) }}
 	stat, err := os.Stat(path)
 	if in.err = err; err == nil {
-		in.modTime, in.size, in.pipe = stat.ModTime(), stat.Size(), !stat.Mode().IsRegular()
+		in.Time, in.size, in.pipe = stat.ModTime(), stat.Size(), !stat.Mode().IsRegular()
 	}
 	return in
+}
+
+func readerInput(name string, r io.Reader) *input {
+	open := func() (io.ReadCloser, error) { return io.NopCloser(r), nil }
+	return &input{Source: formats.Source{Name: name, Time: time.Now()}, open: open, pipe: true}
+}
+
+func badInput(name string, err error) *input {
+	return &input{Source: formats.Source{Name: name}, err: err}
 }

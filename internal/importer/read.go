@@ -54,7 +54,7 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 		}
 		data, err := text.readAll()
 		if err == nil {
-			final.Content, err = parse(data, in, kind)
+			final.Content, err = parse(data, in.Source, kind)
 		}
 		return err
 	})
@@ -158,20 +158,29 @@ func (t *text) readAll() (data []byte, err error) {
 	return data, err
 }
 
-// ReadProfile reads one pprof profile of a kind, within the limits for a file. It also returns the
-// name of the profiled program, if the profile has it.
-func ReadProfile(r io.Reader, kind store.Kind) (p *store.Profile, program string, err error) {
-	in := &input{open: func() (io.ReadCloser, error) { return io.NopCloser(r), nil }, modTime: time.Now()}
-	var c formats.Content
+// Read reads one whole file of any format, gzipped or not, within the limits for a file, and
+// returns content that a store will take. kind, if given, overrides the file's own. A zero
+// from.Time means now.
+func Read(r io.Reader, from formats.Source, kind store.Kind) (c formats.Content, err error) {
+	in := readerInput(from.Name, r)
+	in.Time = cmp.Or(from.Time, in.Time)
 	err = in.withText(func() error { return nil }, func(text *text) error {
+		isLines := text.isLines()
 		data, err := text.readAll()
-		if err == nil {
-			c, err = parse(data, in, kind)
+		switch {
+		case err != nil:
+			return err
+		case !isLines:
+			c, err = parse(data, in.Source, kind)
+			return cmp.Or(err, checkContent(&c))
+		}
+		if err = jsonl.Read(bytes.NewReader(data), kind, &c.Timeline); err == nil && c.Timeline.Len() == 0 {
+			return errNoEvents
 		}
 		return err
 	})
-	if err == nil && c.Profile == nil {
-		err = pprof.ErrNotPprof
+	if err != nil {
+		return formats.Content{}, err
 	}
-	return c.Profile, c.Program, err
+	return c, nil
 }

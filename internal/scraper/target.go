@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/internal/importer"
 	"github.com/profstore/profstore/store"
 )
@@ -86,12 +88,15 @@ func (s *scraper) fetch(ctx context.Context, kind store.Kind) (*store.Profile, e
 		return nil, &statusError{response.StatusCode, fmt.Sprintf("%s answers %s: %s", u.Path, response.Status, first)}
 	}
 	body := &watchedBody{Reader: response.Body}
-	p, program, err := importer.ReadProfile(body, kind)
+	c, err := importer.Read(body, formats.Source{}, kind)
+	if err == nil && c.Profile == nil {
+		err = pprof.ErrNotPprof
+	}
 	if err != nil {
 		return nil, cmp.Or(body.err, error(contentError{fmt.Errorf("%s: %w", u.Path, err)}))
 	}
-	s.program = program
-	return p, nil
+	s.program = c.Program
+	return c.Profile, nil
 }
 
 // watchedBody tells a connection that broke from an answer that is wrong.

@@ -19,7 +19,8 @@ import (
 const emptyStack = "<empty>"
 
 // Write writes the default type of p, sorted by stack. The format has no escapes, so a
-// semicolon in a name becomes a colon, and a control character its Go escape.
+// semicolon in a name becomes a colon. A control character becomes its Go escape, and so does
+// a first one that would make the line a comment.
 func Write(w io.Writer, p *store.Profile) error {
 	column, names, sums := p.DefaultIndex(), map[*store.Frame][]string{}, map[string]int64{}
 	var path []string
@@ -38,6 +39,9 @@ func Write(w io.Writer, p *store.Profile) error {
 		}
 		slices.Reverse(path)
 		line := cmp.Or(strings.Join(path, ";"), emptyStack)
+		if isComment([]byte(line)) {
+			line = fmt.Sprintf(`\x%02x%s`, line[0], line[1:])
+		}
 		sum := sums[line]
 		if err := tally.Add(&sum, s.Values[column]); err != nil {
 			return err

@@ -2,6 +2,7 @@
 package pprof
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -50,7 +51,9 @@ func explain(data []byte, cause error) error {
 		if _, err := profile.ParseUncompressed(data); err != nil {
 			cause = err
 		}
-	case strings.HasSuffix(cause.Error(), "unrecognized profile format") || outline.strings == 0 && !strings.HasPrefix(cause.Error(), "parsing"):
+	case strings.HasSuffix(cause.Error(), bufio.ErrTooLong.Error()) && !Recognise(data),
+		strings.HasSuffix(cause.Error(), "unrecognized profile format"),
+		outline.strings == 0 && !strings.HasPrefix(cause.Error(), "parsing"):
 		return ErrNotPprof
 	}
 	return fmt.Errorf("malformed or truncated pprof profile: %w", cause)

@@ -1,0 +1,49 @@
+package formats
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+
+	"github.com/profstore/profstore/internal/term"
+)
+
+// Lines yields the lines of a text and their numbers. A line ends in LF, CRLF or CR. It loses
+// its trailing blanks, and the byte-order mark that it has where files were joined.
+func Lines(text []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		number := 0
+		for whole := range bytes.Lines(text) {
+			for line := range bytes.SplitSeq(bytes.TrimRight(whole, "\r\n"), []byte("\r")) {
+				if number++; !yield(number, bytes.TrimRight(bytes.TrimPrefix(line, []byte("\ufeff")), " \t")) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// OddLines counts the lines of a text that have the same thing wrong with them.
+type OddLines struct {
+	count, first int
+	example      string
+}
+
+// Add counts a line.
+func (o *OddLines) Add(number int, line []byte) {
+	if o.count++; o.count == 1 {
+		o.first, o.example = number, fmt.Sprintf("%.60q", line)
+	}
+}
+
+// Warning returns no warning or one. format has a %s for "3 lines".
+func (o *OddLines) Warning(format string) []string {
+	if o.count == 0 {
+		return nil
+	}
+	where := "line"
+	if o.count > 1 {
+		where = "the first is line"
+	}
+	return []string{fmt.Sprintf("%s (%s %d: %s)", fmt.Sprintf(format, term.Count(o.count, "line")), where, o.first, o.example)}
+}

@@ -1,0 +1,102 @@
+package importer
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"sync"
+
+	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/store"
+)
+
+const knownFormats = "pprof, folded stacks, perf script, V8 .cpuprofile, Chrome trace events, speedscope, JFR, the Firefox Profiler's and jsonl"
+
+// headBytes is how much of a file tells whether it is a near miss.
+const headBytes = 2 << 10
+
+// A nearMiss is a file that people take for a profile that can be imported.
+type nearMiss struct {
+	magic string         // what it starts with
+	text  *regexp.Regexp // or else what its head matches
+	is    string
+}
+
+var nearMisses = sync.OnceValue(func() []nearMiss {
+	const (
+		perfData = "perf's binary perf.data; convert it with: perf script -i FILE | profstore import -"
+		unpack   = "; unpack it, and import what it holds"
+	)
+	match := regexp.MustCompile
+	return []nearMiss{
+		{magic: "PERFILE2", is: perfData},
+		{magic: "2ELIFREP", is: perfData},
+		{magic: "PERFFILE", is: perfData},
+		{magic: "SIMPLEPERF", is: "a simpleperf report; convert the perf.data that it came from with: report_sample.py -i perf.data | profstore import -"},
+		{text: match(`\Ago 1\.\d+ trace\x00`), is: "a Go execution trace; take a profile from it with: go tool trace -pprof=sync FILE | profstore import - (or net, syscall, sched)"},
+		{text: match(`\A\s*\{\s*"snapshot"\s*:\s*\{`), is: "a V8 heap snapshot, which holds objects and not stacks; record a profile with: node --cpu-prof"},
+		{magic: "JAVA PROFILE 1.0", is: "a Java heap dump, which holds objects and not stacks; record a profile with: java -XX:StartFlightRecording=filename=app.jfr"},
+		{magic: "go1.7 heap dump", is: "a Go heap dump, which holds objects and not stacks; take a heap profile from /debug/pprof/heap"},
+		{text: match(`\Agoroutine \d+ [^\n]*\[[^\n]*\]:\r?\n`), is: "a dump of goroutines; take the profile without debug=2"},
+		{magic: "v8-version,", is: "the log of node --prof; record a profile with: node --cpu-prof"},
+		{magic: "Nettrace", is: "a .NET trace; convert it with: dotnet-trace convert --format speedscope FILE"},
+		{text: match(`\A(# callgrind format|version: 1\s+creator: )`), is: "a callgrind profile, which holds calls and not whole stacks"},
+		{text: match(`(?m)^# Samples: .* of events? '`), is: "the output of perf report; use: perf script | profstore import -"},
+		{text: match(`\A# (HELP|TYPE) \w+ `), is: "a page of Prometheus metrics; a Go program's profiles are under /debug/pprof/"},
+		{text: match(`(?is)\A\s*(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg\b`), is: "an SVG picture; import the stacks that a flame graph was drawn from"},
+		{text: match(`(?i)\A\s*<(!DOCTYPE )?html\b`), is: "a web page; if it came from a server, check the URL"},
+		{magic: "\x7fELF", is: "a program or a core dump"},
+		{magic: "version https://git-lfs", is: "a Git LFS pointer; fetch the file with: git lfs pull"},
+		{magic: "PK\x03\x04", is: "a zip archive" + unpack},
+		{magic: "\x28\xb5\x2f\xfd", is: "compressed with zstd; use: zstd -dc FILE | profstore import -"},
+		{magic: "\xfd7zXZ\x00", is: "compressed with xz; use: xz -dc FILE | profstore import -"},
+		{text: match(`\ABZh\d1AY&SY`), is: "compressed with bzip2; use: bzip2 -dc FILE | profstore import -"},
+		{text: match(`\x00ustar(\x0000|  \x00)`), is: "a tar archive" + unpack},
+	}
+})
+
+// refuseByName returns the error for a near miss, or nil.
+func refuseByName(data []byte) error {
+	head := data[:min(len(data), headBytes)]
+	for _, m := range nearMisses() {
+		if m.text == nil && bytes.HasPrefix(head, []byte(m.magic)) || m.text != nil && m.text.Match(head) {
+			return errors.New("not a profile that can be imported: it is " + m.is)
+		}
+	}
+	return nil
+}
+
+func isNearMiss(data []byte) bool { return refuseByName(data) != nil }
+
+func refuseNearMiss(data []byte, _ formats.Source) (formats.Content, error) {
+	return formats.Content{}, refuseByName(data)
+}
+
+// isJSON reports whether data starts as JSON does, and not as "[unknown];main 1".
+func isJSON(data []byte) bool {
+	const blank = " \t\r\n"
+	text := bytes.TrimLeft(data, blank)
+	if len(text) < 2 || text[0] != '{' && text[0] != '[' {
+		return false
+	}
+	rest := bytes.TrimLeft(text[1:], blank)
+	return len(rest) == 0 || bytes.ContainsAny(rest[:1], `"{}[]`)
+}
+
+func unrecognised(data []byte) error {
+	// Lines whose first is bad.
+	if first, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n")); bytes.HasPrefix(first, []byte("{")) && bytes.Contains(first, []byte(`"record"`)) {
+		if err := jsonl.Read(bytes.NewReader(data), "", &store.Timeline{}); err != nil {
+			return err
+		}
+	}
+	if isJSON(data) {
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &struct{}{})); ok {
+			return fmt.Errorf("not a profile that can be imported, nor sound JSON: line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), syntax)
+		}
+	}
+	return fmt.Errorf("not a profile that can be imported; the formats are %s", knownFormats)
+}
