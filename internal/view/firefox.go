@@ -1,0 +1,106 @@
+package view
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/internal/exporter"
+	"github.com/profstore/profstore/internal/formats/firefox"
+	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
+)
+
+// maxFirefoxEvents bounds firefox.json, which is built in memory, and by as little as `ls -l`.
+// A longer session gives its end.
+var maxFirefoxEvents = 250_000
+
+func (m *making) firefox(w io.Writer) error {
+	err := m.keepToTheEnd()
+	if errors.Is(err, store.ErrAmbiguous) && m.chooseType() {
+		err = m.keepToTheEnd()
+	}
+	if err != nil {
+		return err
+	}
+	format := exporter.Formats[slices.Index(exporter.Names(), "firefox")]
+	write, err := format.Prepare(m.ctx, exporter.Request{Store: m.st, Query: m.query})
+	if errors.Is(err, store.ErrNoData) {
+		return firefox.Write(w, &firefox.Export{Recordings: []*firefox.Recording{{Name: m.session.Name}}})
+	}
+	if write == nil {
+		return err
+	}
+	return cmp.Or(m.tolerate(err), write(w))
+}
+
+// keepToTheEnd narrows the query to the latest events that the file may have.
+func (m *making) keepToTheEnd() error {
+	end := tail{room: maxFirefoxEvents}
+	err := weigh(&end, m.st.Terms(m.ctx, m.query), func(t *store.Term) (time.Time, int) {
+		if t.Type.Mode == store.Snapshot { // they are averaged into one
+			return t.Time, 0
+		}
+		return t.Time, len(t.Samples)
+	})
+	if err == nil && m.session.Markers > 0 {
+		err = weigh(&end, m.st.Markers(m.ctx, store.Query{Sessions: m.query.Sessions}), func(k store.Marker) (time.Time, int) { return k.Time(), 1 })
+	}
+	if err == nil && m.session.Counters > 0 {
+		err = weigh(&end, m.st.Counters(m.ctx, store.Query{Sessions: m.query.Sessions}), func(v store.CounterValue) (time.Time, int) { return v.Time, 1 })
+	}
+	if end.trim(); err == nil && end.cut {
+		m.query.Since = time.Unix(0, end.earliest)
+		m.lacks = append(m.lacks, "the session is long, so this has only what came after "+term.Time(m.query.Since)+"; profstore export takes any window")
+	}
+	return err
+}
+
+// weigh adds records to a tail. Damage is left for the export to tell of.
+func weigh[T any](t *tail, records iter.Seq2[T, error], events func(T) (time.Time, int)) error {
+	for record, err := range records {
+		if err == nil {
+			t.add(events(record))
+		} else if !errors.Is(err, store.ErrPartial) && !errors.Is(err, store.ErrNoData) {
+			return err
+		}
+	}
+	return nil
+}
+
+// A tail finds the latest moments whose events fit its room, given moments in any order.
+type tail struct {
+	room     int
+	moments  []moment
+	cut      bool
+	earliest int64 // of those that fit, once some are cut
+}
+
+type moment struct {
+	at     int64
+	events int
+}
+
+func (t *tail) add(at time.Time, events int) {
+	if events == 0 || t.cut && at.UnixNano() < t.earliest {
+		return
+	}
+	if t.moments = append(t.moments, moment{at.UnixNano(), events}); len(t.moments) > 2*t.room {
+		t.trim()
+	}
+}
+
+// trim drops what does not fit, but never the latest moment.
+func (t *tail) trim() {
+	slices.SortFunc(t.moments, func(a, b moment) int { return cmp.Compare(b.at, a.at) })
+	events := 0
+	for i, m := range t.moments {
+		if events += m.events; events > t.room && i > 0 {
+			t.moments, t.earliest, t.cut = t.moments[:i], t.moments[i-1].at, true
+			return
+		}
+	}
+}
