@@ -47,24 +47,27 @@ func mapChunk(f *os.File, h header) (*chunk, error) {
 }
 
 // put lets fill write size reserved bytes, and publishes them if it succeeds.
-func (c *chunk) put(size int, fill Fill) error {
+func (c *chunk) put(size int, fill Fill) (err error) {
+	defer sys.Arm().Catch(&err)
 	from := c.end.End
 	to := from + uint32(size)
-	err := sys.Guard(func() error {
-		blocks, err := fill(c.number, from, c.mem[from:to:to])
-		if err != nil {
-			return err
-		}
-		end := Extent{End: to, Blocks: c.end.Blocks + blocks}
-		publishedWord(c.mem).Store(littleEndian(end.word()))
-		c.end = end
-		return nil
-	})
-	if err != nil && errors.Is(err, sys.ErrFault) {
-		c.broken.Store(true)
-		return fmt.Errorf("write %s: %w", c.file.Name(), err)
+	blocks, err := fill(c.number, from, c.mem[from:to:to])
+	if err != nil {
+		return err
 	}
-	return err
+	end := Extent{End: to, Blocks: c.end.Blocks + blocks}
+	publishedWord(c.mem).Store(littleEndian(end.word()))
+	c.end = end
+	return nil
+}
+
+// failed returns the error of a put, and takes the chunk out of use after a fault.
+func (c *chunk) failed(err error) error {
+	if !errors.Is(err, sys.ErrFault) {
+		return err
+	}
+	c.broken.Store(true)
+	return fmt.Errorf("write %s: %w", c.file.Name(), err)
 }
 
 // reserve puts disk behind the chunk's first n bytes, or all of it if it is smaller.

@@ -188,9 +188,6 @@ func littleEndian(v uint64) uint64 {
 }
 
 func loadPublished(mem []byte) (e Extent, err error) {
-	err = sys.Guard(func() error {
-		e = extentOf(littleEndian(publishedWord(mem).Load()))
-		return nil
-	})
-	return e, err
+	defer sys.Arm().Catch(&err)
+	return extentOf(littleEndian(publishedWord(mem).Load())), nil
 }

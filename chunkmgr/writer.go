@@ -85,7 +85,10 @@ func (w *Writer) Put(size int, fill Fill) error {
 			return err
 		}
 	}
-	return c.put(size, fill)
+	if err := c.put(size, fill); err != nil {
+		return c.failed(err)
+	}
+	return nil
 }
 
 // makeReady reserves disk for a write, and starts the work that later ones need.
@@ -171,7 +174,7 @@ func (w *Writer) Rotate(size int, fill Fill) (err error) {
 		return err
 	}
 	if err := next.put(size, fill); err != nil {
-		return err
+		return next.failed(err)
 	}
 	w.spare = nil
 	if w.current != nil {

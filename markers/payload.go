@@ -1,6 +1,7 @@
 package markers
 
 import (
+	"encoding/binary"
 	"encoding/json"
 
 	"github.com/profstore/profstore/internal/wire"
@@ -12,26 +13,32 @@ const kindBits = 3
 
 // AppendPayload appends the attributes of a marker of type t, as they are stored.
 func (t *Type) AppendPayload(dst []byte, attrs []Attr) []byte {
-	e := wire.Encoder(dst)
+	fields := t.fields()
 	for i := range attrs {
-		a := &attrs[i]
-		field := t.position(a.Key, i) + 1
-		e.Uvarint(uint64(field)<<kindBits | uint64(a.Value.kind))
+		a, field := &attrs[i], i+1
+		if i >= len(fields) || fields[i].Key != a.Key { // as a rule they come in the schema's order
+			field = t.position(a.Key) + 1
+		}
+		dst = binary.AppendUvarint(dst, uint64(field)<<kindBits|uint64(a.Value.kind))
 		if field == 0 {
-			e.Text(a.Key)
+			dst = appendText(dst, a.Key)
 		}
 		switch v := &a.Value; v.kind {
 		case KindString, KindJSON:
-			e.Text(v.text)
+			dst = appendText(dst, v.text)
 		case KindInt, KindDuration:
-			e.Varint(int64(v.bits))
+			dst = binary.AppendVarint(dst, int64(v.bits))
 		case KindUint, KindBool:
-			e.Uvarint(v.bits)
+			dst = binary.AppendUvarint(dst, v.bits)
 		case KindFloat:
-			e.Fixed64(v.bits)
+			dst = binary.LittleEndian.AppendUint64(dst, v.bits)
 		}
 	}
-	return e
+	return dst
+}
+
+func appendText(dst []byte, text string) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
 }
 
 // DecodePayload returns the attributes that AppendPayload encoded.

@@ -100,7 +100,7 @@ func (t *Type) Schema() Schema {
 
 // Field returns the field that has a key. If the schema has none, it has only that Key.
 func (t *Type) Field(key string) Field {
-	if i := t.position(key, 0); i >= 0 {
+	if i := t.position(key); i >= 0 {
 		return t.schema.Fields[i]
 	}
 	return Field{Key: key}
@@ -113,18 +113,9 @@ func (t *Type) fields() []Field {
 	return t.schema.Fields
 }
 
-// position returns where a key is among the fields, or -1. It tries likely first.
-func (t *Type) position(key string, likely int) int {
-	fields := t.fields()
-	if likely < len(fields) && fields[likely].Key == key {
-		return likely
-	}
-	for i := range fields {
-		if fields[i].Key == key {
-			return i
-		}
-	}
-	return -1
+// position returns where a key is among the fields, or -1.
+func (t *Type) position(key string) int {
+	return slices.IndexFunc(t.fields(), func(f Field) bool { return f.Key == key })
 }
 
 var registry struct {

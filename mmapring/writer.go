@@ -60,6 +60,18 @@ func sizeError(size int) error {
 	return fmt.Errorf("%w: an entry of %d bytes, and the limit is %d", chunkmgr.ErrTooLarge, size, chunkmgr.MaxWrite)
 }
 
+// AppendOne is Append for one entry, and quicker.
+func (w *Writer) AppendOne(entry []byte) error {
+	if len(entry) == 0 {
+		return ErrEmptyEntry
+	}
+	return w.chunks.Put(BlockSize(len(entry)), func(chunk chunkmgr.Number, offset uint32, tail []byte) (uint32, error) {
+		copy(beginBlock(tail, len(entry)), entry)
+		finishBlock(tail, IndexOf(chunk, offset))
+		return 1, nil
+	})
+}
+
 // Append publishes the entries at once, and returns the index of the last.
 func (w *Writer) Append(entries ...[]byte) (BlockIndex, error) { return w.append(entries, false) }
 

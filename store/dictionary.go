@@ -26,6 +26,12 @@ func newDictionary() *dictionary {
 	return &dictionary{table: &symbols.Table{}, tips: map[BlockIndex]bool{}}
 }
 
+// hasPending reports whether a definition has yet to be published. Symbols are looked at only
+// if the caller holds their lock.
+func (d *dictionary) hasPending(symbolsToo bool) bool {
+	return len(d.forEvents.pending) > 0 || symbolsToo && (len(d.series.pending) > 0 || d.table.HasPending())
+}
+
 // isBloated reports whether a recording should move to a new chunk, to give its host back the
 // memory of the table: about 40 bytes a stack. That helps only if one profile needs far less.
 func (d *dictionary) isBloated() bool { return d.table.Stacks.Len() > max(200_000, 3*d.largestGrowth) }

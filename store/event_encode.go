@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"math"
 	"time"
 
@@ -33,10 +32,13 @@ type eventEncoder struct {
 	packed bool  // it is a checked Timeline, in which each time is the base of the next
 }
 
-func (e *eventEncoder) time(t int64) {
-	if e.Varint(t - e.base); e.packed {
+// time returns the number that stands for t.
+func (e *eventEncoder) time(t int64) uint64 {
+	since := t - e.base
+	if e.packed {
 		e.base = t
 	}
+	return wire.Zigzag(since)
 }
 
 var defaultSampling = &Sampling{Kind: CPU, Types: []ValueType{{Name: "samples", Unit: "count"}}}
@@ -47,7 +49,10 @@ func (e *eventEncoder) sample(s *TimedSample) error {
 		sampling = s.Sampling
 	}
 	at, err := e.clock.stamp(s.Time)
-	if err := cmp.Or(err, s.check(sampling)); err != nil {
+	if err == nil {
+		err = s.check(sampling)
+	}
+	if err != nil {
 		return err
 	}
 	stack, err := e.dict.stackID(s.Stack, e.packed)
@@ -55,11 +60,7 @@ func (e *eventEncoder) sample(s *TimedSample) error {
 		return err
 	}
 	labels := e.dict.interner.labels(s.Labels)
-	e.time(at)
-	e.Uvarint(uint64(e.dict.samplingID(sampling, s.Labels, labels)))
-	e.Uvarint(uint64(e.dict.threadID(s.Thread)))
-	e.Uvarint(uint64(stack))
-	e.Uvarint(uint64(labels))
+	e.Uvarints(e.time(at), uint64(e.dict.samplingID(sampling, s.Labels, labels)), uint64(e.dict.threadID(s.Thread)), uint64(stack), uint64(labels))
 	for i := range sampling.Types {
 		if len(s.Values) == 0 {
 			e.Varint(1)
@@ -74,15 +75,15 @@ func (e *eventEncoder) marker(m *Marker) error {
 	if err := checkPhase(m.Phase); err != nil {
 		return err
 	}
-	flags, own, other := byte(m.Phase), m.Start, m.End
+	flags, own, other := byte(m.Phase), &m.Start, &m.End
 	if m.Phase == markers.End {
-		own, other = m.End, m.Start
+		own, other = other, own
 	}
-	at, err := e.clock.stamp(own)
+	at, err := e.clock.stamp(*own)
 	var otherAt int64
 	if err == nil && (m.Phase == markers.Interval || m.Phase == markers.End && !other.IsZero()) {
 		flags |= markerHasOther
-		otherAt, err = e.clock.stamp(other)
+		otherAt, err = e.clock.stamp(*other)
 	}
 	if err != nil {
 		return err
@@ -90,11 +91,7 @@ func (e *eventEncoder) marker(m *Marker) error {
 	if m.Stack != nil {
 		flags |= markerHasStack
 	}
-	e.time(at)
-	e.Byte(flags)
-	e.Uvarint(uint64(e.dict.markerTag(m.Type)))
-	e.Uvarint(uint64(e.dict.markerNameID(m.Name, m.Category)))
-	e.Uvarint(uint64(e.dict.threadID(m.Thread)))
+	e.Uvarints(e.time(at), uint64(flags), uint64(e.dict.markerTag(m.Type)), uint64(e.dict.markerNameID(m.Name, m.Category)), uint64(e.dict.threadID(m.Thread)))
 	if flags&markerHasOther != 0 {
 		e.Varint(otherAt - at)
 	}
@@ -132,7 +129,7 @@ func (e *eventEncoder) counterValue(c *Counter, l level, flags byte) {
 	if !whole {
 		flags |= valueIsFloat
 	}
-	e.time(l.time)
+	e.Uvarint(e.time(l.time))
 	e.Byte(flags)
 	e.Uvarint(uint64(e.dict.counterID(c)))
 	if whole {
@@ -145,7 +142,7 @@ func (e *eventEncoder) counterValue(c *Counter, l level, flags byte) {
 
 // pause appends a pause, whose end counts only with the flag pauseHasEnd.
 func (e *eventEncoder) pause(reason string, start, end int64, flags byte) {
-	e.time(start)
+	e.Uvarint(e.time(start))
 	e.Byte(flags)
 	if flags&pauseHasEnd != 0 {
 		e.Varint(end - start)
@@ -155,7 +152,7 @@ func (e *eventEncoder) pause(reason string, start, end int64, flags byte) {
 
 func (e *eventEncoder) overhead(o *Overhead) error {
 	at, err := e.clock.stamp(o.Time)
-	e.time(at)
+	e.Uvarint(e.time(at))
 	e.Varint(o.PID)
 	for _, d := range [...]time.Duration{o.Interval, o.Locking, o.Cleaning, o.Counters, o.Threads} {
 		e.Varint(int64(d))

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"encoding/binary"
 	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/markers"
 )
 
@@ -22,6 +24,31 @@ func (s *Session) writeEvent(kind recordKind, hasSymbols bool, encode func(*even
 	if s.closed {
 		return ErrClosed
 	}
+	l := s.lane
+	e := &l.encoder
+	s.beginEvent(e, l.dict, kind)
+	err := encode(e)
+	// Nearly always, the chunk defines all that the event refers to, and has room.
+	defined := !l.dict.hasPending(hasSymbols)
+	if err == nil && defined {
+		err = l.writer.AppendOne(e.Encoder)
+	}
+	if err == nil && !defined || err != nil && errors.Is(err, chunkmgr.ErrNoRoom) {
+		err = s.writeWithDefinitions(kind, hasSymbols, encode)
+	}
+	if cap(e.Encoder) > maxKeptScratch {
+		e.Encoder = nil
+	}
+	if err != nil {
+		return s.failed(err)
+	}
+	if kind != kindPause && kind != kindOverhead {
+		s.records++
+	}
+	return nil
+}
+
+func (s *Session) writeWithDefinitions(kind recordKind, hasSymbols bool, encode func(*eventEncoder) error) error {
 	e := &s.lane.encoder
 	_, err := s.lane.write(func(d *draft) error {
 		s.beginEvent(e, d.dictionary, kind)
@@ -35,35 +62,31 @@ func (s *Session) writeEvent(kind recordKind, hasSymbols bool, encode func(*even
 		d.add(e.Encoder)
 		return nil
 	})
-	if err == nil && kind != kindPause && kind != kindOverhead {
-		s.records++
-	}
-	if cap(e.Encoder) > maxKeptScratch {
-		e.Encoder = nil
-	}
-	return s.failed(err)
+	return err
 }
 
 func (s *Session) beginEvent(e *eventEncoder, d *dictionary, kind recordKind) {
-	*e = eventEncoder{Encoder: append(e.Encoder[:0], byte(kind)), dict: d, clock: &s.st.clock, base: s.header.start}
-	e.Uvarint(uint64(s.id))
+	e.dict, e.clock, e.base = d, &s.st.clock, s.header.start
+	e.Encoder = binary.AppendUvarint(append(e.Encoder[:0], byte(kind)), uint64(s.id))
 }
 
 // Mark commits an instant marker, now. It allocates nothing once its chunk knows the type and
 // the name, and neither do the other ways to write one event.
 func (s *Session) Mark(t *markers.Type, name string, attrs ...markers.Attr) error {
-	return s.WriteMarker(Marker{Type: t, Name: name, Attrs: attrs})
+	return s.writeMarker(&Marker{Type: t, Name: name, Attrs: attrs})
 }
 
 // WriteMarker commits a marker of any phase.
-func (s *Session) WriteMarker(m Marker) error {
+func (s *Session) WriteMarker(m Marker) error { return s.writeMarker(&m) }
+
+func (s *Session) writeMarker(m *Marker) error {
 	if m.Stack != nil {
 		s.lane.symbolsMu.Lock()
 		defer s.lane.symbolsMu.Unlock()
 	}
 	s.lane.mu.Lock()
 	defer s.lane.mu.Unlock()
-	return s.writeEvent(kindMarker, m.Stack != nil, func(e *eventEncoder) error { return e.marker(&m) })
+	return s.writeEvent(kindMarker, m.Stack != nil, func(e *eventEncoder) error { return e.marker(m) })
 }
 
 // A Span is an interval that has begun.
@@ -130,17 +153,14 @@ func (s *Session) rememberSample(sample *TimedSample) {
 		last = &lastSample{}
 		s.lastSamples.put(*sample.Thread, last)
 	}
-	*last = lastSample{
-		sampling: *defaultSampling,
-		values:   append(last.values[:0], sample.Values...),
-		labels:   append(last.labels[:0], sample.Labels...),
-	}
+	last.sampling, last.stack = *defaultSampling, Stack{}
 	if sample.Sampling != nil {
 		last.sampling = *sample.Sampling
 	}
 	if sample.Stack != nil {
 		last.stack = *sample.Stack
 	}
+	last.values, last.labels = append(last.values[:0], sample.Values...), append(last.labels[:0], sample.Labels...)
 }
 
 // RepeatSample commits a thread's last WriteSample again at another time, which spares the

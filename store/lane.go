@@ -17,8 +17,12 @@ const (
 	budgetPerLane = 128 << 10
 )
 
+// maxLanesOfName is how many recordings of one name can write without waiting for each other.
+// Each lane stores its own copy of the symbols.
+const maxLanesOfName = 4
+
 // A lane is one open chunk after another, and the live sessions that write to it.
-// Sessions of one name share a lane, and so share symbols.
+// Sessions in one lane share symbols, and take turns to write.
 type lane struct {
 	writer *mmapring.Writer
 
@@ -37,12 +41,14 @@ type lane struct {
 
 // laneFor returns the lane for a session, and whether it is new. st.mu is held.
 func (st *Store) laneFor(s *Session, notBefore chunkmgr.Number) (l *lane, isNew bool) {
-	for _, l := range st.lanes {
-		if slices.ContainsFunc(l.openSessions(), func(other *Session) bool { return other.header.name == s.header.name }) {
-			return l, false
-		}
-	}
-	if limits, _ := st.Limits(); int64(len(st.lanes)) >= min(max(limits.MaxBytes/budgetPerLane, 1), maxLanes) {
+	namesakes := slices.DeleteFunc(slices.Clone(st.lanes), func(l *lane) bool { return !l.carries(s.header.name) })
+	switch {
+	case len(namesakes) > 0 && s.header.imported:
+		return namesakes[0], false
+	case len(namesakes) < maxLanesOfName && st.mayOpenLane():
+	case len(namesakes) > 0:
+		return namesakes[s.id%SessionID(len(namesakes))], false
+	default:
 		return st.lanes[s.id%SessionID(len(st.lanes))], false
 	}
 	tag := fnv.New64a()
@@ -59,6 +65,21 @@ func (st *Store) laneFor(s *Session, notBefore chunkmgr.Number) (l *lane, isNew 
 		l.dict = newDictionary()
 	}
 	return l, true
+}
+
+// mayOpenLane reports whether the budget has room for another open chunk. st.mu is held.
+func (st *Store) mayOpenLane() bool {
+	if len(st.lanes) >= maxLanes {
+		return false
+	}
+	limits, _ := st.Limits()
+	return len(st.lanes) == 0 || int64(len(st.lanes)) < limits.MaxBytes/budgetPerLane
+}
+
+func (l *lane) carries(name string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.ContainsFunc(l.sessions, func(s *Session) bool { return s.header.name == name })
 }
 
 func (st *Store) openLanes() []*lane {

@@ -35,7 +35,7 @@ func (s *Session) Append(data []byte) (BlockIndex, error) {
 		n := 1 + binary.PutUvarint(entry[1:], uint64(s.id))
 		return n + copy(entry[n:], data)
 	})
-	if errors.Is(err, chunkmgr.ErrNoRoom) {
+	if err != nil && errors.Is(err, chunkmgr.ErrNoRoom) {
 		i, err = l.rotate(entryBuilder(append(newEntry(kindRaw, s.id), data...)))
 	}
 	if err != nil {

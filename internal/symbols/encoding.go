@@ -32,12 +32,8 @@ func (t *Table) pools() [7]extendable {
 
 // HasPending reports whether anything was interned since MarkWritten.
 func (t *Table) HasPending() bool {
-	for _, p := range t.pools() {
-		if p.Len() > p.writtenLen() {
-			return true
-		}
-	}
-	return false
+	return len(t.Strings.pending())+len(t.Functions.pending())+len(t.Mappings.pending())+len(t.Lines.pending())+
+		len(t.Frames.pending())+len(t.Stacks.pending())+len(t.Labels.pending()) > 0
 }
 
 // MarkWritten notes that the chunk now defines everything in the table.

@@ -17,19 +17,21 @@ type addressError interface {
 	Addr() uintptr
 }
 
-// Guard runs touch and turns a memory fault in it into ErrFault. Any other
-// panic passes through.
-func Guard(touch func() error) (err error) {
-	before := debug.SetPanicOnFault(true)
-	defer func() {
-		debug.SetPanicOnFault(before)
-		switch cause := recover(); cause.(type) {
-		case nil:
-		case addressError:
-			err = ErrFault
-		default:
+// A Guard turns a memory fault in one function into an error. Any other panic passes through.
+//
+//	defer sys.Arm().Catch(&err)
+type Guard struct{ armedBefore bool }
+
+// Arm makes a memory fault in this goroutine a panic, until Catch.
+func Arm() Guard { return Guard{debug.SetPanicOnFault(true)} }
+
+// Catch sets *err to ErrFault if there was a fault. It must itself be deferred.
+func (g Guard) Catch(err *error) {
+	debug.SetPanicOnFault(g.armedBefore)
+	if cause := recover(); cause != nil {
+		if _, isFault := cause.(addressError); !isFault {
 			panic(cause)
 		}
-	}()
-	return touch()
+		*err = ErrFault
+	}
 }

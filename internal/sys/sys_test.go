@@ -74,6 +74,12 @@ func TestReleasedTailTakesNoDisk(t *testing.T) {
 	}
 }
 
+func guarded(touch func()) (err error) {
+	defer Arm().Catch(&err)
+	touch()
+	return nil
+}
+
 func TestGuardTurnsAFaultIntoAnError(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows refuses to truncate a mapped file")
@@ -81,7 +87,7 @@ func TestGuardTurnsAFaultIntoAnError(t *testing.T) {
 	f := open(t, filepath.Join(t.TempDir(), "file"))
 	mem, err := mmap.MapRegion(f, 4096, mmap.RDWR, 0, 0)
 	check(t, err)
-	if err := Guard(func() error { mem[0] = 1; return nil }); !errors.Is(err, ErrFault) {
+	if err := guarded(func() { mem[0] = 1 }); !errors.Is(err, ErrFault) {
 		t.Errorf("got %v", err)
 	}
 	if debug.SetPanicOnFault(false) {
@@ -96,6 +102,6 @@ func TestGuardDoesNotHideTheCallersBug(t *testing.T) {
 			t.Error("the panic did not pass through")
 		}
 	}()
-	var nowhere *error
-	t.Errorf("Guard returned %v", Guard(func() error { return *nowhere }))
+	var nowhere *int
+	t.Errorf("the guard gave %v", guarded(func() { *nowhere = 1 }))
 }

@@ -27,6 +27,18 @@ func (e *Encoder) Bool(v bool) {
 // Uvarint appends v as ULEB128.
 func (e *Encoder) Uvarint(v uint64) { *e = binary.AppendUvarint(*e, v) }
 
+// Uvarints is Uvarint for each value, and quicker.
+func (e *Encoder) Uvarints(values ...uint64) {
+	b := *e
+	for _, v := range values {
+		b = binary.AppendUvarint(b, v)
+	}
+	*e = b
+}
+
+// Zigzag returns the unsigned number that Varint appends for v.
+func Zigzag(v int64) uint64 { return uint64(v<<1 ^ v>>63) }
+
 // Varint appends v as zigzag ULEB128.
 func (e *Encoder) Varint(v int64) { *e = binary.AppendVarint(*e, v) }
 
