@@ -154,6 +154,9 @@ func (s *sessionEntry) describe() {
 	d := wire.NewDecoder(header) // if damage took every copy, the session has no name
 	s.header = decodeSessionHeader(&d)
 	s.Name, s.Labels, s.Imported, s.Truncated = s.header.name, s.header.labels, s.header.imported, s.header.continued
+	if s.header.start != 0 {
+		s.Created = timeOf(s.header.start)
+	}
 	s.Profiles, s.RawBlocks = counts.Profiles, counts.Raw
 	s.Samples, s.Markers, s.Counters = counts.Samples, counts.Markers, counts.Counters
 
@@ -168,6 +171,8 @@ func (s *sessionEntry) describe() {
 		s.Status, lastSeen = Closed, last.EndTime
 	case last.chunk.State == chunkmgr.Live:
 		s.Status = Live
+	case s.header.remote:
+		s.Status = Closed
 	case last.chunk.State == chunkmgr.Crashed || last.chunk.Continued: // into a chunk that power loss emptied
 		s.Status = Crashed
 	default: // its end is evicted, or found no room

@@ -28,15 +28,13 @@ const (
 
 // roles are what the test binary can be as a child process, given a session of its own.
 var roles = map[string]func(*store.Store, *store.Session) error{
-	"crash": func(_ *store.Store, s *store.Session) error {
-		if _, err := s.Append(make([]byte, 1<<10)); err != nil {
+	"crash": func(_ *store.Store, s *store.Session) error { return appendAndDie(s) },
+	"relay": func(st *store.Store, _ *store.Session) error {
+		s, err := st.StartSession(store.SessionOptions{Name: "client", Remote: true})
+		if err != nil {
 			return err
 		}
-		self, err := os.FindProcess(os.Getpid())
-		if err == nil {
-			err = self.Kill()
-		}
-		return err
+		return appendAndDie(s)
 	},
 	"raw": func(st *store.Store, s *store.Session) error {
 		return flood(st, func(n int) error {
@@ -62,6 +60,17 @@ var roles = map[string]func(*store.Store, *store.Session) error{
 			return errorOf(s.WriteProfile(profileOf(store.CPU, cpuTime, n, values)))
 		})
 	},
+}
+
+func appendAndDie(s *store.Session) error {
+	if _, err := s.Append(make([]byte, 1<<10)); err != nil {
+		return err
+	}
+	self, err := os.FindProcess(os.Getpid())
+	if err == nil {
+		err = self.Kill()
+	}
+	return err
 }
 
 // flood writes until the store has evicted its budget several times over.
@@ -113,6 +122,15 @@ func crash(t *testing.T, dir string) {
 	if output, err := runChild(t, "crash", dir, "crasher"); err == nil || output != "" {
 		t.Fatalf("the child was not killed: %v: %s", err, output)
 	}
+}
+
+func TestDeathOfARelayIsNoCrashOfWhatItRecorded(t *testing.T) {
+	st := newStore(t, 0)
+	if output, err := runChild(t, "relay", st.Dir(), "server"); err == nil || output != "" {
+		t.Fatalf("the child was not killed: %v: %s", err, output)
+	}
+	wantSessions(t, st, store.Query{Status: store.Crashed}, 1)
+	wantSessions(t, st, store.Query{Status: store.Closed, Name: "client"}, 2)
 }
 
 func TestBudgetHoldsAndQueriesStayWholeWhileProcessesFloodIt(t *testing.T) {

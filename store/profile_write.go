@@ -23,7 +23,7 @@ type ancestor struct {
 	session SessionID
 	index   BlockIndex
 	time    int64
-	table   *symbols.Table
+	table   *symbols.Table // only for cumulative values, since it keeps a whole chunk's symbols alive
 	rows    tally.Rows
 }
 
@@ -55,7 +55,7 @@ func (s *Session) WriteProfile(p *Profile) (Receipt, error) {
 func (s *Session) writeSlowly(build builder) error {
 	l := s.lane
 	l.mu.Lock()
-	if !s.header.imported && !s.closed && l.dict.isBloated() {
+	if !s.keepWhole && !s.closed && l.dict.isBloated() {
 		_, _ = l.rotate(func(*draft) error { return nil }) // the old chunk will do as well
 	}
 	d := &draft{dictionary: l.dict}
@@ -127,7 +127,10 @@ func (w *profileWrite) build(d *draft) error {
 		s.records++
 		if w.series.chains() {
 			d.noteProfile(at, head.base)
-			s.latest[w.series.lineage()] = &ancestor{session: s.id, index: at, time: w.time, table: d.table, rows: rows}
+			next := &ancestor{session: s.id, index: at, time: w.time, rows: rows}
+			if s.latest[w.series.lineage()] = next; w.series.has(Cumulative) {
+				next.table = d.table
+			}
 		}
 	}
 	return nil

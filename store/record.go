@@ -89,6 +89,7 @@ func (r *record) session() SessionID { return SessionID(r.Uvarint()) }
 type sessionHeader struct {
 	continued bool // an earlier chunk holds records of the session
 	imported  bool
+	remote    bool
 	start     int64
 	name      string
 	labels    map[string]string
@@ -99,6 +100,7 @@ func (h *sessionHeader) entry(id SessionID) []byte {
 	e := newEntry(kindSession, id)
 	e.Bool(h.continued)
 	e.Bool(h.imported)
+	e.Bool(h.remote)
 	e.Varint(h.start)
 	e.Text(h.name)
 	e.Count(len(h.labels))
@@ -111,7 +113,7 @@ func (h *sessionHeader) entry(id SessionID) []byte {
 }
 
 func decodeSessionHeader(d *wire.Decoder) sessionHeader {
-	h := sessionHeader{continued: d.Bool(), imported: d.Bool(), start: d.Varint(), name: d.Text(), labels: map[string]string{}}
+	h := sessionHeader{continued: d.Bool(), imported: d.Bool(), remote: d.Bool(), start: d.Varint(), name: d.Text(), labels: map[string]string{}}
 	for range d.Count() {
 		key := d.Text()
 		h.labels[key] = d.Text()
@@ -123,7 +125,7 @@ func decodeSessionHeader(d *wire.Decoder) sessionHeader {
 // sessionStart returns the start in an encoded header, which events count their times from.
 func sessionStart(header []byte) int64 {
 	d := wire.NewDecoder(header)
-	d.Raw(2)
+	d.Raw(3)
 	return d.Varint()
 }
 

@@ -32,15 +32,19 @@ type SessionOptions struct {
 	Imported bool
 	// Endless lets an import evict its own start, as a recording does.
 	Endless bool
+	// Remote says that the session is about another process, so that it is closed, and has
+	// not crashed, if this one dies.
+	Remote bool
 }
 
 // A Session records one run of one program, or one import. It is live until it is
 // closed, and has crashed if its process ends first.
 type Session struct {
-	st     *Store
-	id     SessionID
-	header sessionHeader
-	lane   *lane
+	st        *Store
+	id        SessionID
+	header    sessionHeader
+	lane      *lane
+	keepWhole bool // it is an import that must not evict its own start
 
 	// Guarded by lane.mu.
 	closed    bool
@@ -70,6 +74,7 @@ func (st *Store) StartSession(opts SessionOptions) (*Session, error) {
 	}
 	return st.openSession(id, 0, opts.Imported && !opts.Endless, sessionHeader{
 		imported: opts.Imported,
+		remote:   opts.Remote,
 		start:    st.clock.now(),
 		name:     cmp.Or(opts.Name, filepath.Base(os.Args[0])),
 		labels:   maps.Clone(opts.Labels),
@@ -113,7 +118,7 @@ func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, keepWhole 
 		return nil, ErrClosed
 	}
 	s := &Session{
-		st: st, id: id, header: header, records: header.earlier, levels: map[Counter]level{}, pauses: map[string]int64{},
+		st: st, id: id, header: header, keepWhole: keepWhole, records: header.earlier, levels: map[Counter]level{}, pauses: map[string]int64{},
 		latest: map[lineage]*ancestor{},
 	}
 	st.retention.setImporting(id, keepWhole)

@@ -19,6 +19,9 @@ type SessionInfo struct {
 
 	// End, unless the session is closed, is the last moment at which it was seen.
 	Start, End time.Time
+	// Created is when the session was started in the store, which for an import is not when
+	// its records were made. It never changes.
+	Created time.Time
 
 	Imported  bool
 	Pinned    bool

@@ -205,7 +205,7 @@ func (s *scraper) startSession() (err error) {
 	labels := map[string]string{"target": s.URL.Host}
 	maps.Copy(labels, s.Labels)
 	name := cmp.Or(s.Name, s.program, s.URL.Host)
-	if s.session, err = s.st.StartSession(store.SessionOptions{Name: name, Labels: labels}); err != nil {
+	if s.session, err = s.st.StartSession(store.SessionOptions{Name: name, Labels: labels, Remote: true}); err != nil {
 		return err
 	}
 	s.process, s.scraped, s.sessions = newProcess(), map[store.Kind]bool{}, append(s.sessions, s.session.ID())
