@@ -10,8 +10,7 @@ import (
 )
 
 func (a *app) changesCommand() *cobra.Command {
-	var limit uint
-	minChange := percentage(report.DefaultMinChange)
+	var question report.ChangesQuestion
 	cmd := &cobra.Command{
 		Use:   "changes",
 		Short: "Find what got slower or faster, and when",
@@ -25,63 +24,31 @@ name is searched on its own. To compare two runs or names, use diff.`,
 		Example: `  profstore changes --name api --since 7d
   profstore changes --type alloc_space`,
 	}
-	cmd.Flags().UintVarP(&limit, "limit", "n", 0, "show this many changes (default all)")
-	cmd.Flags().Var(&minChange, "min-change", "leave out the steps below this `percent` of the total")
+	addFlags(cmd, question.Params()...)
 	return a.readingStacks(cmd, func(q *query) error {
-		c, err := report.NewChanges(q.ctx, q.source(), float64(minChange))
-		if c == nil {
-			return answerEmpty(a, q, err, []report.Change{})
+		c, err := question.Answer(q.ctx, q.source())
+		if report.Failed(err) {
+			return answerEmpty(a, q, err, c)
 		}
-		if err := tolerate(err); err != nil {
-			return err
+		if _ = tolerate(err); a.json {
+			return printJSON(c)
 		}
-		searched := noteUnsearched(c)
-		if a.json {
-			return printJSON(firstOf(c.Found, limit))
-		}
-		if searched.Moments > 0 {
-			printChanges(c, searched, limit)
+		if c.Searched.Moments > 0 {
+			printChanges(c)
 		}
 		return nil
 	})
 }
 
-// noteUnsearched tells of the names that had too little data, and sums up the others.
-func noteUnsearched(c *report.Changes) (searched report.Examined) {
-	var short, sparse []string
-	for _, e := range c.Examined {
-		switch {
-		case e.Moments < report.MinMoments:
-			short = append(short, fmt.Sprintf("%s has %d", term.Clean(e.Name), e.Moments))
-		case e.Functions == 0:
-			sparse = append(sparse, term.Clean(e.Name))
-		default:
-			if searched.Moments == 0 || e.First.Before(searched.First) {
-				searched.First = e.First
-			}
-			if e.Last.After(searched.Last) {
-				searched.Last = e.Last
-			}
-			searched.Moments, searched.Functions = searched.Moments+e.Moments, searched.Functions+e.Functions
-		}
-	}
-	if len(short) > 0 {
-		note("Too few profiles to search: it takes %d at different times, and %s.\nTo compare two runs, use `profstore diff`.", report.MinMoments, term.Some(short, 3))
-	}
-	if len(sparse) > 0 {
-		note("Too few samples to search in %s.", term.Some(sparse, 3))
-	}
-	return searched
-}
-
-func printChanges(c *report.Changes, searched report.Examined, limit uint) {
+func printChanges(c *report.ChangesAnswer) {
+	searched := c.Searched
 	scope := fmt.Sprintf("%s, from %s to %s", term.Count(searched.Functions, "function"), term.Time(searched.First), term.Time(searched.Last))
 	if len(c.Found) == 0 {
 		explain("Nothing changed: no share of %s stepped by more than noise among %s.", c.Title(), scope)
 		return
 	}
 	explain("%s: %s among %s", c.Title(), term.Count(len(c.Found), "change"), scope)
-	for _, change := range firstOf(c.Found, limit) {
+	for _, change := range c.Shown {
 		name, direction := term.Clean(change.Function), "rose"
 		if width := terminalWidth(); width > 0 {
 			name = term.Shorten(name, width)

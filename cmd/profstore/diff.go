@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/formats/pprof"
-	"github.com/profstore/profstore/internal/formats/svg"
+	"github.com/profstore/profstore/internal/exporter"
 	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
@@ -19,11 +17,10 @@ import (
 )
 
 type diffOptions struct {
-	base                    selection.Base
-	normalize, format, path string
-	limit                   uint
-	all, gate               bool
-	failOver                percentage
+	report.DiffQuestion
+	format, path string
+	gate         bool
+	failOver     selection.Percentage
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -45,16 +42,9 @@ on. The base is scaled to the selection's duration, unless --normalize says not.
 			return opts.check(a.json)
 		},
 	}
+	addFlags(cmd, opts.Params()...)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&opts.base.Sessions, "base-session", nil, "the base's session: an `ID`, or \"last\" (repeatable)")
-	flags.StringVar(&opts.base.Name, "base-name", "", "the `name` of the base's sessions")
-	flags.StringArrayVar(&opts.base.Labels, "base-label", nil, "a matcher such as `k=v` for the base (repeatable)")
-	flags.StringVar(&opts.base.Since, "base-since", "", "the base is from this `time`")
-	flags.StringVar(&opts.base.Until, "base-until", "", "the base is up to this `time`")
-	choiceFlag(cmd, &opts.normalize, "normalize", "scale the base by", string(report.ByDuration), string(report.ByTotal), string(report.Unscaled))
 	flags.Var(&opts.failOver, "fail-over", "exit 1 if a function or the total grew, beyond noise, by more than this `percent` of the base's total")
-	flags.UintVarP(&opts.limit, "limit", "n", 20, "show this many functions, or 0 for all")
-	flags.BoolVar(&opts.all, "all", false, "list the changes within noise too")
 	flags.StringVarP(&opts.path, "output", "o", "", "write the diff to this `file`, or - for standard output")
 	flags.StringVar(&opts.format, "format", "", "of that file: pprof or svg (default: by its name, or pprof)")
 	a.completeBase(cmd)
@@ -62,7 +52,7 @@ on. The base is scaled to the selection's duration, unless --normalize says not.
 }
 
 func (o *diffOptions) check(json bool) error {
-	if o.base.IsZero() {
+	if o.Base.IsZero() {
 		return usagef("say what to compare with: give --base-session, --base-label, --base-name, --base-since or --base-until")
 	}
 	switch {
@@ -89,11 +79,7 @@ func (a *app) diff(q *query, opts diffOptions) (err error) {
 	if err := q.checkOutput(opts.path); err != nil {
 		return err
 	}
-	base, spec := q.source(), opts.base.Of(q.spec)
-	if base.Query, err = spec.Query(q.now); err != nil {
-		return usagef("the base: %w", err)
-	}
-	d, err := report.NewDiff(q.ctx, q.source(), base, report.Normalization(opts.normalize))
+	d, err := opts.Answer(q.ctx, q.source())
 	if errors.Is(err, store.ErrNoData) { // a gate must not pass for want of data
 		if errors.Is(err, report.ErrNoBase) {
 			note("profstore: %s", term.Clean(err.Error()))
@@ -104,15 +90,15 @@ func (a *app) diff(q *query, opts diffOptions) (err error) {
 	if err := tolerate(err); err != nil {
 		return err
 	}
-	if err := writeDiff(q, d, opts); err != nil {
+	if err := writeDiff(q, d.Whole, opts); err != nil {
 		return err
 	}
 	if opts.path != "-" {
-		if err := a.printDiff(*d, opts); err != nil {
+		if err := a.printDiff(d, opts); err != nil {
 			return err
 		}
 	}
-	if f, over := d.Over(float64(opts.failOver)); over && opts.gate {
+	if f, over := d.Whole.Over(float64(opts.failOver)); over && opts.gate {
 		return fmt.Errorf("%s grew by %s, which is %s of the base's total and over the limit of %v%%",
 			term.Clean(cmp.Or(f.Name, "the total")), d.Format(f.Delta), term.Percent(f.Delta, d.Base), &opts.failOver)
 	}
@@ -120,33 +106,28 @@ func (a *app) diff(q *query, opts diffOptions) (err error) {
 }
 
 func writeDiff(q *query, d *report.Diff, opts diffOptions) error {
-	switch opts.format {
-	case "svg":
-		return writeOutput(opts.path, func(w io.Writer) error { return svg.WriteDiff(w, d) })
-	case "pprof":
-		p, err := d.Profile(q.ctx)
-		if p == nil {
-			return err
-		}
-		return writeOutput(opts.path, func(w io.Writer) error { return pprof.Write(w, p) })
+	if opts.format == "" {
+		return nil
 	}
-	return nil
+	format, err := exporter.Named(opts.format)
+	if err != nil {
+		return err
+	}
+	write, err := format.PrepareDiff(q.ctx, d)
+	if write == nil {
+		return err
+	}
+	return writeOutput(opts.path, write)
 }
 
-func (a *app) printDiff(d report.Diff, opts diffOptions) error {
-	differing, significant := len(d.Functions), 0
-	for significant < differing && d.Functions[significant].Significant {
-		significant++
-	}
-	if !opts.all {
-		d.Functions = d.Functions[:significant]
-	}
-	if d.Functions = firstOf(d.Functions, opts.limit); a.json {
+func (a *app) printDiff(d *report.DiffAnswer, opts diffOptions) error {
+	if a.json {
 		return printJSON(d)
 	}
+	differing, significant := len(d.Whole.Functions), d.Whole.CountSignificant()
 	verdict := map[bool]string{true: "beyond noise", false: "within noise"}[d.Significant]
 	explain("%s, against %s in the base: %s, %s", d.Summary(d.Total), d.Format(d.Base), term.Growth(d.Base, d.Total), verdict)
-	explain("%s", describeScale(&d, report.Normalization(opts.normalize)))
+	explain("%s", describeScale(d.Whole, opts.Normalization))
 	switch {
 	case differing == 0:
 		explain("No function differs.")

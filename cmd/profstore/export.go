@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,7 +21,7 @@ type exportJSON struct {
 func (a *app) exportCommand() *cobra.Command {
 	var formatName, path string
 	var format exporter.Format
-	var redact bool
+	var request exporter.Request
 	names := strings.Join(exporter.Names(), ", ")
 	cmd := &cobra.Command{
 		Use:   "export",
@@ -37,11 +36,10 @@ and jsonl are timelines, with each sample, marker and counter at its own time.`,
   profstore export --name api --since 7d --kind cpu -o default.pgo`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if format = exporter.ForFile(path); formatName != "" {
-				i := slices.Index(exporter.Names(), formatName)
-				if i < 0 {
-					return usagef("format %q: choose one of %s", formatName, names)
+				var err error
+				if format, err = exporter.Named(formatName); err != nil {
+					return usageError{err}
 				}
-				format = exporter.Formats[i]
 			}
 			if path == "-" && format.Binary && isTerminal(os.Stdout) {
 				return usagef("the %s format is binary: give -o FILE, or use a pipe", format.Name)
@@ -51,20 +49,16 @@ and jsonl are timelines, with each sample, marker and counter at its own time.`,
 	}
 	cmd.Flags().StringVar(&formatName, "format", "", "one of "+names+" (default: by the file's name, or pprof)")
 	cmd.Flags().StringVarP(&path, "output", "o", "-", "the `file` to write, or - for standard output")
-	cmd.Flags().BoolVar(&redact, "redact", false, "leave out the fields of markers that hold URLs and file paths")
+	addFlags(cmd, request.Params()...)
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(exporter.Names(), cobra.ShellCompDirectiveNoFileComp))
-	return a.readingStacks(cmd, func(q *query) error { return a.export(q, format, path, redact) })
+	return a.readingStacks(cmd, func(q *query) error { return a.export(q, format, path, request) })
 }
 
-func (a *app) export(q *query, format exporter.Format, path string, redact bool) error {
+func (a *app) export(q *query, format exporter.Format, path string, request exporter.Request) error {
 	if err := q.checkOutput(path); err != nil {
 		return err
 	}
-	if !format.Merged && !q.filter.KeepsAll() {
-		return usagef("--focus and --ignore do not apply to the %s format, which is a whole timeline", format.Name)
-	}
-	warn := func(text string) { note("warning: %s", text) }
-	write, err := format.Prepare(q.ctx, exporter.Request{Store: q.st, Query: q.Query, Filter: q.filter, Redact: redact, Warn: warn})
+	write, err := format.Prepare(q.ctx, request.Of(q.source()))
 	if err := tolerate(err); err != nil && !errors.Is(err, store.ErrNoData) {
 		return err
 	}
@@ -81,13 +75,13 @@ func (a *app) export(q *query, format exporter.Format, path string, redact bool)
 // writeOutput writes to a file, or for "-" to standard output.
 func writeOutput(path string, write func(io.Writer) error) error {
 	if path == "-" {
-		return write(os.Stdout)
+		return tolerate(write(os.Stdout))
 	}
 	f, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(write(f), f.Close())
+	return errors.Join(tolerate(write(f)), f.Close())
 }
 
 // checkOutput refuses a path that would overwrite a part of the store.

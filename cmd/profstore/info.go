@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,31 +12,7 @@ import (
 
 	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
-	"github.com/profstore/profstore/store"
 )
-
-type infoJSON struct {
-	Store         string `json:"store"`
-	ID            string `json:"id"`
-	FormatVersion int    `json:"format_version"`
-	Bytes         int64  `json:"bytes"`
-	limitsJSON
-	Chunks     int              `json:"chunks"`
-	StartIndex store.BlockIndex `json:"start_index"`
-	EndIndex   store.BlockIndex `json:"end_index"`
-	Pushed     uint64           `json:"pushed_blocks"`
-	evictedJSON
-	Dropped   uint64 `json:"dropped_writes"`
-	LostBytes uint64 `json:"lost_bytes"`
-	report.Contents
-	recordingJSON
-}
-
-// recordingJSON says how well the selected sessions were recorded.
-type recordingJSON struct {
-	Pauses   []report.Pause       `json:"pauses,omitzero"`
-	Overhead report.OverheadStats `json:"overhead,omitzero"`
-}
 
 func (a *app) infoCommand() *cobra.Command {
 	return a.reading(&cobra.Command{
@@ -45,51 +20,18 @@ func (a *app) infoCommand() *cobra.Command {
 		Short: "Show the store's size, budget and contents",
 		Long:  "Show the store's size and budget, and what the selected sessions hold. With --session,\nalso show when recording was paused, and what it cost.",
 	}, func(q *query) error {
-		stats, err := q.st.Stats(q.ctx)
-		if err != nil && !errors.Is(err, store.ErrPartial) { // listing the sessions warns of it
+		info, err := report.NewInfo(q.ctx, q.source())
+		if err := tolerate(err); err != nil {
 			return err
 		}
-		sessions, err := collect(q.st.Sessions(q.ctx, q.Query))
-		if err != nil {
-			return err
+		if a.json {
+			return printJSON(info)
 		}
-		contents := report.NewContents(sessions)
-		recording, err := q.recording()
-		if err != nil {
-			return err
-		}
-		if !a.json {
-			return printInfo(q.st.Dir(), stats, contents, recording)
-		}
-		return printJSON(infoJSON{
-			Store: q.st.Dir(), ID: stats.ID, FormatVersion: stats.FormatVersion, Bytes: stats.Bytes, limitsJSON: newLimitsJSON(stats.Limits),
-			Chunks: stats.Chunks, StartIndex: stats.Start, EndIndex: stats.End, Pushed: stats.Pushed,
-			evictedJSON: evictedJSON(stats.Evicted), Dropped: stats.Dropped, LostBytes: stats.LostBytes, Contents: contents,
-			recordingJSON: recording,
-		})
+		return printInfo(info)
 	})
 }
 
-// recording reads pauses and overhead. That takes a pass over the sessions' chunks, so it is
-// done only for sessions that were asked for by ID.
-func (q *query) recording() (recordingJSON, error) {
-	r := recordingJSON{Pauses: []report.Pause{}}
-	if len(q.Sessions) == 0 {
-		return recordingJSON{}, nil
-	}
-	err := errors.Join(
-		each(q.st.Pauses(q.ctx, q.Query), func(p store.Pause) error {
-			r.Pauses = append(r.Pauses, report.NewPause(p))
-			return nil
-		}),
-		each(q.st.Overheads(q.ctx, q.Query), func(o store.Overhead) error {
-			r.Overhead.Add(&o)
-			return nil
-		}))
-	return r, err
-}
-
-func addRecording(table *term.Table, r recordingJSON) {
+func addRecording(table *term.Table, r *report.Info) {
 	heading := "Paused"
 	for _, p := range r.Pauses {
 		length := "to the end"
@@ -107,22 +49,22 @@ func addRecording(table *term.Table, r recordingJSON) {
 	}
 }
 
-func printInfo(dir string, s store.Stats, contents report.Contents, recording recordingJSON) error {
+func printInfo(s *report.Info) error {
 	table := term.NewTable()
-	table.Add("Store", dir)
+	table.Add("Store", s.Store)
 	table.Add("Size", fmt.Sprintf("%s of %s (%s), in %s", term.Bytes(s.Bytes), term.Bytes(s.MaxBytes),
 		term.Percent(s.Bytes, s.MaxBytes), term.Count(s.Chunks, "chunk")))
-	table.Add("Max age", formatAge(s.MaxAge))
+	table.Add("Max age", formatAge(time.Duration(s.MaxAge*float64(time.Second))))
 	table.Add("Blocks", fmt.Sprintf("%s pushed, %s evicted (%s), %s dropped", term.Number(s.Pushed),
 		term.Number(s.Evicted.Blocks), term.Bytes(s.Evicted.Bytes), term.Number(s.Dropped)))
 	if s.LostBytes > 0 {
 		table.Add("Lost", term.Bytes(s.LostBytes)+" that had not been synced when the power failed")
 	}
-	if s.End != 0 {
-		table.Add("Indices", fmt.Sprintf("%v to %v", s.Start, s.End))
+	if s.EndIndex != 0 {
+		table.Add("Indices", fmt.Sprintf("%v to %v", s.StartIndex, s.EndIndex))
 	}
-	addContents(table, contents, "")
-	addRecording(table, recording)
+	addContents(table, s.Contents, "")
+	addRecording(table, s)
 	return table.Print(os.Stdout)
 }
 

@@ -7,18 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/profstore/profstore/internal/report"
-	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
 
 func (a *app) markersCommand() *cobra.Command {
-	var (
-		flags       listFlags
-		filter      report.MarkerFilter
-		minDuration string
-	)
+	var question report.MarkersQuestion
 	cmd := &cobra.Command{
 		Use:   "markers",
 		Short: "List or sum up markers: requests, log lines and other events",
@@ -28,47 +23,24 @@ any window that it touches. With --json there is one object a line.`,
   profstore markers --type HTTP --min-duration 250ms --grep /checkout
   profstore markers --name api --since 1h --summary
   profstore markers --name api --since now --follow`,
-		PreRunE: func(*cobra.Command, []string) (err error) {
-			if filter.MinDuration, err = selection.ParseAge(cmp.Or(minDuration, "0")); err != nil {
-				return usageError{err}
-			}
-			return flags.check()
-		},
 	}
-	cmd.Flags().StringVar(&filter.Name, "marker", "", "the markers of this `name`")
-	cmd.Flags().StringVar(&minDuration, "min-duration", "", "the intervals that took at least this `long`, such as 100ms")
-	cmd.Flags().StringVar(&filter.Text, "grep", "", "the markers with this `text` in their name or fields, in any case")
-	flags.addTo(cmd, "markers", "show the count, p50, p99 and maximum of each type and name")
+	addFlags(cmd, question.Params()...)
+	addFollowFlag(cmd, &question.Listing, "markers")
 	a.reading(cmd, func(q *query) error {
-		if flags.summary {
-			return a.summariseMarkers(q, &flags, &filter)
+		if question.Summary {
+			table := term.NewTable(">COUNT", ">P50", ">P99", ">MAX", ">TOTAL", "TYPE", "NAME")
+			return printList(a, q, &question.Listing, question.Summarise, table, markerGroupCells)
 		}
-		return a.listMarkers(q, &flags, &filter)
+		table := term.NewTable("TIME", ">SESSION", "THREAD", ">DURATION", "NAME", "DETAILS")
+		table.LimitWidth(48)
+		return printList(a, q, &question.Listing, question.List, table, markerCells)
 	})
 	cmd.Flags().Lookup("type").Usage = "the markers of this `type`"
 	return cmd
 }
 
-func (a *app) listMarkers(q *query, flags *listFlags, filter *report.MarkerFilter) error {
-	list := listing[report.Marker]{
-		flags: flags, json: a.json, table: term.NewTable("TIME", ">SESSION", "THREAD", ">DURATION", "NAME", "DETAILS"),
-		timeOf: func(m *report.Marker) time.Time { return m.Time },
-		cells: func(m *report.Marker) []string {
-			return []string{preciseTime(m.Time), m.Session.String(), (*store.Thread)(m.Thread).String(), markerDuration(m), m.Name, m.Text}
-		},
-	}
-	list.table.LimitWidth(48)
-	read := q.st.Markers
-	if flags.follow {
-		read = q.st.FollowMarkers
-	}
-	var pairing report.Pairing
-	return list.finish(q, each(read(q.ctx, q.Query), func(m store.Marker) error {
-		if start, _ := pairing.Add(&m); filter.Accepts(&m, &start) {
-			return list.add(report.NewMarker(&m))
-		}
-		return nil
-	}))
+func markerCells(m *report.Marker) []string {
+	return []string{preciseTime(m.Time), m.Session.String(), (*store.Thread)(m.Thread).String(), markerDuration(m), m.Name, m.Text}
 }
 
 func markerDuration(m *report.Marker) string {
@@ -83,35 +55,12 @@ func markerDuration(m *report.Marker) string {
 	return m.Phase.String()
 }
 
-func (a *app) summariseMarkers(q *query, flags *listFlags, filter *report.MarkerFilter) error {
-	var pairing report.Pairing
-	var summary report.MarkerSummary
-	err := each(q.st.Markers(q.ctx, q.Query), func(m store.Marker) error {
-		start, paired := pairing.Add(&m)
-		if m.Phase != markers.Start && filter.Accepts(&m, &start) {
-			if paired {
-				m.Type = cmp.Or(m.Type, start.Type)
-			}
-			summary.Add(&m)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	for _, m := range pairing.Unfinished() {
-		if filter.Accepts(&m, &m) {
-			summary.Add(&m)
+func markerGroupCells(g *report.MarkerGroup) []string {
+	cells := []string{term.Number(g.Count), "-", "-", "-", "-", cmp.Or(g.Type, "-"), g.Name}
+	for i, d := range []time.Duration{g.P50, g.P99, g.Max, g.Total} {
+		if g.Timed > 0 {
+			cells[1+i] = term.Duration(d)
 		}
 	}
-	table := term.NewTable(">COUNT", ">P50", ">P99", ">MAX", ">TOTAL", "TYPE", "NAME")
-	return printSummary(q, flags, a.json, summary.Groups(), table, func(g *report.MarkerGroup) []string {
-		cells := []string{term.Number(g.Count), "-", "-", "-", "-", cmp.Or(g.Type, "-"), g.Name}
-		for i, d := range []time.Duration{g.P50, g.P99, g.Max, g.Total} {
-			if g.Timed > 0 {
-				cells[1+i] = term.Duration(d)
-			}
-		}
-		return cells
-	})
+	return cells
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"slices"
@@ -11,6 +9,7 @@ import (
 
 	xterm "golang.org/x/term"
 
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
 )
 
@@ -21,11 +20,7 @@ func printJSON[T any](v T) error {
 	return e.Encode(v)
 }
 
-func jsonEncoder(w io.Writer) *json.Encoder {
-	e := json.NewEncoder(term.JSONWriter(w))
-	e.SetEscapeHTML(false) // C++ names are full of angle brackets
-	return e
-}
+var jsonEncoder = report.JSONEncoder
 
 // say prints a line of a result. It may quote files and stored text.
 func say(format string, args ...any) {

@@ -1,23 +1,21 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/profstore/profstore/internal/postmortem"
-	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
 
 func (a *app) postmortemCommand() *cobra.Command {
 	var (
-		opts       postmortem.Options
-		last       string
+		opts       postmortem.Question
 		onlyReport bool
 	)
 	cmd := &cobra.Command{
@@ -30,41 +28,20 @@ finished. Times count back from its end.
 With --session or --status it shows any session, also one that is live or closed.`,
 		Example: `  profstore postmortem --name api
   profstore postmortem --session 12 --report`,
-		PreRunE: func(*cobra.Command, []string) (err error) {
-			if opts.Last, err = selection.ParseAge(last); err != nil {
-				return usageError{err}
-			}
-			if opts.Limit < 1 {
-				return usagef("--limit must be at least 1")
-			}
-			return nil
-		},
 	}
-	cmd.Flags().StringVar(&last, "last", "3s", "how `long` before the end to look for the hottest functions")
-	cmd.Flags().IntVarP(&opts.Limit, "limit", "n", 4, "show this many rows in each list")
+	addFlags(cmd, opts.Params()...)
 	cmd.Flags().BoolVar(&onlyReport, "report", false, "print only the runtime's crash report, in full")
-	return a.reading(cmd, func(q *query) error { return a.printPostmortem(q, opts, onlyReport) })
+	return a.reading(cmd, func(q *query) error { return a.printPostmortem(q, opts.Options, onlyReport) })
 }
 
 func (a *app) printPostmortem(q *query, opts postmortem.Options, onlyReport bool) error {
-	if len(q.Sessions) == 0 && q.Status == 0 {
-		q.Status = store.Crashed
-	}
-	sessions, err := collect(q.st.Sessions(q.ctx, q.Query))
-	if err != nil {
-		return err
-	}
-	if len(sessions) == 0 {
-		if q.Status == store.Crashed {
+	r, err := (&postmortem.Question{Options: opts}).Answer(q.ctx, q.source())
+	if errors.Is(err, store.ErrNoData) {
+		if q.Status == store.Crashed || q.Status == 0 && len(q.Sessions) == 0 {
 			note("No crashed session is selected. --session ID shows any other.")
 		}
-		if q.explainEmpty(); a.json {
-			return printJSON[*postmortem.Report](nil)
-		}
-		return nil
+		return answerEmpty(a, q, err, r)
 	}
-	latest := slices.MaxFunc(sessions, func(a, b store.SessionInfo) int { return a.End.Compare(b.End) })
-	r, err := postmortem.New(q.ctx, q.st, latest, opts)
 	switch err := tolerate(err); {
 	case err != nil:
 		return err
@@ -73,7 +50,7 @@ func (a *app) printPostmortem(q *query, opts postmortem.Options, onlyReport bool
 	case !onlyReport:
 		return r.Print(os.Stdout, opts.Limit+2)
 	case r.Crash == nil:
-		return fmt.Errorf("session %v left no crash report", latest.ID)
+		return fmt.Errorf("session %v left no crash report", r.Session.ID)
 	}
 	for line := range strings.Lines(r.Crash.Text) {
 		text := strings.TrimLeft(line, "\t") // tools that read stack traces need the tabs

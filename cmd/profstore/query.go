@@ -24,42 +24,62 @@ type query struct {
 	st   *store.Store
 	args []string
 	store.Query
-	filter report.Filter
+	src report.Source // as it was parsed
+}
 
-	spec selection.Spec // as it was typed
-	now  time.Time      // what its ages count back from
+func (q *query) source() report.Source {
+	src := q.src
+	src.Store, src.Query, src.Warn = q.st, q.Query, func(text string) { note("warning: %s", text) }
+	return src
 }
 
 // reading gives cmd the selection flags, and has it run on a read-only store.
 func (a *app) reading(cmd *cobra.Command, run func(*query) error) *cobra.Command {
+	return a.readingBy(&selection.Spec{}, cmd, run)
+}
+
+// readingStacks is reading for a command that adds up stacks, and so can filter them.
+func (a *app) readingStacks(cmd *cobra.Command, run func(*query) error) *cobra.Command {
 	var spec selection.Spec
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringArrayVar(&spec.Sessions, "session", nil, "a session's `ID`, or \"last\" (repeatable)")
-	flags.StringVar(&spec.Name, "name", "", "the sessions of this `name`")
-	flags.StringArrayVar(&spec.Labels, "label", nil, "`k=v`, k!=v, k=~regexp or k!~regexp, on sessions or samples (repeatable)")
-	flags.StringVar(&spec.Status, "status", "", "live, closed or crashed")
-	flags.StringVar(&spec.Since, "since", "", "from this `time`: RFC 3339, a date, or an age such as 2h or 3d")
-	flags.StringVar(&spec.Until, "until", "", "up to this `time`, which is left out")
-	flags.StringVar(&spec.Kind, "kind", "", "cpu, wall, heap, mutex, block, goroutine, ...")
-	flags.StringVar(&spec.Type, "type", "", "a value's `NAME` or NAME/UNIT, such as alloc_space")
-	flags.StringVar(&spec.Thread, "thread", "", "a thread's `name`, ID or PID/ID")
+	addFlags(cmd, spec.StackParams()...)
+	return a.readingBy(&spec, cmd, run)
+}
+
+func (a *app) readingBy(spec *selection.Spec, cmd *cobra.Command, run func(*query) error) *cobra.Command {
+	cmd.Flags().SortFlags = false
+	addFlags(cmd, spec.Params()...)
 	a.completeSelection(cmd)
 	if cmd.Args == nil {
 		cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		now := time.Now()
-		selected, err := spec.Query(now)
+		src, err := report.NewSource(*spec, time.Now())
 		if err != nil {
 			return usageError{err}
 		}
 		deferFirstCollection()
-		return a.withStore(readOnly, func(st *store.Store) error {
-			return run(&query{ctx: cmd.Context(), st: st, args: args, Query: selected, spec: spec, now: now})
+		err = a.withStore(readOnly, func(st *store.Store) error {
+			return run(&query{ctx: cmd.Context(), st: st, args: args, Query: src.Query, src: src})
 		})
+		if _, misuse := errors.AsType[selection.Error](err); misuse {
+			return usageError{err}
+		}
+		return err
 	}
 	return cmd
+}
+
+// addFlags gives cmd a flag for each of params.
+func addFlags(cmd *cobra.Command, params ...selection.Param) {
+	for _, p := range params {
+		flag := cmd.Flags().VarPF(p.Value, p.Name, p.Short, p.Usage)
+		if p.Value.Type() == "bool" {
+			flag.NoOptDefVal = "true"
+		}
+		if choice, ok := p.Value.(selection.Choice); ok {
+			_ = cmd.RegisterFlagCompletionFunc(p.Name, cobra.FixedCompletions(choice.Words, cobra.ShellCompDirectiveNoFileComp))
+		}
+	}
 }
 
 // deferFirstCollection lets the heap reach 40 MiB before the first garbage collection,
@@ -104,32 +124,19 @@ func tolerate(err error) error {
 
 // each visits what an iterator yields.
 func each[T any](items iter.Seq2[T, error], visit func(T) error) error {
-	for item, err := range items {
-		if err == nil {
-			err = visit(item)
-		}
-		if err := tolerate(err); err != nil {
-			return err
-		}
-	}
-	return nil
+	var read report.Outcome
+	report.Each(&read, items, visit)
+	return tolerate(read.Err())
 }
 
-func collect[T any](items iter.Seq2[T, error]) (all []T, err error) {
-	err = each(items, func(item T) error {
-		all = append(all, item)
-		return nil
-	})
-	return all, err
+func collect[T any](items iter.Seq2[T, error]) ([]T, error) {
+	all, err := report.Collect(items)
+	return all, tolerate(err)
 }
 
 // allSessions lists what it can, for hints and completions.
-func allSessions(ctx context.Context, st *store.Store) (all []store.SessionInfo) {
-	for s, err := range st.Sessions(ctx, store.Query{}) {
-		if err == nil {
-			all = append(all, s)
-		}
-	}
+func allSessions(ctx context.Context, st *store.Store) []store.SessionInfo {
+	all, _ := report.Collect(st.Sessions(ctx, store.Query{}))
 	return all
 }
 

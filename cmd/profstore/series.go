@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/profstore/profstore/internal/report"
-	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 )
 
@@ -20,8 +19,7 @@ const (
 )
 
 func (a *app) seriesCommand() *cobra.Command {
-	var opts report.SeriesOptions
-	var step string
+	var question report.SeriesQuestion
 	var csv bool
 	cmd := &cobra.Command{
 		Use:   "series",
@@ -34,41 +32,28 @@ to the total of top. Snapshots, such as heap in use, are averaged over the step.
 		Example: `  profstore series --name api --since 1d
   profstore series --function main.buildIndex --by version
   profstore series --type inuse_space --step 1h --csv`,
-		PreRunE: func(*cobra.Command, []string) (err error) {
+		PreRunE: func(*cobra.Command, []string) error {
 			if csv && a.json {
 				return usagef("give --csv or --json, not both")
-			}
-			if step == "" {
-				return nil
-			}
-			if opts.Step, err = selection.ParseAge(step); err != nil || opts.Step == 0 {
-				return usagef("step %q: give a length of time, such as 10s, 5m or 1d", step)
 			}
 			return nil
 		},
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&step, "step", "", "the `length` of a step, such as 10s or 1h (default: to fit the screen)")
-	flags.StringVar(&opts.Function, "function", "", "only the samples that pass through the function of this `name`")
-	flags.StringVar(&opts.By, "by", "", "a series for each value of this `label`, or for each \"session\" or \"name\"")
-	flags.BoolVar(&csv, "csv", false, "print CSV")
+	addFlags(cmd, question.Params()...)
+	cmd.Flags().BoolVar(&csv, "csv", false, "print CSV")
 	a.completeFunction(cmd)
 	return a.readingStacks(cmd, func(q *query) error {
 		width := cmp.Or(terminalWidth(), 80)
-		if opts.Points = term.Room(width); csv || a.json {
-			opts.Points = term.Room(80)
+		if !csv && !a.json {
+			question.Points = cmp.Or(question.Points, term.Room(width))
 		}
-		s, err := report.NewSeries(q.ctx, q.source(), opts)
-		if s == nil {
-			return answerEmpty(a, q, err, report.Series{Lines: []report.Line{}, Starts: []report.Start{}})
+		s, err := question.Answer(q.ctx, q.source())
+		if report.Failed(err) {
+			return answerEmpty(a, q, err, s)
 		}
-		if err := tolerate(err); err != nil {
-			return err
-		}
-		if len(s.Lines) == 0 || s.Total == 0 && !q.filter.KeepsAll() {
+		_ = tolerate(err)
+		if len(s.Lines) == 0 || s.Total == 0 && !q.src.Filter.KeepsAll() {
 			q.explainNoSamples()
-		} else if s.By != "" && len(s.Lines) == 1 && s.Lines[0].Label == "" {
-			note("warning: nothing selected has the label %q", s.By)
 		}
 		switch {
 		case a.json:

@@ -9,7 +9,6 @@ import (
 
 	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
-	"github.com/profstore/profstore/store"
 )
 
 func (a *app) sessionsCommand() *cobra.Command {
@@ -23,19 +22,15 @@ It is live, closed or crashed. "cut" means that its first records have been evic
 }
 
 func (a *app) printSessions(q *query) error {
-	sessions, err := collect(q.st.Sessions(q.ctx, q.Query))
-	if err != nil {
+	sessions, err := report.Sessions(q.ctx, q.source())
+	if err := tolerate(err); err != nil {
 		return err
 	}
 	if len(sessions) == 0 {
 		q.explainEmpty()
 	}
 	if a.json {
-		out := make([]report.Session, len(sessions))
-		for i, s := range sessions {
-			out[i] = report.NewSession(s)
-		}
-		return printJSON(out)
+		return printJSON(sessions)
 	}
 	if len(sessions) == 0 {
 		return nil
@@ -54,7 +49,7 @@ func (a *app) printSessions(q *query) error {
 	return table.Print(os.Stdout)
 }
 
-func holdings(s store.SessionInfo) string {
+func holdings(s report.Session) string {
 	var parts []string
 	for _, held := range []struct {
 		n     uint64

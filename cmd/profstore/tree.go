@@ -7,18 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 )
 
-type treeJSON struct {
-	*report.Tree
-	Callers []report.Node `json:"callers,omitzero"`
-}
-
 func (a *app) treeCommand() *cobra.Command {
-	var opts report.TreeOptions
-	var depth uint16
-	minShare := percentage(0.01)
+	var question report.TreeQuestion
 	cmd := &cobra.Command{
 		Use:   "tree",
 		Short: "Show the call tree, or one function's callers and callees",
@@ -32,47 +26,26 @@ function are shown.`,
   profstore tree --invert --depth 4
   profstore tree --function runtime.mallocgc --depth 3`,
 	}
-	flags := cmd.Flags()
-	flags.BoolVar(&opts.Inverted, "invert", false, "go from callees to callers")
-	flags.StringVar(&opts.Function, "function", "", "show the callers and callees of the function of this `name`")
-	flags.Uint16Var(&depth, "depth", 0, "show this many `levels` (default all)")
-	flags.Var(&minShare, "min", "leave out the calls below this `percent` of the total, or of the function")
+	addFlags(cmd, question.Params()...)
 	a.completeFunction(cmd)
-	return a.readingStacks(cmd, func(q *query) error {
-		opts.MaxDepth, opts.MinShare = int(depth), float64(minShare)
-		return a.printTree(q, opts)
-	})
+	return a.readingStacks(cmd, func(q *query) error { return a.printTree(q, &question) })
 }
 
-func (a *app) printTree(q *query, opts report.TreeOptions) error {
-	calls, err := q.source().CallTree(q.ctx)
-	if calls == nil {
-		return answerEmpty(a, q, err, report.Tree{Nodes: []report.Node{}})
+func (a *app) printTree(q *query, opts *report.TreeQuestion) error {
+	answer, err := opts.Answer(q.ctx, q.source())
+	if report.Failed(err) {
+		return answerEmpty(a, q, err, answer)
 	}
-	if err := tolerate(err); err != nil {
-		return err
-	}
-	var answer treeJSON
-	if answer.Tree, err = report.NewTree(calls, opts); err != nil {
-		return err
-	}
-	if len(calls.Calls) == 0 && calls.Total == 0 {
+	_ = tolerate(err)
+	if len(answer.Nodes) == 0 && answer.Total == 0 {
 		q.explainNoSamples()
-	}
-	if opts.Function != "" && !opts.Inverted {
-		opts.Inverted = true
-		callers, err := report.NewTree(calls, opts)
-		if err != nil {
-			return err
-		}
-		answer.Callers, opts.Inverted = callers.Nodes, false
 	}
 	if a.json {
 		return printJSON(answer)
 	}
 	summary := answer.Summary(answer.Total)
 	if opts.MinShare > 0 {
-		summary += "; calls below " + (*percentage)(&opts.MinShare).String() + "% are left out"
+		summary += "; calls below " + (*selection.Percentage)(&opts.MinShare).String() + "% are left out"
 	}
 	explain("%s", summary)
 	table := term.NewTable(">TOTAL", ">TOTAL%", ">SELF", "CALLEES")

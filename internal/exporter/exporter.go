@@ -3,29 +3,33 @@ package exporter
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"github.com/profstore/profstore/internal/formats/folded"
-	"github.com/profstore/profstore/internal/formats/pprof"
-	"github.com/profstore/profstore/internal/formats/svg"
 	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
 
 // A Format is one way to export.
 type Format struct {
-	Name     string
-	Binary   bool     // unfit for a terminal
-	Merged   bool     // it is one profile, and so takes a Filter
-	suffixes []string // of the file names that imply it
+	Name      string
+	MediaType string
+	Suffix    string   // the usual end of a file's name
+	Binary    bool     // unfit for a terminal
+	aliases   []string // other suffixes that imply it
 
-	// Prepare runs the query, so that nothing need be created for one that fails. With
-	// an error that matches store.ErrPartial it may still return a writer.
-	Prepare func(context.Context, Request) (write func(io.Writer) error, err error)
+	prepare func(context.Context, Request) (Writer, error)
+	// prepareDiff is nil if the format cannot hold a difference.
+	prepareDiff func(context.Context, *report.Diff) (Writer, error)
+	timeline    bool // it keeps each record apart, and so takes no Filter
 }
+
+// A Writer writes an export.
+type Writer = func(io.Writer) error
 
 // A Request says what to export.
 type Request struct {
@@ -36,14 +40,37 @@ type Request struct {
 	Warn   func(text string) // is told what the export lacks; may be nil
 }
 
-func (r *Request) source() report.Source {
-	return report.Source{Store: r.Store, Query: r.Query, Filter: r.Filter}
+// Of returns the Request for a source.
+func (r Request) Of(src report.Source) Request {
+	return Request{src.Store, src.Query, src.Filter, r.Redact, src.Warn}
 }
 
-func (r *Request) warn(text string) {
-	if r.Warn != nil {
-		r.Warn(text)
+func (r Request) source() report.Source {
+	return report.Source{Store: r.Store, Query: r.Query, Filter: r.Filter, Warn: r.Warn}
+}
+
+// Params returns those of a Request, beside the selection.
+func (r *Request) Params() []selection.Param {
+	return []selection.Param{
+		{Name: "redact", Value: selection.Switch(&r.Redact), Usage: "leave out the fields of markers that hold URLs and file paths"},
 	}
+}
+
+// Prepare runs the query, so that nothing need be created for one that fails. With an error
+// that matches store.ErrPartial it may still return a Writer, or the Writer may return one.
+func (f Format) Prepare(ctx context.Context, r Request) (Writer, error) {
+	if f.timeline && !r.Filter.KeepsAll() {
+		return nil, selection.Errorf("focus and ignore do not apply to the %s format, which is a whole timeline", f.Name)
+	}
+	return f.prepare(ctx, r)
+}
+
+// PrepareDiff is Prepare for a difference.
+func (f Format) PrepareDiff(ctx context.Context, d *report.Diff) (Writer, error) {
+	if f.prepareDiff == nil {
+		return nil, selection.Errorf("the %s format cannot hold a diff; choose pprof or svg", f.Name)
+	}
+	return f.prepareDiff(ctx, d)
 }
 
 // redact returns m without the attributes that may name a user's files or sites. Their text
@@ -62,11 +89,20 @@ func redact(m store.Marker) store.Marker {
 
 // Formats lists the formats, the default first.
 var Formats = []Format{
-	{Name: "pprof", Binary: true, Merged: true, Prepare: merged(pprof.Write)},
-	{Name: "folded", Merged: true, suffixes: []string{".folded", ".collapsed", ".txt"}, Prepare: merged(folded.Write)},
-	{Name: "svg", Merged: true, suffixes: []string{".svg"}, Prepare: prepareFlameGraph},
-	{Name: "firefox", suffixes: []string{".json"}, Prepare: prepareFirefox},
-	{Name: "jsonl", suffixes: []string{".jsonl", ".ndjson"}, Prepare: prepareLines},
+	{Name: "pprof", MediaType: "application/gzip", Suffix: ".pb.gz", Binary: true, prepare: preparePprof, prepareDiff: preparePprofDiff},
+	{Name: "folded", MediaType: "text/plain; charset=utf-8", Suffix: ".folded", aliases: []string{".collapsed", ".txt"}, prepare: prepareFolded},
+	{Name: "svg", MediaType: "image/svg+xml", Suffix: ".svg", prepare: prepareFlameGraph, prepareDiff: prepareFlameGraphDiff},
+	{Name: "firefox", MediaType: "application/json", Suffix: ".json", timeline: true, prepare: prepareFirefox},
+	{Name: "jsonl", MediaType: "application/x-ndjson", Suffix: ".jsonl", aliases: []string{".ndjson"}, timeline: true, prepare: prepareLines},
+}
+
+// Named returns the format of a name.
+func Named(name string) (Format, error) {
+	i := slices.Index(Names(), name)
+	if i < 0 {
+		return Format{}, fmt.Errorf("format %q: choose one of %s", name, strings.Join(Names(), ", "))
+	}
+	return Formats[i], nil
 }
 
 // Names lists the names of the formats.
@@ -79,28 +115,11 @@ func Names() (names []string) {
 
 // ForFile returns the format that a file's name implies, or the default.
 func ForFile(path string) Format {
+	endsIn := func(suffix string) bool { return strings.HasSuffix(strings.ToLower(path), suffix) }
 	for _, f := range Formats {
-		if slices.ContainsFunc(f.suffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(path), suffix) }) {
+		if endsIn(f.Suffix) || slices.ContainsFunc(f.aliases, endsIn) {
 			return f
 		}
 	}
 	return Formats[0]
-}
-
-func merged(write func(io.Writer, *store.Profile) error) func(context.Context, Request) (func(io.Writer) error, error) {
-	return func(ctx context.Context, r Request) (func(io.Writer) error, error) {
-		p, err := r.source().Profile(ctx)
-		if p == nil {
-			return nil, err
-		}
-		return func(w io.Writer) error { return write(w, p) }, err
-	}
-}
-
-func prepareFlameGraph(ctx context.Context, r Request) (func(io.Writer) error, error) {
-	calls, partial := r.source().CallTree(ctx)
-	if calls == nil {
-		return nil, partial
-	}
-	return func(w io.Writer) error { return svg.Write(w, calls) }, partial
 }

@@ -5,51 +5,51 @@ import (
 	"context"
 	"errors"
 	"io"
-	"iter"
 	"slices"
 
 	"github.com/profstore/profstore/internal/formats/firefox"
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/store"
 )
 
 // A firefoxExport gathers a selection in memory, since the format is columns.
 type firefoxExport struct {
 	firefox.Export
-	streaming
+	read     report.Outcome
 	sessions map[store.SessionID]*firefox.Recording
 }
 
-func prepareFirefox(ctx context.Context, r Request) (func(io.Writer) error, error) {
+func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
 	e, st := &firefoxExport{sessions: map[store.SessionID]*firefox.Recording{}}, r.Store
 
 	// The sessions are settled first, so that "last" is the same one in each query.
 	q := r.Query
 	q.Sessions = nil
-	drain(&e.streaming, st.Sessions(ctx, r.Query), func(s store.SessionInfo) error {
+	report.Each(&e.read, st.Sessions(ctx, r.Query), func(s store.SessionInfo) error {
 		q.Sessions, e.sessions[s.ID] = append(q.Sessions, s.ID), &firefox.Recording{Name: s.Name}
 		e.Recordings = append(e.Recordings, e.sessions[s.ID])
 		return nil
 	})
-	if e.err != nil || len(q.Sessions) == 0 {
-		return nil, cmp.Or(e.err, store.ErrNoData)
+	if e.read.Failure != nil || len(q.Sessions) == 0 {
+		return nil, cmp.Or(e.read.Failure, store.ErrNoData)
 	}
 	e.addValues(ctx, st, q)
 
 	q.Kind, q.Type = "", "" // they name values, and not markers or counters
-	gather(e, st.Markers(ctx, q), func(m store.Marker) {
+	report.Each(&e.read, st.Markers(ctx, q), report.Always(func(m store.Marker) {
 		if r.Redact {
 			m = redact(m)
 		}
 		add(&e.timeline(m.Origin).Markers, m)
-	})
-	gather(e, st.Counters(ctx, q), func(v store.CounterValue) { add(&e.timeline(v.Origin).Counters, v) })
-	gather(e, st.Pauses(ctx, q), func(p store.Pause) { add(&e.timeline(p.Origin).Pauses, p) })
-	gather(e, st.Overheads(ctx, q), func(o store.Overhead) { add(&e.timeline(o.Origin).Overheads, o) })
+	}))
+	report.Each(&e.read, st.Counters(ctx, q), report.Always(func(v store.CounterValue) { add(&e.timeline(v.Origin).Counters, v) }))
+	report.Each(&e.read, st.Pauses(ctx, q), report.Always(func(p store.Pause) { add(&e.timeline(p.Origin).Pauses, p) }))
+	report.Each(&e.read, st.Overheads(ctx, q), report.Always(func(o store.Overhead) { add(&e.timeline(o.Origin).Overheads, o) }))
 
-	if e.err != nil || !slices.ContainsFunc(e.Recordings, func(r *firefox.Recording) bool { return r.Timeline.Len() > 0 }) {
-		return nil, cmp.Or(e.err, errors.Join(store.ErrNoData, e.partial))
+	if e.read.Failure != nil || !slices.ContainsFunc(e.Recordings, func(r *firefox.Recording) bool { return r.Timeline.Len() > 0 }) {
+		return nil, cmp.Or(e.read.Failure, errors.Join(store.ErrNoData, e.read.Partial))
 	}
-	return func(w io.Writer) error { return firefox.Write(w, &e.Export) }, e.partial
+	return func(w io.Writer) error { return firefox.Write(w, &e.Export) }, e.read.Partial
 }
 
 func (e *firefoxExport) timeline(o store.Origin) *store.Timeline {
@@ -58,20 +58,10 @@ func (e *firefoxExport) timeline(o store.Origin) *store.Timeline {
 
 func add[T any](list *[]T, item T) { *list = append(*list, item) }
 
-func gather[T any](e *firefoxExport, records iter.Seq2[T, error], keep func(T)) {
-	drain(&e.streaming, records, func(record T) error {
-		keep(record)
-		return nil
-	})
-}
-
 // addValues adds the samples and profiles of the type that top would show.
 func (e *firefoxExport) addValues(ctx context.Context, st *store.Store, q store.Query) {
 	tree, err := st.CallTree(ctx, q)
-	if tree == nil {
-		if !errors.Is(err, store.ErrNoData) { // markers alone are worth exporting
-			e.err = err
-		}
+	if e.read.Note(err); tree == nil { // markers alone are worth exporting
 		return
 	}
 	e.Kind, e.Type = tree.Kind, tree.Type
@@ -80,18 +70,17 @@ func (e *firefoxExport) addValues(ctx context.Context, st *store.Store, q store.
 		e.addAverage(ctx, st, q)
 		return
 	}
-	gather(e, st.Samples(ctx, q), func(s store.TimedSample) { add(&e.timeline(s.Origin).Samples, s) })
-	gather(e, st.Profiles(ctx, q), func(p store.StoredProfile) { e.addProfile(e.timeline(p.Origin), p.Profile) })
+	report.Each(&e.read, st.Samples(ctx, q), report.Always(func(s store.TimedSample) { add(&e.timeline(s.Origin).Samples, s) }))
+	report.Each(&e.read, st.Profiles(ctx, q), report.Always(func(p store.StoredProfile) { e.addProfile(e.timeline(p.Origin), p.Profile) }))
 }
 
 // addAverage adds snapshots as one profile, since the Profiler would add them up over time.
 func (e *firefoxExport) addAverage(ctx context.Context, st *store.Store, q store.Query) {
 	p, err := st.Merge(ctx, q)
-	if p == nil {
-		e.err = err
+	if e.read.Note(err); p == nil {
 		return
 	}
-	if e.partial = cmp.Or(e.partial, err); len(e.Recordings) > 1 {
+	if len(e.Recordings) > 1 {
 		e.Recordings = slices.Insert(e.Recordings, 0, &firefox.Recording{Name: "all sessions"})
 	}
 	e.addProfile(&e.Recordings[0].Timeline, p)

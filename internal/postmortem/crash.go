@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A Cause is how a session ended, as far as the store can tell.
@@ -41,16 +42,18 @@ type Frame struct {
 }
 
 var (
-	stackHeading = regexp.MustCompile(`(?m)^(?:runtime stack|goroutine (\d+) .*\[(.*)\]):\r?$`)
-	stackFrame   = regexp.MustCompile(`(?m)^(\S.*)\([^()]*\)\r?\n\t(.*):(\d+)`)
-	signalLine   = regexp.MustCompile(`^SIG[A-Z]+: `)
+	stackHeading = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^(?:runtime stack|goroutine (\d+) .*\[(.*)\]):\r?$`)
+	})
+	stackFrame = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(\S.*)\([^()]*\)\r?\n\t(.*):(\d+)`) })
+	signalLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^SIG[A-Z]+: `) })
 )
 
 func parseCrash(text string) *Crash {
 	c := &Crash{Cause: Fatal, Message: strings.TrimSpace(text), Stack: []Frame{}, Text: text}
 	var raising []Frame
 	for rest, first := text, true; c.Goroutine == ""; first = false {
-		heading := stackHeading.FindStringSubmatchIndex(rest)
+		heading := stackHeading().FindStringSubmatchIndex(rest)
 		if heading == nil {
 			break
 		}
@@ -71,7 +74,7 @@ func parseCrash(text string) *Crash {
 	switch {
 	case strings.HasPrefix(c.Message, "panic: "):
 		c.Cause = Panic
-	case signalLine.MatchString(c.Message):
+	case signalLine().MatchString(c.Message):
 		c.Cause = Signal
 	case c.Goroutine == "" && raising == nil:
 		c.Cause = Unknown // not the runtime's words
@@ -90,7 +93,7 @@ func parseCrash(text string) *Crash {
 
 func parseFrames(body string) []Frame {
 	frames := []Frame{}
-	for _, m := range stackFrame.FindAllStringSubmatch(body, -1) {
+	for _, m := range stackFrame().FindAllStringSubmatch(body, -1) {
 		line, _ := strconv.Atoi(m[3])
 		frames = append(frames, Frame{m[1], m[2], line})
 	}

@@ -2,14 +2,13 @@
 package postmortem
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"time"
 
 	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -18,6 +17,32 @@ import (
 type Options struct {
 	Last  time.Duration // of CPU time
 	Limit int           // rows in each list
+}
+
+// A Question asks for the Report of the selected session that ended last.
+type Question struct{ Options }
+
+// Params sets the defaults, and returns the ways to change them.
+func (q *Question) Params() []selection.Param {
+	q.Last, q.Limit = 3*time.Second, 4
+	return []selection.Param{
+		{Name: "last", Value: selection.Length(&q.Last), Usage: "how `long` before the end to look for the hottest functions"},
+		{Name: "limit", Short: "n", Value: selection.Count(&q.Limit, 1), Usage: "show this many rows in each list"},
+	}
+}
+
+// Answer looks only at crashed sessions, unless src names sessions or a status.
+func (q *Question) Answer(ctx context.Context, src report.Source) (*Report, error) {
+	if len(src.Query.Sessions) == 0 && src.Query.Status == 0 {
+		src.Query.Status = store.Crashed
+	}
+	sessions, err := report.Collect(src.Store.Sessions(ctx, src.Query))
+	if report.Failed(err) {
+		return nil, err
+	} else if len(sessions) == 0 {
+		return nil, errors.Join(store.ErrNoData, err)
+	}
+	return New(ctx, src.Store, slices.MaxFunc(sessions, func(a, b store.SessionInfo) int { return a.End.Compare(b.End) }), q.Options)
 }
 
 // A Report is the last moments of a session. A part is nil if the session did not record it.
@@ -95,10 +120,10 @@ func New(ctx context.Context, st *store.Store, s store.SessionInfo, opts Options
 	g.counters(s)
 	g.heap(s)
 	g.markers()
-	if g.failure != nil {
-		return nil, g.failure
+	if g.read.Failure != nil {
+		return nil, g.read.Failure
 	}
-	return &g.Report, g.partial
+	return &g.Report, g.read.Partial
 }
 
 type gatherer struct {
@@ -107,26 +132,7 @@ type gatherer struct {
 	st   *store.Store
 	opts Options
 	all  store.Query
-
-	failure, partial error
-}
-
-// note keeps an error for the end, since one part's failure need not stop the others.
-func (g *gatherer) note(err error) {
-	switch {
-	case errors.Is(err, store.ErrPartial):
-		g.partial = err
-	case !errors.Is(err, store.ErrNoData):
-		g.failure = cmp.Or(g.failure, err)
-	}
-}
-
-func each[T any](g *gatherer, items iter.Seq2[T, error], visit func(*T)) {
-	for item, err := range items {
-		if g.note(err); err == nil {
-			visit(&item)
-		}
-	}
+	read report.Outcome
 }
 
 func (g *gatherer) ending(s store.SessionInfo) {
@@ -135,7 +141,7 @@ func (g *gatherer) ending(s store.SessionInfo) {
 		return
 	}
 	words, err := g.st.CrashReport(g.ctx, s.ID)
-	if g.note(err); words.Text == "" {
+	if g.read.Note(err); words.Text == "" {
 		return
 	}
 	g.Crash = parseCrash(words.Text)
@@ -151,7 +157,7 @@ func (g *gatherer) hot(q store.Query) *Hot {
 	if errors.Is(err, store.ErrAmbiguous) {
 		return nil // an import of unlike files; top says how to choose
 	}
-	if g.note(err); tree == nil || tree.Total == 0 {
+	if g.read.Note(err); tree == nil || tree.Total == 0 {
 		return nil
 	}
 	chargeCallers(tree)
@@ -164,11 +170,11 @@ func (g *gatherer) hot(q store.Query) *Hot {
 // lastProfile returns the start of the last profile that q selects, or the zero time.
 func (g *gatherer) lastProfile(s store.SessionInfo, q store.Query) (last time.Time) {
 	for _, q.Since = range []time.Time{s.End.Add(-g.opts.Last), s.End.Add(-trendLength), {}} {
-		each(g, g.st.Profiles(g.ctx, q), func(p *store.StoredProfile) {
+		report.Each(&g.read, g.st.Profiles(g.ctx, q), report.Always(func(p store.StoredProfile) {
 			if p.Time.After(last) {
 				last = p.Time
 			}
-		})
+		}))
 		if !last.IsZero() {
 			break
 		}
@@ -190,7 +196,9 @@ func (g *gatherer) cpu(s store.SessionInfo) {
 	if g.CPU != nil && g.CPU.Since.Before(s.Start) {
 		g.CPU.Since = s.Start
 	}
-	each(g, g.st.Pauses(g.ctx, store.Query{Sessions: q.Sessions, Since: q.Since}), func(p *store.Pause) { g.Pauses = append(g.Pauses, report.NewPause(*p)) })
+	report.Each(&g.read, g.st.Pauses(g.ctx, store.Query{Sessions: q.Sessions, Since: q.Since}), report.Always(func(p store.Pause) {
+		g.Pauses = append(g.Pauses, report.NewPause(p))
+	}))
 }
 
 func (g *gatherer) heap(s store.SessionInfo) {
@@ -203,7 +211,7 @@ func (g *gatherer) heap(s store.SessionInfo) {
 
 func (g *gatherer) counters(s store.SessionInfo) {
 	since, trends := s.End.Add(-trendLength), map[string]*Trend{}
-	each(g, g.st.Counters(g.ctx, g.all), func(v *store.CounterValue) {
+	report.Each(&g.read, g.st.Counters(g.ctx, g.all), report.Always(func(v store.CounterValue) {
 		if trends[v.Counter.Name] == nil {
 			trends[v.Counter.Name] = &Trend{}
 		}
@@ -212,7 +220,7 @@ func (g *gatherer) counters(s store.SessionInfo) {
 			t.Points, p.Time = t.Points[:0], since
 		}
 		t.Points = append(t.Points, p)
-	})
+	}))
 	for _, t := range trends {
 		slices.SortStableFunc(t.Points, func(a, b Point) int { return a.Time.Compare(b.Time) })
 	}
@@ -233,12 +241,12 @@ func (g *gatherer) counters(s store.SessionInfo) {
 func (g *gatherer) markers() {
 	var pairing report.Pairing
 	last := map[bool][]store.Marker{}
-	each(g, g.st.Markers(g.ctx, g.all), func(m *store.Marker) {
-		if pairing.Add(m); m.Phase != markers.Start {
+	report.Each(&g.read, g.st.Markers(g.ctx, g.all), report.Always(func(m store.Marker) {
+		if pairing.Add(&m); m.Phase != markers.Start {
 			isLog := m.Type.Name() == "Log"
-			last[isLog] = append(last[isLog][max(len(last[isLog])-g.opts.Limit+1, 0):], *m)
+			last[isLog] = append(last[isLog][max(len(last[isLog])-g.opts.Limit+1, 0):], m)
 		}
-	})
+	}))
 	for _, m := range slices.Concat(last[false], last[true]) {
 		g.Markers = append(g.Markers, report.NewMarker(&m))
 	}

@@ -78,7 +78,7 @@ func NewChanges(ctx context.Context, src Source, minChange float64) (*Changes, e
 		histories[name].add(t)
 		return nil
 	})
-	if failed(partial) {
+	if Failed(partial) {
 		return nil, partial
 	}
 	starts := all.starts()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/profstore/profstore/internal/stats"
@@ -93,7 +94,7 @@ func NewDiff(ctx context.Context, src, base Source, how Normalization) (*Diff, e
 	all := newPaths()
 	for i, side := range d.sides {
 		histories[i] = newHistory(newStackReader(all, side.Filter))
-		if err := side.terms(ctx, func(t *store.Term) error { histories[i].add(t); return nil }); failed(err) {
+		if err := side.terms(ctx, func(t *store.Term) error { histories[i].add(t); return nil }); Failed(err) {
 			return nil, err
 		}
 	}
@@ -257,4 +258,9 @@ func (d *Diff) Over(share float64) (FunctionDiff, bool) {
 		}
 	}
 	return FunctionDiff{}, false
+}
+
+// CountSignificant returns how many of the Functions, which come first, exceed noise.
+func (d *Diff) CountSignificant() int {
+	return sort.Search(len(d.Functions), func(i int) bool { return !d.Functions[i].Significant })
 }

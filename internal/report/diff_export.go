@@ -8,14 +8,14 @@ import (
 )
 
 // Tree returns the calls of both sides, each with its Base. It leaves out those below a
-// share of the total.
-func (d *Diff) Tree(minShare float64) *Tree {
+// share of the total, and keeps at most maxNodes unless that is 0.
+func (d *Diff) Tree(minShare float64, maxNodes int) *Tree {
 	all := newPaths()
 	base, values := pathValues(all, d.trees[0]), pathValues(all, d.trees[1])
 	for id, v := range base {
 		values[id].base = d.scaled(v.total)
 	}
-	return &Tree{d.Measure, d.Total, layOut(all, values, d.Total, TreeOptions{MinShare: minShare})}
+	return &Tree{d.Measure, d.Total, layOut(all, values, d.Total, TreeOptions{MinShare: minShare, MaxNodes: maxNodes})}
 }
 
 // Top ranks the functions of the selection.

@@ -74,7 +74,7 @@ func NewSeries(ctx context.Context, src Source, opts SeriesOptions) (*Series, er
 		b.lines[""] = map[int64]*pointSum{}
 	}
 	partial := src.terms(ctx, b.add)
-	if failed(partial) {
+	if Failed(partial) {
 		return nil, partial
 	}
 	if opts.Function != "" && !slices.Contains(b.stacks.through(b.function, b.throughFunction), true) {

@@ -3,7 +3,10 @@ package report
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
+	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -15,6 +18,31 @@ type Source struct {
 	Store  *store.Store
 	Query  store.Query
 	Filter Filter
+	// Warn, if set, is told of whatever else a reader should know about an answer.
+	Warn func(text string)
+
+	spec selection.Spec // as it was typed
+	now  time.Time      // what its ages count back from
+}
+
+// NewSource parses a selection, and leaves the Store to the caller. Its errors are of the
+// type selection.Error.
+func NewSource(spec selection.Spec, now time.Time) (s Source, err error) {
+	s = Source{spec: spec, now: now}
+	if s.Query, err = spec.Query(now); err == nil {
+		s.Filter, err = NewFilter(spec.Focus, spec.Ignore)
+	}
+	if err != nil {
+		return s, selection.Errorf("%w", err)
+	}
+	return s, nil
+}
+
+// Warnf tells Warn.
+func (s Source) Warnf(format string, args ...any) {
+	if s.Warn != nil {
+		s.Warn(fmt.Sprintf(format, args...))
+	}
 }
 
 // CallTree returns the merged values of the default type.
@@ -46,7 +74,7 @@ func (s Source) terms(ctx context.Context, visit func(*store.Term) error) (err e
 			break
 		}
 	}
-	if !visited && !failed(err) {
+	if !visited && !Failed(err) {
 		return errors.Join(store.ErrNoData, err)
 	}
 	return err
@@ -58,20 +86,10 @@ func (s Source) sessions(ctx context.Context) (map[store.SessionID]*store.Sessio
 	if len(q.Sessions) == 0 { // labels and threads can take a pass over the data
 		q.Labels, q.Thread = nil, ""
 	}
+	var read Outcome
 	all := map[store.SessionID]*store.SessionInfo{}
-	for info, err := range s.Store.Sessions(ctx, q) {
-		if failed(err) {
-			return nil, err
-		} else if err == nil {
-			all[info.ID] = &info
-		}
-	}
-	return all, nil
-}
-
-// failed reports whether err leaves no result.
-func failed(err error) bool {
-	return err != nil && (!errors.Is(err, store.ErrPartial) || errors.Is(err, store.ErrNoData))
+	Each(&read, s.Store.Sessions(ctx, q), Always(func(info store.SessionInfo) { all[info.ID] = &info }))
+	return all, read.Failure
 }
 
 // A Measure says what a report's values are.

@@ -35,6 +35,7 @@ type TreeOptions struct {
 
 	MaxDepth int     // the number of levels, or 0 for all
 	MinShare float64 // of the total, or of the Function's; smaller nodes are left out
+	MaxNodes int     // only so many of the largest, or 0 for all
 }
 
 // NewTree merges the calls of a tree. It fails only with an *UnknownFunctionError.
@@ -129,11 +130,21 @@ func reroot(from *paths, values []pathValue, root functionID, opts TreeOptions) 
 // layOut lists the paths that opts keeps.
 func layOut(p *paths, values []pathValue, whole int64, opts TreeOptions) []Node {
 	size := func(id pathID) uint64 { return max(magnitude(values[id].total), magnitude(values[id].base)) }
-	children, least := map[pathID][]pathID{}, opts.MinShare*float64(magnitude(whole))
+	var kept []pathID
+	depths := make([]int, len(values))
 	for id := pathID(1); int(id) < len(values); id++ {
-		if caller := p.steps[id].caller; float64(size(id)) >= least {
-			children[caller] = append(children[caller], id)
+		depths[id] = depths[p.steps[id].caller] + 1
+		if (opts.MaxDepth == 0 || depths[id] <= opts.MaxDepth) && float64(size(id)) >= opts.MinShare*float64(magnitude(whole)) {
+			kept = append(kept, id)
 		}
+	}
+	if opts.MaxNodes > 0 && len(kept) > opts.MaxNodes { // among equals, a caller comes first
+		slices.SortFunc(kept, func(a, b pathID) int { return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(a, b)) })
+		kept = kept[:opts.MaxNodes]
+	}
+	children := map[pathID][]pathID{}
+	for _, id := range kept {
+		children[p.steps[id].caller] = append(children[p.steps[id].caller], id)
 	}
 	nodes := []Node{}
 	name := func(id pathID) string { return p.names[p.steps[id].function] }
@@ -142,9 +153,8 @@ func layOut(p *paths, values []pathValue, whole int64, opts TreeOptions) []Node 
 		slices.SortFunc(children[parent], func(a, b pathID) int { return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(name(a), name(b))) })
 		for _, id := range children[parent] {
 			v := values[id]
-			if nodes = append(nodes, Node{name(id), depth, v.self, v.total, v.base}); depth+1 != opts.MaxDepth {
-				visit(id, depth+1)
-			}
+			nodes = append(nodes, Node{name(id), depth, v.self, v.total, v.base})
+			visit(id, depth+1)
 		}
 	}
 	visit(0, 0)

@@ -11,6 +11,17 @@ type Base struct {
 	Name, Since, Until string
 }
 
+// Params returns the Base's own.
+func (b *Base) Params() []Param {
+	return []Param{
+		{Name: "base-session", Value: (*texts)(&b.Sessions), Usage: "the base's session: an `ID`, or \"last\" (repeatable)"},
+		{Name: "base-name", Value: Text(&b.Name), Usage: "the `name` of the base's sessions"},
+		{Name: "base-label", Value: (*texts)(&b.Labels), Usage: "a matcher such as `k=v` for the base (repeatable)"},
+		{Name: "base-since", Value: Text(&b.Since), Usage: "the base is from this `time`"},
+		{Name: "base-until", Value: Text(&b.Until), Usage: "the base is up to this `time`"},
+	}
+}
+
 // IsZero reports whether nothing was given.
 func (b *Base) IsZero() bool {
 	return len(b.Sessions)+len(b.Labels) == 0 && b.Name+b.Since+b.Until == ""

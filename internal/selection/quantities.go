@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -37,13 +38,13 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 }
 
 var (
-	longUnit    = regexp.MustCompile(`[0-9.]+[dw]`)
-	splitNumber = regexp.MustCompile(`[0-9.] +[0-9.]`) // "1 5h" is not 15h
+	longUnit    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9.]+[dw]`) })
+	splitNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9.] +[0-9.]`) }) // "1 5h" is not 15h
 )
 
 // ParseAge is time.ParseDuration with days and weeks, and without a sign.
 func ParseAge(text string) (time.Duration, error) {
-	inHours := longUnit.ReplaceAllStringFunc(strings.ReplaceAll(text, " ", ""), func(part string) string {
+	inHours := longUnit().ReplaceAllStringFunc(strings.ReplaceAll(text, " ", ""), func(part string) string {
 		n, err := strconv.ParseFloat(part[:len(part)-1], 64)
 		if err != nil {
 			return part
@@ -54,7 +55,7 @@ func ParseAge(text string) (time.Duration, error) {
 		return strconv.FormatFloat(24*n, 'f', -1, 64) + "h"
 	})
 	age, err := time.ParseDuration(inHours)
-	if err != nil || age < 0 || splitNumber.MatchString(text) {
+	if err != nil || age < 0 || splitNumber().MatchString(text) {
 		return 0, fmt.Errorf("%q is not a length of time; write a number and a unit, such as 90m, 12h or 30d", text)
 	}
 	return age, nil

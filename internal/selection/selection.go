@@ -1,4 +1,4 @@
-// Package selection turns a selection as users type it into a store query.
+// Package selection parses what users ask for, be it in flags or in a URL.
 package selection
 
 import (
@@ -17,6 +17,30 @@ type Spec struct {
 	Since, Until     string
 	Kind, Type       string
 	Thread           string
+	Focus, Ignore    string // patterns for stacks, which are no part of the Query
+}
+
+// Params returns those that every question takes.
+func (s *Spec) Params() []Param {
+	return []Param{
+		{Name: "session", Value: (*texts)(&s.Sessions), Usage: "a session's `ID`, or \"last\" (repeatable)"},
+		{Name: "name", Value: Text(&s.Name), Usage: "the sessions of this `name`"},
+		{Name: "label", Value: (*texts)(&s.Labels), Usage: "`k=v`, k!=v, k=~regexp or k!~regexp, on sessions or samples (repeatable)"},
+		{Name: "status", Value: Text(&s.Status), Usage: "live, closed or crashed"},
+		{Name: "since", Value: Text(&s.Since), Usage: "from this `time`: RFC 3339, a date, or an age such as 2h or 3d"},
+		{Name: "until", Value: Text(&s.Until), Usage: "up to this `time`, which is left out"},
+		{Name: "kind", Value: Text(&s.Kind), Usage: "cpu, wall, heap, mutex, block, goroutine, ..."},
+		{Name: "type", Value: Text(&s.Type), Usage: "a value's `NAME` or NAME/UNIT, such as alloc_space"},
+		{Name: "thread", Value: Text(&s.Thread), Usage: "a thread's `name`, ID or PID/ID"},
+	}
+}
+
+// StackParams returns those of the questions that add up stacks.
+func (s *Spec) StackParams() []Param {
+	return []Param{
+		{Name: "focus", Value: Text(&s.Focus), Usage: "only the stacks with a function or file that matches this `regexp`"},
+		{Name: "ignore", Value: Text(&s.Ignore), Usage: "none of the stacks with one that matches this `regexp`"},
+	}
 }
 
 // Query parses the Spec. Ages count back from now.

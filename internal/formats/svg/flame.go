@@ -5,7 +5,9 @@ package svg
 import (
 	"bufio"
 	"cmp"
+	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"encoding/xml"
 	"fmt"
 	"hash/fnv"
@@ -39,6 +41,13 @@ var (
 	script string
 )
 
+// Policy returns the Content-Security-Policy to serve a picture under. It lets the picture's
+// own script run and no other, in an origin of its own and with no network.
+func Policy() string {
+	digest := sha256.Sum256([]byte("\n" + strings.ReplaceAll(script, "\r\n", "\n"))) // as XML reads it
+	return "sandbox allow-scripts; default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'"
+}
+
 // Write draws a tree, with its roots at the top.
 func Write(w io.Writer, calls *store.CallTree) error {
 	t, err := report.NewTree(calls, report.TreeOptions{MinShare: minShare})
@@ -56,7 +65,7 @@ func Write(w io.Writer, calls *store.CallTree) error {
 // WriteDiff draws what grew in red and what shrank in blue. A frame is as wide as its two
 // sides together, so that what has vanished is seen as well as what is new.
 func WriteDiff(w io.Writer, d *report.Diff) error {
-	t := d.Tree(minShare)
+	t := d.Tree(minShare, 0)
 	g := graph{Tree: t, top: d.Top(), isDiff: true, hint: "Red grew, blue shrank; pale is within noise. Click to zoom, Esc to reset."}
 	g.title = fmt.Sprintf("%s, against %s in the base", t.Summary(t.Total), t.Format(d.Base))
 	if d.Normalization != report.Unscaled {

@@ -1,0 +1,86 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/profstore/profstore/internal/postmortem"
+	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/store"
+)
+
+// routeAPI gives each reading command a path, which answers what its --json prints.
+func routeAPI(mux *http.ServeMux, st *store.Store) {
+	for name, answer := range map[string]func(*reply) error{
+		"sessions": func(re *reply) error { return sendOne(re, report.Sessions) },
+		"info":     func(re *reply) error { return sendOne(re, report.NewInfo) },
+		"top":      func(re *reply) error { return sendStacks(re, &report.TopQuestion{}) },
+		"tree":     func(re *reply) error { return sendStacks(re, &report.TreeQuestion{}) },
+		"series":   func(re *reply) error { return sendStacks(re, &report.SeriesQuestion{}) },
+		"changes":  func(re *reply) error { return sendStacks(re, &report.ChangesQuestion{}) },
+		"diff":     sendDiff,
+		"postmortem": func(re *reply) error {
+			var q postmortem.Question
+			return sendOne(re, q.Answer, q.Params())
+		},
+		"markers": func(re *reply) error {
+			var q report.MarkersQuestion
+			return sendListing(re, q.Params(), &q.Listing, q.List, q.Summarise)
+		},
+		"counters": func(re *reply) error {
+			var q report.CountersQuestion
+			return sendListing(re, q.Params(), &q.Listing, q.List, q.Summarise)
+		},
+	} {
+		mux.Handle("GET /api/"+name, replying(st, answer))
+	}
+}
+
+// sendOne sends one JSON value. To select nothing is no failure, and gives the empty answer.
+func sendOne[T any](re *reply, answer func(context.Context, report.Source) (T, error), params ...[]selection.Param) error {
+	src, err := re.source(params...)
+	if err != nil {
+		return err
+	}
+	value, err := answer(re.r.Context(), src)
+	if err := re.tolerate(err); err != nil && !errors.Is(err, store.ErrNoData) {
+		return err
+	}
+	return sendJSON(re, value)
+}
+
+func sendJSON[T any](re *reply, value T) error {
+	re.w.Header().Set("Content-Type", "application/json")
+	return report.JSONEncoder(re.body).Encode(value)
+}
+
+func sendStacks[T any](re *reply, q report.Question[T]) error {
+	return sendOne(re, q.Answer, re.spec.StackParams(), q.Params())
+}
+
+func sendDiff(re *reply) error {
+	var q report.DiffQuestion
+	src, err := re.source(re.spec.StackParams(), q.Params())
+	if err != nil {
+		return err
+	}
+	d, err := q.Answer(re.r.Context(), src)
+	if err := re.tolerate(err); err != nil {
+		return err
+	}
+	return sendJSON(re, d)
+}
+
+// sendListing sends events or their summary, one JSON object a line.
+func sendListing[E, G any](re *reply, params []selection.Param, l *report.Listing, events report.Lister[E], groups report.Lister[G]) error {
+	src, err := re.source(params)
+	if err != nil {
+		return err
+	}
+	if re.w.Header().Set("Content-Type", "application/x-ndjson"); l.Summary {
+		return groups(re.r.Context(), src, func(rows []G) error { return report.WriteLines(re.body, rows) })
+	}
+	return events(re.r.Context(), src, func(rows []E) error { return report.WriteLines(re.body, rows) })
+}

@@ -1,0 +1,137 @@
+package web
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
+)
+
+const (
+	partialHeader = "Profstore-Partial"
+	warningHeader = "Profstore-Warning"
+	longestHeader = 1000 // characters of a warning, since proxies refuse large headers
+
+	// heldBack is how much of a body waits for the outcome. What is learnt later than that
+	// goes in trailers.
+	heldBack = 256 << 10
+)
+
+// A reply is one request for stored data, and its answer.
+type reply struct {
+	w    http.ResponseWriter
+	r    *http.Request
+	st   *store.Store
+	spec selection.Spec
+
+	body    *bufio.Writer
+	started bool // the headers have been sent
+}
+
+// replying runs answer, and turns its error into a status or the flag of a partial answer.
+func replying(st *store.Store, answer func(*reply) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		re := &reply{w: w, r: r, st: st}
+		re.body = bufio.NewWriterSize(notingStart{w, &re.started}, heldBack)
+		switch err := re.tolerate(answer(re)); {
+		case err == nil:
+			_ = re.body.Flush() // only a client that has left fails it
+		case re.started:
+			panic(http.ErrAbortHandler) // a body that is cut short must not pass for a whole one
+		default:
+			re.fail(err)
+		}
+	}
+}
+
+type notingStart struct {
+	io.Writer
+	started *bool
+}
+
+func (n notingStart) Write(p []byte) (int, error) {
+	*n.started = true
+	return n.Writer.Write(p)
+}
+
+// source parses the URL's query into the selection and params.
+func (re *reply) source(params ...[]selection.Param) (report.Source, error) {
+	if err := selection.ParseQuery(re.r.URL.RawQuery, slices.Concat(re.spec.Params(), slices.Concat(params...))); err != nil {
+		return report.Source{}, err
+	}
+	src, err := report.NewSource(re.spec, time.Now())
+	src.Store, src.Warn = re.st, re.warn
+	return src, err
+}
+
+// tolerate turns the error that comes with a partial answer into headers.
+func (re *reply) tolerate(err error) error {
+	if errors.Is(err, store.ErrPartial) {
+		re.addHeader(partialHeader, "true")
+		re.warn(err.Error())
+	}
+	if report.Failed(err) {
+		return err
+	}
+	return nil
+}
+
+// warn sends text as the inside of a quoted Go string, which is printable ASCII.
+func (re *reply) warn(text string) {
+	quoted := strconv.QuoteToASCII(fmt.Sprintf("%.*s", longestHeader, strings.Join(strings.Fields(text), " ")))
+	re.addHeader(warningHeader, quoted[1:len(quoted)-1])
+}
+
+func (re *reply) addHeader(name, value string) {
+	if slices.Contains(re.w.Header()[name], value) {
+		return
+	}
+	if re.started {
+		name = http.TrailerPrefix + name
+	}
+	re.w.Header().Add(name, value)
+}
+
+func (re *reply) fail(err error) {
+	status, advice := statusOf(err)
+	if status == http.StatusBadRequest && strings.Contains(re.spec.Since+re.spec.Until, " ") {
+		advice = "\nIn a URL, + is a space: write a time zone's plus sign as %2B."
+	}
+	h := re.w.Header()
+	h.Del("Content-Disposition")
+	h.Set("X-Go-Pprof", "1") // without which go tool pprof shows only the status
+	http.Error(re.w, term.CleanLines(err.Error()+advice), status)
+}
+
+func statusOf(err error) (status int, advice string) {
+	_, misuse := errors.AsType[selection.Error](err)
+	_, unknown := errors.AsType[*report.UnknownFunctionError](err)
+	switch {
+	case misuse:
+		return http.StatusBadRequest, ""
+	case unknown:
+		return http.StatusNotFound, ""
+	case errors.Is(err, store.ErrNoData):
+		return http.StatusNotFound, "\nWiden the selection; /api/info says what the store holds."
+	case errors.Is(err, store.ErrAmbiguous):
+		return http.StatusUnprocessableEntity, "\nNarrow the selection by kind, type or session."
+	case errors.Is(err, store.ErrOverflow), errors.Is(err, report.ErrTooManyPoints):
+		return http.StatusUnprocessableEntity, ""
+	case errors.Is(err, context.DeadlineExceeded):
+		return http.StatusServiceUnavailable, "\nThe question took too long: select less."
+	case errors.Is(err, context.Canceled), errors.Is(err, store.ErrClosed):
+		return http.StatusServiceUnavailable, ""
+	}
+	return http.StatusInternalServerError, ""
+}
