@@ -5,6 +5,8 @@ import (
 	"math"
 	"reflect"
 	"strconv"
+
+	"github.com/profstore/profstore/internal/formats/rawjson"
 )
 
 // A column holds numbers, as JavaScript does. NaN stands for null, and infinity for a
@@ -52,7 +54,7 @@ func (c *column) UnmarshalJSON(text []byte) error {
 	if text[0] != '[' && text[0] != 'n' {
 		return &json.UnmarshalTypeError{Value: "value", Type: reflect.TypeFor[[]float64]()}
 	}
-	for cell := range elements(text) {
+	for cell := range rawjson.Elements(text) {
 		c.add(number(cell))
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/store"
 )
 
@@ -31,9 +32,14 @@ func fixture(tb testing.TB, name string, replacements ...string) []byte {
 	return []byte(text)
 }
 
+func parse(data []byte) (*Recording, error) {
+	c, err := Parse(data, formats.Source{})
+	return &Recording{Name: c.Program, Timeline: c.Timeline}, err
+}
+
 func mustParse(tb testing.TB, data []byte) *Recording {
 	tb.Helper()
-	r, err := Parse(data)
+	r, err := parse(data)
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/profstore/profstore/internal/formats/rawjson"
 	"github.com/profstore/profstore/store"
 )
 
@@ -52,10 +53,10 @@ func (t *geckoTable) cells(name string, visit func([]byte)) {
 	if !ok {
 		position = -1
 	}
-	for row := range elements(t.Data) {
+	for row := range rawjson.Elements(t.Data) {
 		var found []byte
 		i := 0
-		for cell := range elements(row) {
+		for cell := range rawjson.Elements(row) {
 			if i == position {
 				found = cell
 			}
@@ -78,7 +79,7 @@ func (p *parser) require(table string, t *geckoTable, columns ...string) {
 		p.fail("%s: its data is not a list", table)
 	}
 	for _, name := range columns {
-		if _, ok := t.Schema[name]; !ok && firstElement(t.Data) != nil {
+		if _, ok := t.Schema[name]; !ok && rawjson.Len(t.Data) > 0 {
 			p.fail("%s: its schema has no %s", table, name)
 		}
 	}
@@ -89,7 +90,7 @@ func (p *parser) readGecko(data []byte) error {
 	if err := decode(data, &root); err != nil {
 		return err
 	}
-	p.Name = root.inherit(&meta{}).Product
+	p.Program = root.inherit(&meta{}).Product
 	// A type may be declared only by a process other than the one that uses it.
 	p.eachProcess(&root, func(process *geckoProcess) { process.types = p.declare(process.Meta.Schemas) })
 	p.eachProcess(&root, p.addProcess)

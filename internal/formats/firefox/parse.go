@@ -8,42 +8,38 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/formats/rawjson"
 	"github.com/profstore/profstore/store"
 )
 
-// A Recording is the contents of one file.
-type Recording struct {
-	Name     string // the product, which may be empty
-	Timeline store.Timeline
-}
-
 // Parse reads a Gecko or processed profile.
-func Parse(data []byte) (*Recording, error) {
-	if !json.Valid(data) {
-		return nil, syntaxError(data)
+func Parse(data []byte, _ formats.Source) (formats.Content, error) {
+	if err := rawjson.Check(data, 0); err != nil {
+		return formats.Content{}, fmt.Errorf("the Firefox profile is %w", err)
 	}
-	head := member(data, "meta")
+	head := rawjson.Member(data, "meta")
 	if head == nil { // the old developer tools wrapped the profile
-		data = member(data, "profile")
-		head = member(data, "meta")
+		data = rawjson.Member(data, "profile")
+		head = rawjson.Member(data, "meta")
 	}
 	p := newParser(len(data))
 	read, err := p.reader(head)
 	if err != nil {
-		return nil, err
+		return formats.Content{}, err
 	}
 	if err := read(data); err != nil {
-		return nil, err
+		return formats.Content{}, err
 	}
 	p.startAfterEpoch()
-	return &p.Recording, nil
+	return p.Content, nil
 }
 
 func (p *parser) reader(meta []byte) (func([]byte) error, error) {
-	if version := member(meta, "preprocessedProfileVersion"); version != nil {
+	if version := rawjson.Member(meta, "preprocessedProfileVersion"); version != nil {
 		return p.readProcessed, checkVersion("processed Firefox profile", version, oldestProcessed, newestProcessed)
 	}
-	if version := member(meta, "version"); version != nil {
+	if version := rawjson.Member(meta, "version"); version != nil {
 		return p.readGecko, checkVersion("Gecko profile", version, oldestGecko, newestGecko)
 	}
 	return nil, errors.New("the Firefox profile has no meta.version")
@@ -61,14 +57,6 @@ func checkVersion(format string, text []byte, oldest, newest int) error {
 	return nil
 }
 
-func syntaxError(data []byte) error {
-	err := json.Unmarshal(data, &struct{}{})
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && syntax.Offset < int64(len(data)) {
-		return fmt.Errorf("the Firefox profile is not valid JSON at byte %d: %w", syntax.Offset, err)
-	}
-	return fmt.Errorf("the Firefox profile is truncated: %w", err)
-}
-
 // decode is json.Unmarshal with errors in the file's terms.
 func decode(data []byte, into any) error {
 	err := json.Unmarshal(data, into)
@@ -78,10 +66,10 @@ func decode(data []byte, into any) error {
 	return err
 }
 
-// A parser builds a Recording. It remembers its first failure, so that a row can be read
+// A parser builds the Content. It remembers its first failure, so that a row can be read
 // whole and checked once.
 type parser struct {
-	Recording
+	formats.Content
 	err error
 
 	own        *measure // nil unless the file is an export of ours

@@ -144,7 +144,7 @@ func TestBadFilesAreRefusedByPlace(t *testing.T) {
 		{"processed.json", `[1000, 24, 7]`, `[1000]`, "samples[1]: its weight is missing"},
 		{"processed.json", `"stack": 0}`, `"stack": 0.5}`, "markers[0]: its stack is number 0.5"},
 	} {
-		if _, err := Parse(fixture(t, c.file, c.old, c.new)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := parse(fixture(t, c.file, c.old, c.new)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s with %s: got %v, want %q", c.file, c.new, err, c.want)
 		}
 	}
@@ -152,7 +152,7 @@ func TestBadFilesAreRefusedByPlace(t *testing.T) {
 
 func TestOneLongStringCannotBeMultiplied(t *testing.T) {
 	data := fixture(t, "gecko.json", `"load"`, `"`+strings.Repeat("x", 1<<20)+`"`, "[4, 0, 4, 3, 1],", strings.Repeat("[4, 0, 4, 3, 1],", 100))
-	if _, err := Parse(data); err == nil || !strings.Contains(err.Error(), "repeat long strings") {
+	if _, err := parse(data); err == nil || !strings.Contains(err.Error(), "repeat long strings") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -161,7 +161,7 @@ func TestTruncatedFilesAreRecognisedAndCalledTruncated(t *testing.T) {
 	for _, name := range []string{"gecko.json", "processed.json"} {
 		data := bytes.TrimSpace(fixture(t, name))
 		for n := 150; n < len(data); n += 7 {
-			if _, err := Parse(data[:n]); !Recognise(data[:n]) || err == nil || !strings.Contains(err.Error(), "truncated") {
+			if _, err := parse(data[:n]); !Recognise(data[:n]) || err == nil || !strings.Contains(err.Error(), "truncated") {
 				t.Fatalf("%s cut to %d bytes: recognised %v, %v", name, n, Recognise(data[:n]), err)
 			}
 		}
@@ -194,7 +194,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(written(f, exportOf(mustParse(f, fixture(f, "gecko.json")))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		Recognise(data)
-		r, err := Parse(data)
+		r, err := parse(data)
 		if err != nil {
 			return
 		}

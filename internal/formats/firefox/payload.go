@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profstore/profstore/internal/formats/rawjson"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -12,12 +13,12 @@ import (
 // readPayload gives a marker its type, stack and attributes.
 func (p *parser) readPayload(s *scope, payload []byte, m *store.Marker) {
 	var name string
-	if quoted := member(payload, "type"); len(quoted) > 0 && quoted[0] == '"' {
+	if quoted := rawjson.Member(payload, "type"); len(quoted) > 0 && quoted[0] == '"' {
 		name = p.unescape(quoted[1 : len(quoted)-1])
 	}
 	t, known := p.typeNamed(s, name), builtins[name]
 	m.Type = t.Type
-	for escaped, value := range members(payload) {
+	for escaped, value := range rawjson.Members(payload) {
 		key := p.unescape(escaped)
 		if key == "type" && name != "" || p.readStack(s, key, value, m) {
 			continue
@@ -42,10 +43,10 @@ func (p *parser) readPayload(s *scope, payload []byte, m *store.Marker) {
 // readStack reports whether a member of a payload is the marker's stack.
 func (p *parser) readStack(s *scope, key string, value []byte, m *store.Marker) bool {
 	switch {
-	case s.gecko && key == "stack" && hasKey(value, "samples"):
-		m.Stack = p.geckoMarkerStack(s, member(value, "samples"))
-	case !s.gecko && key == "cause" && hasKey(value, "stack"):
-		m.Stack = pickOptional(p, s.stacks, number(member(value, "stack")), "stack")
+	case s.gecko && key == "stack" && rawjson.HasKey(value, "samples"):
+		m.Stack = p.geckoMarkerStack(s, rawjson.Member(value, "samples"))
+	case !s.gecko && key == "cause" && rawjson.HasKey(value, "stack"):
+		m.Stack = pickOptional(p, s.stacks, number(rawjson.Member(value, "stack")), "stack")
 	default:
 		return false
 	}
@@ -56,7 +57,7 @@ func (p *parser) readStack(s *scope, key string, value []byte, m *store.Marker) 
 func (p *parser) unescape(escaped []byte) string {
 	text, ok := p.keys[string(escaped)]
 	if !ok {
-		text = markers.JSON("", []byte(`"`+string(escaped)+`"`)).Value.String()
+		text = rawjson.Unescape(escaped)
 		p.keys[string(escaped)] = text
 	}
 	return text

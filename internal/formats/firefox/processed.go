@@ -42,7 +42,7 @@ func (p *parser) readProcessed(data []byte) error {
 	if err := decode(data, &r.document); err != nil {
 		return err
 	}
-	p.Name, p.own = r.Meta.Product, r.Meta.Own
+	p.Program, p.own = r.Meta.Product, r.Meta.Own
 	p.declare(r.Meta.Schemas)
 	for _, lib := range r.Libs {
 		r.mappings = append(r.mappings, lib.mapping())

@@ -3,45 +3,17 @@
 // works on and saves.
 package firefox
 
-import "slices"
+import "github.com/profstore/profstore/internal/formats/rawjson"
 
 // Recognise reports whether data is a Gecko or processed profile of any version, or the
 // beginning of one.
-func Recognise(data []byte) bool { return isProfile(data) || isProfile(member(data, "profile")) }
+func Recognise(data []byte) bool { return isProfile(data) || isProfile(rawjson.Seek(data, "profile")) }
 
 func isProfile(object []byte) bool {
-	for key, value := range members(object) {
-		var found bool
-		switch string(key) {
-		case "meta":
-			found = hasKey(value, "preprocessedProfileVersion") ||
-				hasKey(value, "version") && hasKey(value, "interval", "startTime", "stackwalk")
-		case "libs":
-			found = hasKey(firstElement(value), "breakpadId")
-		case "threads":
-			found = hasKey(firstElement(value), "stackTable", "frameTable", "processType")
-		case "shared":
-			found = hasKey(value, "stringArray", "stackTable")
-		}
-		if found {
-			return true
-		}
-	}
-	return false
-}
-
-func hasKey(object []byte, keys ...string) bool {
-	for key := range members(object) {
-		if slices.Contains(keys, string(key)) {
-			return true
-		}
-	}
-	return false
-}
-
-func firstElement(list []byte) []byte {
-	for element := range elements(list) {
-		return element
-	}
-	return nil
+	meta := rawjson.Seek(object, "meta")
+	return rawjson.HasKey(meta, "preprocessedProfileVersion") ||
+		rawjson.HasKey(meta, "version") && rawjson.HasKey(meta, "interval", "startTime", "stackwalk") ||
+		rawjson.HasKey(rawjson.First(rawjson.Seek(object, "libs")), "breakpadId") ||
+		rawjson.HasKey(rawjson.First(rawjson.Seek(object, "threads")), "stackTable", "frameTable", "processType") ||
+		rawjson.HasKey(rawjson.Seek(object, "shared"), "stringArray", "stackTable")
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profstore/profstore/internal/formats/rawjson"
 	"github.com/profstore/profstore/markers"
 )
 
@@ -167,7 +168,7 @@ func writeSchema(name string, t *markers.Type) json.RawMessage {
 			j.Display = []markers.Location{markers.MarkerChart, markers.MarkerTable}
 		}
 	}
-	ofFields := propertiesExcept(member([]byte(s.Extra), fieldExtras), nil)
+	ofFields := propertiesExcept(rawjson.Member([]byte(s.Extra), fieldExtras), nil)
 	for _, f := range s.Fields {
 		format := json.RawMessage(f.Format)
 		if !strings.HasPrefix(string(f.Format), "{") || !json.Valid(format) {

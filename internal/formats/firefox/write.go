@@ -24,6 +24,12 @@ type Export struct {
 	Recordings []*Recording // no two of which share a process
 }
 
+// A Recording is the events of one session.
+type Recording struct {
+	Name     string
+	Timeline store.Timeline
+}
+
 // Column returns the position among types of the one that is written, or -1.
 func (e *Export) Column(types []store.ValueType) int { return positionOf(e.Type, types) }
 

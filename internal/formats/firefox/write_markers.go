@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/profstore/profstore/internal/formats/rawjson"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -51,7 +52,9 @@ func (w *writer) typeName(m *store.Marker) string {
 }
 
 func declares(name string) func(json.RawMessage) bool {
-	return func(schema json.RawMessage) bool { return string(member(schema, "name")) == string(encode(name)) }
+	return func(schema json.RawMessage) bool {
+		return string(rawjson.Member(schema, "name")) == string(encode(name))
+	}
 }
 
 func (w *writer) payload(m *store.Marker) json.RawMessage {

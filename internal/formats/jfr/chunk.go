@@ -1,0 +1,134 @@
+package jfr
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/grafana/jfr-parser/parser/types"
+
+	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/store"
+)
+
+// A chunk is read in passes, since constants and settings may come after the events that need them.
+type chunk struct {
+	*recording
+	header
+	records []byte
+	classes map[classID]*class
+
+	pools        *pools
+	poolDecoders map[*class]decoder
+	strings      map[uint64]string
+	constants    int
+
+	hasTLABEvents bool
+	events        map[*class]*eventReader
+
+	stackOf  map[types.StackTraceRef]*store.Stack
+	frameOf  map[types.StackFrame]*store.Frame
+	threadOf map[types.ThreadRef]*store.Thread
+	labelsOf map[labelKey]labelSet
+	path     []*store.Frame // the stack that is being read
+}
+
+func (r *recording) readChunk(h header, data []byte) error {
+	classes, err := readMetadata(cursor{rest: data[h.metadataOffset:]})
+	if err != nil {
+		return err
+	}
+	c := &chunk{
+		recording: r, header: h, records: data[headerBytes:], classes: classes,
+		pools: newPools(), poolDecoders: map[*class]decoder{}, strings: map[uint64]string{},
+		events:  map[*class]*eventReader{},
+		stackOf: map[types.StackTraceRef]*store.Stack{}, frameOf: map[types.StackFrame]*store.Frame{},
+		threadOf: map[types.ThreadRef]*store.Thread{}, labelsOf: map[labelKey]labelSet{},
+	}
+	if err := c.eachRecord(c.survey); err != nil {
+		return err
+	}
+	if err := c.eachRecord(c.readSetting); err != nil {
+		return err
+	}
+	return c.eachRecord(c.readEvent)
+}
+
+// eachRecord goes by the records' sizes. The chain that links checkpoints could be a loop.
+func (c *chunk) eachRecord(visit func(classID, cursor) error) error {
+	for records := (cursor{rest: c.records}); len(records.rest) > 0; {
+		offset := c.size - len(records.rest)
+		id, body := records.record()
+		err := body.err
+		if err == nil {
+			err = visit(id, body)
+		}
+		if err != nil {
+			return fmt.Errorf("the record at its byte %d: %w", offset, err)
+		}
+	}
+	return nil
+}
+
+// survey reads the constants, and finds which events there are.
+func (c *chunk) survey(id classID, body cursor) error {
+	if id == checkpointID {
+		return c.readCheckpoint(body)
+	}
+	of := c.classes[id]
+	if of == nil || id == metadataID {
+		return nil
+	}
+	reader, known := c.events[of]
+	if !known {
+		reader = c.eventReader(of)
+		c.events[of] = reader
+	}
+	if reader != nil {
+		c.eventCount++
+	}
+	return formats.Within(c.eventCount, formats.MaxEvents, "events")
+}
+
+func (c *chunk) readCheckpoint(body cursor) error {
+	for range 3 { // its time, duration and distance to the one before
+		body.number()
+	}
+	body.take(1) // why it was written
+	for n := body.count(); n > 0 && body.err == nil; n-- {
+		id := classID(body.number())
+		if c.classes[id] == nil {
+			return cmp.Or(body.err, fmt.Errorf("it has constants of the unknown class %d", id))
+		}
+		if err := c.readPool(c.classes[id], &body); err != nil {
+			return err
+		}
+	}
+	return body.err
+}
+
+func (c *chunk) readPool(of *class, body *cursor) error {
+	decode, known := c.poolDecoders[of]
+	if !known {
+		decode = c.pools.decoder(of)
+		c.poolDecoders[of] = decode
+	}
+	start := body.rest
+	n := body.count()
+	if decode != nil || of.encoding == asString {
+		c.constants += n
+	}
+	if err := formats.Within(c.constants, formats.MaxEntries, "constants in a chunk"); err != nil {
+		return err
+	}
+	for ; n > 0 && body.err == nil; n-- {
+		if key := body.number(); of.encoding == asString {
+			c.strings[key] = body.text(nil)
+		} else {
+			body.skip(of, 0)
+		}
+	}
+	if decode == nil || body.err != nil {
+		return body.err
+	}
+	return decode(start[:len(start)-len(body.rest)])
+}

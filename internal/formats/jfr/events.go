@@ -1,0 +1,175 @@
+package jfr
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/grafana/jfr-parser/parser/types"
+
+	"github.com/profstore/profstore/store"
+)
+
+const (
+	executionSample  = "jdk.ExecutionSample"
+	allocationSample = "jdk.ObjectAllocationSample"
+)
+
+// An event is what the events that become samples have in common.
+type event struct {
+	ticks  uint64
+	thread types.ThreadRef
+	trace  types.StackTraceRef
+	labels labelKey
+
+	sampling      samplingKey
+	count, amount int64
+}
+
+// An eventReader reads the events of one class.
+type eventReader struct {
+	decode decoder
+	last   func() (event, error) // the one that was just decoded
+}
+
+// A samplingKey names a count, an amount or both.
+type samplingKey struct {
+	kind                store.Kind
+	count, amount, unit string
+	interval            time.Duration
+}
+
+func allocation(kind store.Kind, prefix string) samplingKey {
+	return samplingKey{kind: kind, count: prefix + "_samples", amount: prefix + "_space", unit: "bytes"}
+}
+
+// eventReader returns nil for events that are not kept.
+func (c *chunk) eventReader(of *class) *eventReader {
+	heap := allocation(store.Heap, "alloc")
+	switch of.name {
+	case executionSample:
+		var e types.ExecutionSample
+		return &eventReader{bind(of, types.NewBindExecutionSample, e.Parse), func() (event, error) {
+			labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, state: e.State}
+			return periodic(event{e.StartTime, e.SampledThread, e.StackTrace, labels, c.settings.execution(c.state(e.State)), 1, 0})
+		}}
+	case "profiler.WallClockSample": // it stands for a run of samples of a sleeping thread
+		var e types.WallClockSample
+		return &eventReader{bind(of, types.NewBindWallClockSample, e.Parse), func() (event, error) {
+			labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, state: e.State}
+			return periodic(event{e.StartTime, e.SampledThread, e.StackTrace, labels, c.settings.wallClock(), int64(e.Samples), 0})
+		}}
+	case "jdk.ObjectAllocationInNewTLAB": // the object stands for all that fill its buffer
+		var e types.ObjectAllocationInNewTLAB
+		c.hasTLABEvents = true
+		return &eventReader{bind(of, types.NewBindObjectAllocationInNewTLAB, e.Parse), func() (event, error) {
+			labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, class: e.ObjectClass}
+			return event{e.StartTime, e.EventThread, e.StackTrace, labels, heap, 1, int64(e.TlabSize)}, nil
+		}}
+	case "jdk.ObjectAllocationOutsideTLAB":
+		var e types.ObjectAllocationOutsideTLAB
+		return &eventReader{bind(of, types.NewBindObjectAllocationOutsideTLAB, e.Parse), func() (event, error) {
+			labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, class: e.ObjectClass}
+			return event{e.StartTime, e.EventThread, e.StackTrace, labels, heap, 1, int64(e.AllocationSize)}, nil
+		}}
+	case allocationSample:
+		var e types.ObjectAllocationSample
+		return &eventReader{bind(of, types.NewBindObjectAllocationSample, e.Parse), func() (event, error) {
+			return event{e.StartTime, e.EventThread, e.StackTrace, labelKey{class: e.ObjectClass}, heap, 1, int64(e.Weight)}, nil
+		}}
+	case "profiler.Malloc":
+		var e types.Malloc
+		native := allocation("malloc", "malloc")
+		return &eventReader{bind(of, types.NewBindMalloc, e.Parse), func() (event, error) {
+			return event{e.StartTime, e.EventThread, e.StackTrace, labelKey{}, native, 1, int64(e.Size)}, nil
+		}}
+	case "jdk.JavaMonitorEnter":
+		return c.waitReader(of, store.Mutex)
+	case "jdk.ThreadPark":
+		return c.waitReader(of, store.Block)
+	case "profiler.LiveObject":
+		c.liveObjects = true
+	}
+	return nil
+}
+
+func (c *chunk) waitReader(of *class, kind store.Kind) *eventReader {
+	var e types.JavaMonitorEnter
+	sampling := samplingKey{kind: kind, count: "contentions", amount: "delay", unit: "nanoseconds"}
+	return &eventReader{bind(of, types.NewBindJavaMonitorEnter, e.Parse), func() (event, error) {
+		labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, class: e.MonitorClass}
+		delay, err := c.duration(e.Duration)
+		return event{e.StartTime, e.EventThread, e.StackTrace, labels, sampling, 1, int64(delay)}, err
+	}}
+}
+
+// periodic gives a sample the time that it stands for, if the interval is known.
+func periodic(e event) (event, error) {
+	if e.sampling.kind != store.Wall {
+		e.labels.state = 0 // it was running
+	}
+	if e.sampling.interval == 0 {
+		e.sampling.amount = ""
+	} else if e.count > math.MaxInt64/int64(e.sampling.interval) {
+		return e, fmt.Errorf("%w: it stands for %d times %v", store.ErrOverflow, e.count, e.sampling.interval)
+	}
+	e.amount = e.count * int64(e.sampling.interval)
+	return e, nil
+}
+
+func (c *chunk) readEvent(id classID, body cursor) error {
+	of := c.classes[id]
+	reader := c.events[of]
+	// The JDK's allocation samples are a choice from the other two events, and would count twice.
+	if reader == nil || id <= checkpointID || c.hasTLABEvents && of.name == allocationSample {
+		return nil
+	}
+	walked := body.rest
+	if body.skip(of, 0); body.err != nil {
+		return body.err
+	}
+	if err := reader.decode(walked); err != nil {
+		return err
+	}
+	e, err := reader.last()
+	if err != nil {
+		return err
+	}
+	return c.add(&e)
+}
+
+func (c *chunk) add(e *event) error {
+	when, timeErr := c.time(e.ticks)
+	stack, stackErr := c.stack(e.trace)
+	labels, labelsErr := c.labels(e.labels)
+	values := []int64{e.count, e.amount}
+	if e.sampling.count == "" {
+		values = values[1:]
+	} else if e.sampling.amount == "" {
+		values = values[:1]
+	}
+	c.Timeline.Samples = append(c.Timeline.Samples, store.TimedSample{
+		Sampling: c.sampling(e.sampling), Time: when, Thread: c.thread(e.thread), Stack: stack, Values: values, Labels: labels,
+	})
+	return cmp.Or(timeErr, stackErr, labelsErr)
+}
+
+func (r *recording) sampling(key samplingKey) *store.Sampling {
+	s := r.samplings[key]
+	if s != nil {
+		return s
+	}
+	s = &store.Sampling{Kind: key.kind, Interval: key.interval}
+	if key.count != "" {
+		s.Types = append(s.Types, store.ValueType{Name: key.count, Unit: "count"})
+	}
+	if key.amount != "" {
+		s.Types = append(s.Types, store.ValueType{Name: key.amount, Unit: key.unit})
+	}
+	if key.count == "samples" { // they were counted, and their time is only an estimate
+		s.DefaultType = key.count
+	}
+	r.samplings[key] = s
+	return s
+}

@@ -1,0 +1,98 @@
+// Package jfr reads Java Flight Recorder files, as the JDK and async-profiler write them.
+//
+// Constants and events are decoded by grafana/jfr-parser. That library believes every count and
+// offset in a file, and running out of memory cannot be recovered from. So this package finds the
+// records itself, and hands the library only bytes that it has already walked.
+package jfr
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/store"
+)
+
+const magic = "FLR\x00"
+
+// Recognise reports whether data begins as a recording of any version does.
+func Recognise(data []byte) bool { return bytes.HasPrefix(data, []byte(magic)) }
+
+// Parse reads a recording's CPU, wall-clock, allocation and lock events as timestamped samples.
+func Parse(data []byte, _ formats.Source) (formats.Content, error) { return ParseLabelled(data, nil) }
+
+// ParseLabelled is Parse for an upload of Pyroscope's Java SDK. labels is its part of that name,
+// gunzipped, and may be empty. Each sample gets the labels of the context that it was taken in.
+func ParseLabelled(data, labels []byte) (formats.Content, error) {
+	r := &recording{
+		textBudget: textAllowance + textPerFileByte*len(data),
+		frames:     map[frameKey]*store.Frame{},
+		threads:    map[store.Thread]*store.Thread{},
+		samplings:  map[samplingKey]*store.Sampling{},
+	}
+	if err := r.snapshot.read(labels); err != nil {
+		return formats.Content{}, fmt.Errorf("the labels of the JFR recording: %w", err)
+	}
+	if err := r.readChunks(data); err != nil {
+		return formats.Content{}, err
+	}
+	if r.liveObjects {
+		r.Warnings = append(r.Warnings, "its live objects are left out")
+	}
+	if r.lostStacks > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("it lacks the stacks of %d of its samples, which are kept with none", r.lostStacks))
+	}
+	return r.Content, nil
+}
+
+// A recording is what the chunks of a file share.
+type recording struct {
+	formats.Content
+	snapshot labelSnapshot
+	settings settings
+	pid      int64
+
+	tree      formats.CallTree
+	frames    map[frameKey]*store.Frame
+	threads   map[store.Thread]*store.Thread
+	samplings map[samplingKey]*store.Sampling
+
+	textBudget  int // the bytes that names and labels may still take
+	eventCount  int
+	lostStacks  int
+	liveObjects bool
+}
+
+// A small file could refer to one long string again and again.
+const (
+	textPerFileByte = 16
+	textAllowance   = 256 << 20
+)
+
+func (r *recording) spend(textBytes int) error {
+	if r.textBudget -= textBytes; r.textBudget < 0 {
+		return fmt.Errorf("%w: its names and labels repeat to more than the limit of %d times the file's size", store.ErrTooLarge, textPerFileByte)
+	}
+	return nil
+}
+
+// readChunks reads a file, which is any number of chunks that each stand alone.
+func (r *recording) readChunks(data []byte) error {
+	open := false // the last chunk was still being written
+	for offset := 0; offset == 0 || offset < len(data); {
+		h, err := readHeader(data[offset:])
+		if offset > 0 && (errors.Is(err, errUnfinished) || err != nil && open) {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the recording was never finished, and its last %d bytes are left out", len(data)-offset))
+			return nil
+		}
+		if err == nil {
+			err = r.readChunk(h, data[offset:offset+h.size])
+		}
+		if err != nil {
+			return fmt.Errorf("the JFR chunk at byte %d: %w", offset, err)
+		}
+		offset, open = offset+h.size, h.open
+	}
+	return nil
+}
