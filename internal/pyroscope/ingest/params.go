@@ -1,0 +1,118 @@
+package ingest
+
+import (
+	"cmp"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/internal/selection"
+)
+
+const defaultSampleRate = 100
+
+// params are the query of a request to /ingest.
+type params struct {
+	app         string
+	labels      map[string]string
+	from, until time.Time
+	format, spy string
+	period      time.Duration // between the samples of a text
+}
+
+func parseParams(rawQuery string, now time.Time) (*params, error) {
+	q, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return nil, badRequest("the query: %w", err)
+	}
+	p := &params{format: q.Get("format"), spy: q.Get("spyName")}
+	if p.app, p.labels, err = parseName(q.Get("name")); err != nil {
+		return nil, err
+	}
+	if p.until, err = parseTime("until", q.Get("until"), now, now); err != nil {
+		return nil, err
+	}
+	if p.from, err = parseTime("from", q.Get("from"), now, p.until); err != nil {
+		return nil, err
+	}
+	if !q.Has("until") {
+		p.until = p.from
+	}
+	rate, err := strconv.Atoi(q.Get("sampleRate"))
+	if err != nil || rate <= 0 || rate > int(time.Second) { // SDKs send 0 for "not sampled"
+		rate = defaultSampleRate
+	}
+	p.period = time.Second / time.Duration(rate)
+	return p, nil
+}
+
+// parseName reads app{key=value,key=value}, which has no way to quote.
+func parseName(name string) (app string, labels map[string]string, err error) {
+	app, rest, hasLabels := strings.Cut(name, "{")
+	if app = strings.TrimSpace(app); !consistsOf(app, "_.-/") {
+		return "", nil, badRequest("name %.100q: write app or app{key=value}, with only letters, digits and _.-/ in app", name)
+	}
+	pairs, after, closed := strings.Cut(rest, "}")
+	if hasLabels && (!closed || strings.TrimSpace(after) != "") {
+		return "", nil, badRequest("name %.100q: it must end at the first }", name)
+	}
+	labels = map[string]string{}
+	for pair := range strings.SplitSeq(pairs, ",") {
+		key, value, ok := strings.Cut(pair, "=")
+		if key = strings.TrimSpace(key); ok && consistsOf(key, "_.") {
+			labels[key] = strings.TrimSpace(value)
+		} else if ok || key != "" {
+			return "", nil, badRequest("label %.100q: write key=value, with only letters, digits and _. in key", pair)
+		}
+	}
+	return app, labels, nil
+}
+
+// consistsOf reports whether s has ASCII letters, digits or others, and nothing else.
+func consistsOf(s, others string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune(others, r)
+	})
+}
+
+// parseTime reads a Unix time, whose length gives its unit, a date as YYYYMMDD, now or now-1h.
+func parseTime(param, text string, now, otherwise time.Time) (time.Time, error) {
+	if text == "" || text == "0" {
+		return otherwise, nil
+	}
+	if rest, relative := strings.CutPrefix(text, "now"); relative {
+		ago, isPast := strings.CutPrefix(rest, "-")
+		if age, err := selection.ParseAge(ago); isPast && err == nil || rest == "" {
+			return now.Add(-age), nil
+		}
+	}
+	if date, err := time.Parse("20060102", text); err == nil {
+		return date, nil
+	}
+	n, err := strconv.ParseUint(text, 10, 63)
+	switch {
+	case err == nil && len(text) <= 10:
+		return time.Unix(int64(n), 0), nil
+	case err == nil && len(text) == 13:
+		return time.UnixMilli(int64(n)), nil
+	case err == nil && len(text) == 16:
+		return time.UnixMicro(int64(n)), nil
+	case err == nil && len(text) == 19:
+		return time.Unix(0, int64(n)), nil
+	}
+	return time.Time{}, badRequest("%s %.100q: write a Unix time in s, ms, µs or ns, a date as YYYYMMDD, now or now-1h", param, text)
+}
+
+// hostOf returns the client's address. It only tells clients apart, so a proxy is taken at its word.
+func hostOf(r *http.Request) string {
+	first, _, _ := strings.Cut(r.Header.Get("X-Forwarded-For"), ",")
+	if addr, err := netip.ParseAddr(strings.TrimSpace(first)); err == nil {
+		return addr.WithZone("").String()
+	}
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return cmp.Or(host, r.RemoteAddr)
+}

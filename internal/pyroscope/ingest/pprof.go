@@ -1,0 +1,58 @@
+package ingest
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/formats/pprof"
+	"github.com/profstore/profstore/store"
+)
+
+// parsePprof takes no value for cumulative unless raw says that Go's runtime wrote it, with no
+// client to subtract the one before. A profile with no time gets the given one.
+func parsePprof(data []byte, raw bool, otherwise time.Time) (*store.Profile, error) {
+	p, err := pprof.Parse(data, "")
+	if err != nil {
+		return nil, err
+	}
+	for i, t := range p.Types {
+		isGos := slices.Contains([]string{"alloc_objects", "alloc_space", "contentions", "delay"}, t.Name)
+		if t.Mode == store.Cumulative && (!raw || !isGos) {
+			p.Types[i].Mode = store.Rate
+		}
+	}
+	if p.Time.UTC().Year() <= 1970 { // none, or in the wrong unit
+		p.Time = otherwise
+	}
+	return p, nil
+}
+
+// parseSDKProfile reads a profile that came to /ingest, where every value is a rate or a level.
+func parseSDKProfile(data, config []byte, from *params) (formats.Content, error) {
+	var types map[string]struct {
+		DisplayName string `json:"display-name"`
+	}
+	if len(config) > 0 {
+		if err := json.Unmarshal(config, &types); err != nil {
+			return formats.Content{}, fmt.Errorf("sample_type_config: %w", err)
+		}
+	}
+	p, err := parsePprof(data, false, from.from)
+	if err != nil {
+		return formats.Content{}, err
+	}
+	// Mutex and block profiles have the same types, and may have no samples to tell them by.
+	for _, t := range p.Types {
+		if kind, _, _ := strings.Cut(types[t.Name].DisplayName, "_"); kind == string(store.Mutex) || kind == string(store.Block) {
+			p.Kind = store.Kind(kind)
+		}
+	}
+	if from.spy == "nodespy" { // it stamps a profile with its end
+		p.Time = p.Time.Add(-p.Duration)
+	}
+	return formats.Content{Profile: p}, nil
+}

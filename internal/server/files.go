@@ -1,0 +1,30 @@
+package server
+
+import (
+	"net/http"
+	"path"
+
+	"github.com/profstore/profstore/internal/view"
+	"github.com/profstore/profstore/store"
+)
+
+// files serves the tree that mount shows. The files hold users' text, so their type is never
+// guessed from it.
+func (s *Server) files(st *store.Store) http.Handler {
+	tree := view.New(st)
+	tree.Warn = func(name, text string) { s.log.Warn(text, "file", name) }
+	files := http.StripPrefix("/files", http.FileServerFS(tree))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		contentType := "application/octet-stream" // the list of a folder sets its own
+		switch path.Ext(r.URL.Path) {
+		case ".json":
+			contentType = "application/json"
+		case ".jsonl", ".txt":
+			contentType = "text/plain; charset=utf-8"
+		}
+		w.Header().Set("Content-Type", contentType)
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
+		w.Header().Set("Cache-Control", "no-store") // a live session grows within the second that Last-Modified has
+		files.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,89 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"runtime"
+	"strings"
+
+	"github.com/profstore/profstore/internal/pyroscope/ingest"
+	"github.com/profstore/profstore/internal/web"
+	"github.com/profstore/profstore/store"
+)
+
+const (
+	pushPath    = "/push.v1.PusherService/"
+	querierPath = "/querier.v1.QuerierService/"
+
+	maxQueryBytes = 1 << 20
+)
+
+func (s *Server) routes(st *store.Store, uploads *ingest.Service) http.Handler {
+	// Twice the cores, since a turn may wait for the disk.
+	turns := min(max(2*runtime.GOMAXPROCS(0), 4), 8)
+	maxUpload := s.opts.Ingest.MaxBytes
+	writes := &gate{
+		maxBody: maxUpload, maxBuffered: max(3*maxUpload, 48<<20), maxWaiting: 1024,
+		patience: s.timeouts.queue, turns: make(chan struct{}, turns),
+	}
+	reads := &gate{
+		maxBody: maxQueryBytes, maxBuffered: 8 * maxQueryBytes, maxWaiting: 256,
+		patience: s.timeouts.queue, turns: make(chan struct{}, 4),
+	}
+	query := func(h http.Handler) http.Handler { return reads.wrap(s.withDeadline(h)) }
+	m := newMetrics(s, st, uploads)
+
+	mux := http.NewServeMux()
+	mux.Handle("/ingest", postOnly(writes.wrap(http.HandlerFunc(uploads.Ingest))))
+	mux.Handle("/pyroscope/ingest", postOnly(writes.wrap(http.HandlerFunc(uploads.Ingest))))
+	_, push := uploads.PushHandler()
+	mux.Handle(pushPath, writes.wrap(push))
+	mux.HandleFunc("GET /ready", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ready") })
+	mux.Handle("GET /metrics", m)
+	mux.Handle("GET /files/", query(s.files(st)))
+	page := web.Handler(st)
+	mux.Handle("/api/", query(page))
+	mux.Handle("/export/", query(page))
+	mux.Handle("/", page)
+	return s.observe(m, s.guard(mux))
+}
+
+// routeOf names a path for the metrics, which must not grow with what clients ask for.
+func routeOf(path string) string {
+	switch first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/"); {
+	case path == "/ingest" || path == "/pyroscope/ingest":
+		return "ingest"
+	case strings.HasPrefix(path, pushPath):
+		return "push"
+	case strings.HasPrefix(path, querierPath):
+		return "querier"
+	case first == "api" || first == "export" || first == "files" || first == "ready" || first == "metrics":
+		return first
+	}
+	return "page"
+}
+
+func isRPC(path string) bool {
+	return strings.HasPrefix(path, pushPath) || strings.HasPrefix(path, querierPath)
+}
+
+// postOnly does what a pattern with a method would, if the page did not take all other requests.
+func postOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPost {
+			w.Header().Set("Allow", http.MethodPost)
+			http.Error(w, "POST a profile here", http.StatusMethodNotAllowed)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (s *Server) withDeadline(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), s.timeouts.query)
+		defer cancel()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
