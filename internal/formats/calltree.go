@@ -21,6 +21,7 @@ func TooMany(what string, limit int) error {
 // A CallTree makes the stacks of a text share their frames and callers. The zero value is empty.
 type CallTree struct {
 	frames map[string]*store.Frame
+	lines  int // in those frames
 	calls  map[store.Stack]*store.Stack
 	last   []*store.Stack // the calls of the previous stack, which the next mostly starts with
 }
@@ -30,14 +31,14 @@ func (t *CallTree) Frame(text []byte, parse func(string) *store.Frame) (*store.F
 	if f, ok := t.frames[string(text)]; ok {
 		return f, nil
 	}
-	if len(t.frames) == maxFrames {
-		return nil, TooMany("different frames", maxFrames)
-	}
 	if t.frames == nil {
 		t.frames = map[string]*store.Frame{}
 	}
 	key := string(text)
 	f := parse(key)
+	if t.lines += max(len(f.Lines), 1); t.lines > maxFrames {
+		return nil, TooMany("different frames", maxFrames)
+	}
 	t.frames[key] = f
 	return f, nil
 }

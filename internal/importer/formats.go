@@ -8,6 +8,7 @@ import (
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/folded"
+	"github.com/profstore/profstore/internal/formats/perf"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/store"
 )
@@ -25,6 +26,7 @@ var known = slices.Concat(structuredFormats, []format{
 	{isJSON, func(data []byte, _ formats.Source) (formats.Content, error) {
 		return formats.Content{}, unrecognised(data)
 	}},
+	{perf.Recognise, perf.Parse},
 	{folded.Recognise, folded.Parse},
 	{func([]byte) bool { return true }, parsePprof},
 })

@@ -45,6 +45,8 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 		{magic: "Nettrace", is: "a .NET trace; convert it with: dotnet-trace convert --format speedscope FILE"},
 		{text: match(`\A(# callgrind format|version: 1\s+creator: )`), is: "a callgrind profile, which holds calls and not whole stacks"},
 		{text: match(`(?m)^# Samples: .* of events? '`), is: "the output of perf report; use: perf script | profstore import -"},
+		{magic: "# tracer: ", is: "the output of ftrace; record with perf record -g, and use: perf script | profstore import -"},
+		{text: match(`(?m)^@\w*\[\r?$`), is: "the output of bpftrace; use: stackcollapse-bpftrace.pl FILE | profstore import -"},
 		{text: match(`\A# (HELP|TYPE) \w+ `), is: "a page of Prometheus metrics; a Go program's profiles are under /debug/pprof/"},
 		{text: match(`(?is)\A\s*(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg\b`), is: "an SVG picture; import the stacks that a flame graph was drawn from"},
 		{text: match(`(?i)\A\s*<(!DOCTYPE )?html\b`), is: "a web page; if it came from a server, check the URL"},

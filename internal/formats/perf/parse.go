@@ -1,0 +1,213 @@
+// Package perf reads the text that "perf script" prints, with any of its usual fields, and the
+// like text of Android's simpleperf.
+//
+// A sample is a head, which names its thread, time and event. The head ends with the sampled
+// instruction, or else is followed by the frames of a call chain and a blank line.
+package perf
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/store"
+)
+
+const maxSamples = 1 << 22
+
+// Parse reads timestamped samples. They have the type samples/count, and a type for the periods
+// of each event. The first is at from.Time, unless the text ties its clock to the wall's.
+func Parse(data []byte, from formats.Source) (formats.Content, error) {
+	p := &parser{
+		timed:   survey(data).hasTimes(),
+		chain:   chain{binaries: map[string]*binary{}, names: map[string]string{}},
+		threads: threads{byText: map[string]*store.Thread{}},
+		events:  events{byName: map[string]*event{}},
+	}
+	for number, line := range formats.Lines(data) {
+		if err := p.line(number, line); err != nil {
+			return formats.Content{}, fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if err := p.endSample(); err != nil {
+		return formats.Content{}, err
+	}
+	if len(p.samples) == 0 {
+		return formats.Content{}, errors.New("the output of perf script holds no samples")
+	}
+	p.threads.identify()
+	p.setTimes(from.Time)
+	return formats.Content{
+		Program: p.chain.program(), Timeline: store.Timeline{Samples: p.samples},
+		Warnings: slices.Concat(
+			p.skipped.Warning("skipped %s of no sample"), p.lost.Warning("perf tells in %s that it lost samples"),
+			p.events.weigh(p.samples, p.measures)),
+	}, nil
+}
+
+type parser struct {
+	timed bool // the heads have the field "time"
+
+	chain   chain
+	threads threads
+	events  events
+	epoch   time.Time     // when the clock was at zero, if the header says
+	began   time.Duration // the clock when the header said so
+
+	// These have an element for each sample.
+	samples  []store.TimedSample
+	measures []measure
+	clocks   []time.Duration
+
+	open       bool   // the last sample may get more frames
+	depth      int    // how many lines of them it has
+	afterFrame bool   // the last line was one
+	maybeHead  []byte // the last line, which is an untimed head if frames follow
+
+	skipped, lost formats.OddLines
+}
+
+func (p *parser) line(number int, line []byte) error {
+	afterFrame, maybeHead := p.afterFrame, p.maybeHead
+	p.afterFrame, p.maybeHead = false, nil
+	if len(line) == 0 {
+		return p.endSample()
+	}
+	if p.timed && line[0] != '\t' {
+		if h, ok := parseTimedHead(line); ok && !isComment(line, h) {
+			return p.startSample(number, line, h)
+		}
+	}
+	switch {
+	case afterFrame && isSourceLine(line):
+		p.chain.addSourceLine(line)
+		return nil
+	case isFrame(line) && (line[0] == '\t' || p.timed && p.open):
+		if !p.open && !p.timed {
+			if err := p.startSample(number, maybeHead, parseUntimedHead(maybeHead)); err != nil {
+				return err
+			}
+		}
+		if p.open {
+			return p.addFrame(line)
+		}
+	case isDetail(line):
+		return nil
+	case line[0] == '#':
+		p.maybeHead = line
+		p.comment(line)
+		return nil
+	case !p.timed:
+		if h := parseUntimedHead(line); h.place != nil || h.event != nil && line[len(line)-1] == ':' || isSideBand(line) {
+			return p.startSample(number, line, h)
+		}
+		p.maybeHead = line
+		return p.endSample()
+	}
+	if isSideBand(line) {
+		return nil
+	}
+	p.skipped.Add(number, line)
+	return nil
+}
+
+// isComment tells a line of the header from a sample of the thread "#1".
+func isComment(line []byte, h head) bool {
+	name, _ := lastWord(h.thread)
+	return bytes.HasPrefix(line, []byte("# ")) && len(name) > maxThreadName
+}
+
+// isSideBand reports whether a line is one of those that --show-task-events and its like add.
+func isSideBand(line []byte) bool { return bytes.Contains(line, []byte("PERF_RECORD_")) }
+
+// isDetail reports whether a line holds source code, instructions, registers or the like.
+func isDetail(line []byte) bool {
+	word, _ := firstWord(line)
+	return line[0] == '|' || string(word) == "ilen:" || string(word) == "insn:" || string(word) == "IPC:" || bytes.HasPrefix(word, []byte("ABI:"))
+}
+
+// comment looks for "# reference time: DATE TIME = WALL (TOD) = CLOCK (monotonic)", which a
+// recording with --clockid has. The header's other dates have no zone.
+func (p *parser) comment(line []byte) {
+	if parts := bytes.SplitN(line, []byte(" = "), 3); len(parts) == 3 && bytes.HasPrefix(line, []byte("# reference time:")) {
+		wallText, _ := firstWord(parts[1])
+		clockText, _ := firstWord(parts[2])
+		wall, hasWall := parseSeconds(wallText)
+		if clock, hasClock := parseSeconds(clockText); hasWall && hasClock {
+			p.epoch, p.began = time.Unix(0, int64(wall-clock)), clock
+		}
+	}
+}
+
+func (p *parser) startSample(number int, line []byte, h head) error {
+	if err := p.endSample(); err != nil {
+		return err
+	}
+	if h.period == nil && isSideBand(line) {
+		if bytes.Contains(line, []byte("PERF_RECORD_LOST")) {
+			p.lost.Add(number, line)
+		}
+		return nil
+	}
+	if len(p.samples) == maxSamples {
+		return formats.TooMany("samples", maxSamples)
+	}
+	thread, err := p.threads.get(h.thread)
+	if err != nil {
+		return err
+	}
+	m := measure{period: 1, cpu: h.cpu}
+	if m.event, err = p.events.get(h.event); err != nil {
+		return err
+	}
+	if h.period != nil {
+		if m.period, err = strconv.ParseInt(string(h.period), 10, 64); err != nil {
+			return fmt.Errorf("the period %.40s: %w", h.period, store.ErrOverflow)
+		}
+		m.event.hasPeriod = true
+	}
+	p.samples, p.measures, p.clocks = append(p.samples, store.TimedSample{Thread: thread}), append(p.measures, m), append(p.clocks, h.clock)
+	p.open, p.depth, p.afterFrame = true, 0, h.place != nil
+	if h.place != nil {
+		return p.chain.addFunction(h.place)
+	}
+	return nil
+}
+
+func (p *parser) addFrame(line []byte) error {
+	if p.depth == 0 {
+		p.chain.text = p.chain.text[:0] // before a call chain, the head's address was one of data
+	}
+	if p.depth++; p.depth > formats.MaxDepth {
+		return formats.TooMany("frames in a stack", formats.MaxDepth)
+	}
+	p.afterFrame = true
+	return p.chain.addFunction(line)
+}
+
+func (p *parser) endSample() (err error) {
+	if p.open {
+		p.open = false
+		p.samples[len(p.samples)-1].Stack, err = p.chain.end()
+	}
+	return err
+}
+
+// setTimes turns the readings of perf's clock, which mostly counts from boot, into times.
+func (p *parser) setTimes(start time.Time) {
+	const longestUptime = 30 * 365 * 24 * time.Hour
+	first := slices.Min(p.clocks)
+	switch {
+	case p.timed && !p.epoch.IsZero() && first >= p.began: // and not with --reltime
+		start = p.epoch.Add(first)
+	case p.timed && first > longestUptime: // --clockid realtime
+		start = time.Unix(0, int64(first))
+	}
+	for i, clock := range p.clocks {
+		p.samples[i].Time = start.Add(clock - first)
+	}
+}
