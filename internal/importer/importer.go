@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/profstore/profstore/store"
@@ -85,6 +86,9 @@ func Into(ctx context.Context, st *store.Store, name string, file io.Reader, opt
 	return r.result, err
 }
 
+// maxKeptBytes is the memory that is spent on not gunzipping files twice.
+const maxKeptBytes = 64 << 20
+
 // sortByTime orders inputs by their data, since a shell puts heap.10 before heap.2, and
 // cumulative values would seem to fall. Pipes come last, as they were given.
 func sortByTime(ctx context.Context, inputs []*input) {
@@ -92,6 +96,8 @@ func sortByTime(ctx context.Context, inputs []*input) {
 		return
 	}
 	now := time.Now()
+	var room atomic.Int64
+	room.Store(maxKeptBytes)
 	var peekers sync.WaitGroup
 	for first := range readers() {
 		peekers.Go(func() {
@@ -99,7 +105,7 @@ func sortByTime(ctx context.Context, inputs []*input) {
 				if in := inputs[i]; in.pipe {
 					in.order = now
 				} else {
-					in.order = cmp.Or(in.peekTime(), in.Time)
+					in.order = cmp.Or(in.peekTime(&room), in.Time)
 				}
 			}
 		})

@@ -20,6 +20,7 @@ type input struct {
 	pipe  bool // it can be read only once, and may never end
 	err   error
 	order time.Time // the time of its data, once known
+	kept  []byte    // its text, if that was read for the time
 }
 
 // expand turns paths into inputs. A folder gives its files, at any depth, except hidden

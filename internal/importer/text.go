@@ -1,0 +1,154 @@
+package importer
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/profstore/profstore/internal/formats/jsonl"
+)
+
+// maxFileBytes is the most that is read from one file, before or after gunzip. Lines are
+// streamed, and have no such limit.
+const maxFileBytes = 256 << 20
+
+// maxGzipLayers allows for a .pb.gz that was gzipped again on its way.
+const maxGzipLayers = 3
+
+var errEmpty = errors.New("the file is empty; a Go program that is killed leaves its CPU profile like that")
+
+// A text is an input's contents, gunzipped, and in UTF-8 if it had a byte-order mark.
+type text struct {
+	io.Reader
+	first    byte // or 0 if there is none
+	fileSize int64
+	gzipped  bool
+}
+
+// A history is many small files, each of which would otherwise allocate these anew.
+var (
+	gunzippers = sync.Pool{New: func() any { return new(gzip.Reader) }}
+	blocks     = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+)
+
+func (in *input) withText(beforeRead func() error, use func(*text) error) error {
+	if in.err != nil {
+		return in.err
+	}
+	f, err := in.open()
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	t := &text{fileSize: in.size}
+	r := bufio.NewReaderSize(&watchedReader{f, beforeRead}, int(min(cmp.Or(in.size, 64<<10), 1<<20)))
+	for layer := 0; startsWith(r, "\x1f\x8b"); layer++ {
+		if layer == maxGzipLayers {
+			return fmt.Errorf("the file is gzipped more than %d times over", maxGzipLayers)
+		}
+		unzipped := gunzippers.Get().(*gzip.Reader)
+		defer gunzippers.Put(unzipped) //nolint:gocritic // each layer is in use to the end
+		if err := unzipped.Reset(r); err != nil {
+			return explainEOF(err)
+		}
+		r, t.gzipped = bufio.NewReader(unzipped), true
+	}
+	if startsWith(r, "\xef\xbb") || startsWith(r, "\xff\xfe") || startsWith(r, "\xfe\xff") {
+		r = bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)
+	}
+	if first, _ := r.Peek(1); len(first) > 0 {
+		t.first = first[0]
+	}
+	t.Reader = r
+	return explainEOF(use(t))
+}
+
+// startsWith leaves an error for the next read to meet.
+func startsWith(r *bufio.Reader, magic string) bool {
+	start, _ := r.Peek(len(magic))
+	return string(start) == magic
+}
+
+func explainEOF(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("the file is truncated: %w", err)
+	}
+	return err
+}
+
+type watchedReader struct {
+	io.Reader
+	beforeRead func() error
+}
+
+func (r *watchedReader) Read(p []byte) (int, error) {
+	if err := r.beforeRead(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(p)
+}
+
+// isLines reports whether the text is jsonl. It waits for no more than the first line.
+func (t *text) isLines() bool {
+	if !bytes.ContainsRune([]byte("{ \t\r\n"), rune(t.first)) {
+		return false
+	}
+	var seen bytes.Buffer
+	lines := bufio.NewScanner(io.TeeReader(t.Reader, &seen))
+	lines.Buffer(nil, jsonl.MaxLine)
+	t.Reader = io.MultiReader(&seen, t.Reader)
+	for lines.Scan() && seen.Len() <= jsonl.MaxLine {
+		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
+			return jsonl.Recognise(line)
+		}
+	}
+	return false
+}
+
+// mayBePprof spares the files that are plainly JSON from being read for a time that is not found.
+func (t *text) mayBePprof() bool { return t.first != '{' && t.first != '[' && !t.isLines() }
+
+// readAll copies the text once, and not at all if it is too large.
+func (t *text) readAll() ([]byte, error) {
+	tooLarge := fmt.Sprintf("the file is larger than the limit of %d MiB", maxFileBytes>>20)
+	if t.fileSize > maxFileBytes {
+		return nil, errors.New(tooLarge)
+	} else if t.gzipped {
+		tooLarge += " once it is gunzipped"
+	}
+	var pieces [][]byte
+	for size := 0; size <= maxFileBytes; {
+		block := blocks.Get().(*[256 << 10]byte)
+		defer blocks.Put(block) //nolint:gocritic // it is in use until the pieces are joined
+		n, err := fill(t, block[:])
+		pieces, size = append(pieces, block[:n]), size+n
+		switch {
+		case err == nil || size > maxFileBytes:
+		case err != io.EOF: //nolint:errorlint // a reader returns it bare
+			return nil, err
+		case size == 0:
+			return nil, errEmpty
+		default:
+			return bytes.Join(pieces, nil), nil
+		}
+	}
+	return nil, errors.New(tooLarge)
+}
+
+// fill is io.ReadFull, but keeps the end of a text apart from the error of a gzip that is cut short.
+func fill(r io.Reader, block []byte) (n int, err error) {
+	for n < len(block) && err == nil {
+		var more int
+		more, err = r.Read(block[n:])
+		n += more
+	}
+	return n, err
+}
