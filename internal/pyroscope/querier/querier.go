@@ -1,0 +1,102 @@
+// Package querier answers Pyroscope's QuerierService from a store, which is what Grafana's
+// Pyroscope data source asks.
+package querier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+	"unicode/utf8"
+
+	"connectrpc.com/connect"
+	"github.com/grafana/pyroscope/api/gen/proto/go/querier/v1/querierv1connect"
+
+	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/store"
+)
+
+// Limits on one request. Those of a series are the report's.
+const (
+	maxRequestBytes  = 1 << 20 // after gunzip
+	maxDuration      = time.Minute
+	maxSelectorBytes = 32 << 10 // all of a request's together
+	maxMatchers      = 100      // likewise
+	maxLabelNames    = 32       // to group by, or to list series by
+	maxSeries        = 100_000
+	maxReadings      = 1_000_000 // in a heatmap
+	defaultNodes     = 8192
+	maxNodes         = 1 << 18
+)
+
+// Handler returns the service, and the path to serve it under. It warns slog's default logger
+// when damage makes an answer partial, since the protocol has no way to say so.
+func Handler(st *store.Store) (path string, handler http.Handler) {
+	return querierv1connect.NewQuerierServiceHandler(&service{st: st},
+		connect.WithReadMaxBytes(maxRequestBytes), connect.WithInterceptors(connect.UnaryInterceptorFunc(guard)))
+}
+
+type service struct {
+	querierv1connect.UnimplementedQuerierServiceHandler
+	st *store.Store
+}
+
+// guard bounds the time of a call, and gives its error a code.
+func guard(call connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+		ctx, cancel := context.WithTimeout(ctx, maxDuration)
+		defer cancel()
+		response, err := call(ctx, request)
+		if _, coded := errors.AsType[*connect.Error](err); err == nil || coded {
+			return response, err
+		}
+		return nil, fail(codeOf(err), "%v", err)
+	}
+}
+
+func codeOf(err error) connect.Code {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return connect.CodeCanceled
+	case errors.Is(err, context.DeadlineExceeded):
+		return connect.CodeDeadlineExceeded
+	case errors.Is(err, store.ErrInvalid):
+		return connect.CodeInvalidArgument
+	case errors.Is(err, report.ErrTooManyPoints):
+		return connect.CodeResourceExhausted
+	case errors.Is(err, store.ErrAmbiguous):
+		return connect.CodeFailedPrecondition
+	case errors.Is(err, store.ErrOverflow):
+		return connect.CodeOutOfRange
+	case errors.Is(err, store.ErrClosed):
+		return connect.CodeUnavailable
+	}
+	return connect.CodeInternal
+}
+
+func fail(code connect.Code, format string, args ...any) error {
+	return connect.NewError(code, errors.New(valid(fmt.Sprintf(format, args...))))
+}
+
+func invalid(format string, args ...any) error {
+	return fail(connect.CodeInvalidArgument, format, args...)
+}
+
+// tolerate returns err unless it leaves an answer, which may be an empty one.
+func tolerate(ctx context.Context, err error) error {
+	var read report.Outcome
+	if read.Note(err); read.Partial != nil {
+		slog.WarnContext(ctx, "a query met damage", "error", read.Partial)
+	}
+	return read.Failure
+}
+
+// valid replaces each byte that is not UTF-8, since one would fail a whole protobuf message.
+func valid(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return string([]rune(s))
+}
