@@ -220,15 +220,14 @@ func TestJSONAndGzip(t *testing.T) {
 	}
 }
 
-func TestDamageLeavesTheRestOfAnAnswer(t *testing.T) {
+func TestDamageFailsNoAnswer(t *testing.T) {
 	f := newFixture(t)
 	f.record("api", nil, cpu(1, stacks{"a": 7}))
-	f.record("db", nil, cpu(1, stacks{"lost": 1}))
 	chunks, err := filepath.Glob(filepath.Join(f.st.Dir(), "chunks", "*"))
 	check(t, err)
 	newest, err := os.OpenFile(slices.Max(chunks), os.O_WRONLY, 0)
 	check(t, err)
-	_, err = newest.WriteString("no longer a chunk's header")
+	_, err = newest.WriteString("no longer a header") // the blocks after it can still be read
 	check(t, errors.Join(err, newest.Close()))
 	if _, err := f.st.CallTree(t.Context(), store.Query{}); !errors.Is(err, store.ErrPartial) {
 		t.Fatalf("the store is not damaged: %v", err)
