@@ -14,7 +14,7 @@ import (
 // Members yields the keys of an object, still escaped, with their values.
 func Members(object []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
-		for key, rest := Next(inside(object, '{')); key != nil; key, rest = Next(rest) {
+		for key, rest := Next(Enter(object, '{')); key != nil; key, rest = Next(rest) {
 			var value []byte
 			if value, rest = Next(rest); value == nil || !yield(unquote(key), value) {
 				return
@@ -36,7 +36,7 @@ func Member(object []byte, key string) []byte {
 // Seek returns all of object from the value of a key on, or nil. It is for a look into a large
 // text: it does not find the value's end, and walks no text in which the key never occurs.
 func Seek(object []byte, key string) []byte {
-	rest, quoted := inside(object, '{'), []byte(`"`+key+`"`)
+	rest, quoted := Enter(object, '{'), []byte(`"`+key+`"`)
 	if !bytes.Contains(rest, quoted) {
 		return nil
 	}
@@ -51,7 +51,7 @@ func Seek(object []byte, key string) []byte {
 
 // HasKey reports whether an object has any of the keys.
 func HasKey(object []byte, keys ...string) bool {
-	for key, rest := Next(inside(object, '{')); key != nil; key, rest = Next(rest) {
+	for key, rest := Next(Enter(object, '{')); key != nil; key, rest = Next(rest) {
 		if slices.Contains(keys, string(unquote(key))) {
 			return true
 		}
@@ -70,7 +70,7 @@ func Elements(list []byte) iter.Seq[[]byte] {
 }
 
 // First returns all of a list from its first element on, or nil if it is no list.
-func First(list []byte) []byte { return inside(list, '[') }
+func First(list []byte) []byte { return Enter(list, '[') }
 
 // Len returns the number of elements in a list.
 func Len(list []byte) (n int) {
@@ -89,12 +89,20 @@ func Next(data []byte) (value, rest []byte) {
 	return data[:n:n], data[n:]
 }
 
-// inside returns what follows the bracket, if data begins with it.
-func inside(data []byte, opening byte) []byte {
+// Enter returns what follows a bracket, or nil unless data begins with it.
+func Enter(data []byte, opening byte) []byte {
 	if data = skipSeparators(data); len(data) == 0 || data[0] != opening {
 		return nil
 	}
 	return data[1:]
+}
+
+// Leave returns what follows a closing bracket, if that comes next.
+func Leave(data []byte) (rest []byte, closed bool) {
+	if data = skipSeparators(data); len(data) == 0 || !closes(data[0]) {
+		return data, false
+	}
+	return data[1:], true
 }
 
 func unquote(text []byte) []byte { return bytes.TrimSuffix(text[1:], []byte(`"`)) }

@@ -1,0 +1,148 @@
+package chrome
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/formats/rawjson"
+	"github.com/profstore/profstore/store"
+)
+
+// An event has its times in microseconds.
+type event struct {
+	offset         int // in the file
+	phase          byte
+	global         bool // its ID holds across processes
+	ts, dur        float64
+	name, category string
+	id, scope      string
+	thread         *store.Thread
+	args           []byte
+}
+
+func (e *event) blame(err error) error { return fmt.Errorf("the event at byte %d: %w", e.offset, err) }
+
+// readEvents reads the list of events, and returns the rest of the file. A tracer that is killed
+// leaves its list open, which the format allows.
+func (t *trace) readEvents(data []byte) (frame []byte, err error) {
+	list := rawjson.First(data)
+	bare := list != nil
+	if !bare {
+		list = rawjson.First(rawjson.Seek(data, "traceEvents"))
+	}
+	if list == nil {
+		if err := rawjson.Check(data, 0); err != nil {
+			return nil, fmt.Errorf("the trace is %w", err)
+		}
+		return nil, errors.New("the trace's traceEvents is not a list")
+	}
+	head := data[:len(data)-len(list)]
+	if err := t.count(rawjson.Len(data[len(head)-1:])); err != nil {
+		return nil, err
+	}
+	text, rest := rawjson.Next(list)
+	for ; text != nil; text, rest = rawjson.Next(rest) {
+		offset := len(data) - len(rest) - len(text)
+		switch err := rawjson.Check(text, offset); {
+		case bare && len(rest) == 0 && errors.Is(err, rawjson.ErrTruncated):
+			t.Warnings = append(t.Warnings, "it stops in the middle of an event, which is left out")
+		case err != nil:
+			return nil, fmt.Errorf("the trace is %w", err)
+		default:
+			if err := t.readEvent(text, offset); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(rest) == 0 {
+		if !bare {
+			t.Warnings = append(t.Warnings, "the trace was never closed, so its last events may be missing")
+		}
+		return head, nil
+	}
+	frame = slices.Concat(head, rest)
+	if err := rawjson.Check(frame, len(data)-len(frame)); err != nil {
+		return nil, fmt.Errorf("the trace is %w", err)
+	}
+	return frame, nil
+}
+
+func (t *trace) count(events int) error {
+	t.v8.Events += events
+	return formats.Within(t.v8.Events, formats.MaxEvents, "samples and events")
+}
+
+func (t *trace) readEvent(object []byte, offset int) error {
+	e := &event{offset: offset, dur: -1}
+	var phase, ts, pid, tid []byte
+	for key, value := range rawjson.Members(object) {
+		switch string(key) {
+		case "ph":
+			phase = value
+		case "ts":
+			ts = value
+		case "pid":
+			pid = value
+		case "tid":
+			tid = value
+		case "dur":
+			if dur, ok := rawjson.Float(value); ok {
+				e.dur = dur
+			}
+		case "name":
+			e.name = t.texts.Of(value)
+		case "cat":
+			e.category = t.texts.Of(value)
+		case "scope":
+			e.scope = t.texts.Of(value)
+		case "id":
+			e.id = rawjson.Text(value)
+		case "id2":
+			for reach, id := range rawjson.Members(value) {
+				e.id, e.global = rawjson.Text(id), string(reach) == "global"
+			}
+		case "args":
+			e.args = value
+		}
+	}
+	if len(phase) == len(`"X"`) {
+		e.phase = phase[1]
+	}
+	var timed bool
+	switch e.ts, timed = rawjson.Float(ts); {
+	case phase == nil && len(object) <= len("{ }"): // it only follows the last comma
+	case e.phase == 'M':
+		return t.readMetadata(e, pid, tid)
+	case unkept(e) != "":
+		t.leftOut[unkept(e)]++
+	case !timed:
+		t.leftOut["with no time"]++
+	default:
+		var err error
+		e.thread, err = t.thread(pid, tid)
+		t.events = append(t.events, e)
+		return err
+	}
+	return nil
+}
+
+// unkept says what an event is, if the store has nothing like it.
+func unkept(e *event) string {
+	switch e.phase {
+	case 'X', 'B', 'E', 'b', 'e', 'n', 'S', 'T', 'p', 'F', 'i', 'I', 'R', 'C':
+		return ""
+	case 's', 't', 'f':
+		return "of flows"
+	case 'N', 'O', 'D':
+		return "of objects and screenshots"
+	case 'v', 'V':
+		return "of memory dumps"
+	case 'P':
+		if e.name == profileHead || e.name == profileChunk {
+			return ""
+		}
+	}
+	return "of other phases"
+}
