@@ -50,6 +50,7 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 		{text: match(`\A# (HELP|TYPE) \w+ `), is: "a page of Prometheus metrics; a Go program's profiles are under /debug/pprof/"},
 		{text: match(`(?is)\A\s*(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg\b`), is: "an SVG picture; import the stacks that a flame graph was drawn from"},
 		{text: match(`(?i)\A\s*<(!DOCTYPE )?html\b`), is: "a web page; if it came from a server, check the URL"},
+		{text: match(`\A\x1f(\?|[^\x00-\x7f])\x08`), is: "a gzip file that was saved as text, as by the > of PowerShell; fetch it again with curl -o"},
 		{magic: "\x7fELF", is: "a program or a core dump"},
 		{magic: "version https://git-lfs", is: "a Git LFS pointer; fetch the file with: git lfs pull"},
 		{magic: "PK\x03\x04", is: "a zip archive" + unpack},

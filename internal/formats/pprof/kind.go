@@ -7,19 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/pprof/profile"
-
 	"github.com/profstore/profstore/store"
 )
 
 // kindOf infers what a profile measures, which the format does not say.
-func kindOf(p *profile.Profile, fileName string) store.Kind {
-	var period string
-	if p.PeriodType != nil {
-		period = p.PeriodType.Type
-	}
+func kindOf(p *store.Profile, fileName string) store.Kind {
+	period := p.PeriodType.Name
 	has := func(prefixes ...string) bool {
-		return slices.ContainsFunc(p.SampleType, func(t *profile.ValueType) bool { return hasAnyPrefix(t.Type, prefixes...) })
+		return slices.ContainsFunc(p.Types, func(t store.ValueType) bool { return hasAnyPrefix(t.Name, prefixes...) })
 	}
 	switch {
 	case has("wall") || hasAnyPrefix(period, "wall"):
@@ -37,17 +32,17 @@ func kindOf(p *profile.Profile, fileName string) store.Kind {
 	case period == "" && has("sample"):
 		return store.CPU
 	}
-	return store.Kind(cmp.Or(period, p.SampleType[0].Type, "unknown"))
+	return store.Kind(cmp.Or(period, p.Types[0].Name, "unknown"))
 }
 
 // contentionKind tells two profiles that have the same types apart. Go charges a mutex
 // profile to whoever unlocks, and a block profile to whoever waits.
-func contentionKind(p *profile.Profile, fileName string) store.Kind {
-	for _, s := range p.Sample {
-		if len(s.Location) == 0 || len(s.Location[0].Line) == 0 {
+func contentionKind(p *store.Profile, fileName string) store.Kind {
+	for _, s := range p.Samples {
+		if s.Stack == nil || len(s.Stack.Frame.Lines) == 0 {
 			continue
 		}
-		switch leaf := s.Location[0].Line[0].Function.Name; {
+		switch leaf := s.Stack.Frame.Lines[0].Function; {
 		case !hasAnyPrefix(leaf, "runtime.", "sync.", "internal/sync."):
 		case strings.Contains(strings.ToLower(leaf), "unlock") || strings.Contains(leaf, "LostContended"):
 			return store.Mutex

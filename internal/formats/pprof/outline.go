@@ -9,18 +9,24 @@ import (
 // Field numbers of profile.proto, and protobuf's wire types.
 const (
 	fieldSampleType = 1
+	fieldSample     = 2
 	fieldString     = 6
 	fieldTime       = 9
 
-	wireVarint = 0
-	wireBytes  = 2
+	wireVarint  = 0
+	wireFixed64 = 1
+	wireBytes   = 2
+	wireFixed32 = 5
 )
 
 // An outline is what the top level of a protobuf profile tells, at far less than the
 // cost of parsing it.
 type outline struct {
 	sampleTypes, strings int
+	samples, sampleBytes int
+	records              int // of any sort
 	timeNanos            int64
+	unusual              bool // it has a sort of field that profile.proto does not
 	cutShort             bool
 }
 
@@ -33,14 +39,23 @@ func scan(data []byte) (o outline) {
 		case tag&7 == wireVarint:
 			d.Uvarint()
 		case tag&7 == wireBytes:
-			value := d.Bytes()
-			if tag>>3 == fieldSampleType && isValueType(value) {
+			o.records++
+			switch value := d.Bytes(); {
+			case tag>>3 == fieldSampleType && isValueType(value):
 				o.sampleTypes++
-			} else if tag>>3 == fieldString {
+			case tag>>3 == fieldSample:
+				o.samples, o.sampleBytes = o.samples+1, o.sampleBytes+len(value)
+			case tag>>3 == fieldString:
 				o.strings++
 			}
+		case tag&7 == wireFixed64:
+			d.Raw(8)
+			o.unusual = true
+		case tag&7 == wireFixed32:
+			d.Raw(4)
+			o.unusual = true
 		default:
-			return outline{}
+			return outline{records: o.records}
 		}
 	}
 	o.cutShort = d.Err() != nil

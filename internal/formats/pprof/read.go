@@ -3,24 +3,46 @@ package pprof
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/store"
 )
 
 // ErrNotPprof means that the data is in none of the forms that pprof reads.
 var ErrNotPprof = errors.New("not a pprof profile")
 
+// maxRecords bounds memory, since two bytes make a record that takes the library a hundred.
+const maxRecords = 1 << 23
+
 // Parse reads a profile in any form that pprof does, which the caller has already
 // gunzipped within a limit. fileName helps only to tell mutex from block.
-func Parse(data []byte, fileName string) (*store.Profile, error) {
+func Parse(data []byte, fileName string) (p *store.Profile, err error) {
+	o := scan(data)
+	switch {
+	case bytes.HasPrefix(data, []byte("\x1f\x8b")): // the library would gunzip it without a limit
+		return nil, ErrNotPprof
+	case o.records > maxRecords:
+		return nil, formats.TooMany("samples, locations, functions and strings", maxRecords)
+	}
+	if p = parseQuickly(data, o); p == nil {
+		if p, err = parseFully(data); err != nil {
+			return nil, err
+		}
+	}
+	p.Kind = kindOf(p, fileName)
+	return p, nil
+}
+
+// parseFully leaves all the reading to the library.
+func parseFully(data []byte) (*store.Profile, error) {
 	p, err := profile.ParseData(data)
 	if err != nil {
 		return nil, explain(data, err)
@@ -35,7 +57,22 @@ func Parse(data []byte, fileName string) (*store.Profile, error) {
 	if err := p.RemoveUninteresting(); err != nil {
 		return nil, fmt.Errorf("malformed pprof profile: %w", err)
 	}
-	return convert(p, fileName), nil
+	out, frames := convertHead(p)
+	for i, l := range p.Location {
+		l.ID = uint64(i) // the file's own IDs may be sparse
+	}
+	out.Samples = make([]store.Sample, len(p.Sample))
+	tree, nodes := newStackTree(len(p.Sample)), make([]uint32, len(p.Sample))
+	var stack []uint32
+	for i, s := range p.Sample {
+		stack = stack[:0]
+		for _, l := range s.Location {
+			stack = append(stack, uint32(l.ID))
+		}
+		out.Samples[i], nodes[i] = store.Sample{Values: s.Value, Labels: labelsOf(s)}, tree.add(stack)
+	}
+	tree.link(out.Samples, nodes, frames)
+	return out, nil
 }
 
 // explain names the cause of a failure, since the library reports a protobuf that is cut
@@ -59,11 +96,11 @@ func explain(data []byte, cause error) error {
 	return fmt.Errorf("malformed or truncated pprof profile: %w", cause)
 }
 
-func convert(p *profile.Profile, fileName string) *store.Profile {
+// convertHead returns a profile with neither samples nor kind, and the frame of each location.
+func convertHead(p *profile.Profile) (*store.Profile, []store.Frame) {
 	out := &store.Profile{
-		Kind: kindOf(p, fileName), Duration: time.Duration(max(p.DurationNanos, 0)), DefaultType: p.DefaultSampleType,
+		Duration: time.Duration(max(p.DurationNanos, 0)), DefaultType: p.DefaultSampleType,
 		Period: p.Period, Comments: p.Comments, DocURL: p.DocURL, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
-		Samples: make([]store.Sample, len(p.Sample)),
 	}
 	if p.TimeNanos != 0 {
 		out.Time = time.Unix(0, p.TimeNanos)
@@ -82,19 +119,15 @@ func convert(p *profile.Profile, fileName string) *store.Profile {
 		}
 		out.Mappings = append(out.Mappings, mappings[m])
 	}
-	tree := stackTree{nodes: make([]treeNode, 1, 8*len(p.Sample)+1), later: map[edge]uint32{}}
+	frames := make([]store.Frame, len(p.Location))
 	for i, l := range p.Location {
-		l.ID = uint64(i) // the file's own IDs may be sparse
-		tree.frames = append(tree.frames, frameOf(l, mappings[l.Mapping]))
+		frames[i] = frameOf(l, mappings[l.Mapping])
 	}
-	for i, s := range p.Sample {
-		out.Samples[i] = store.Sample{Stack: tree.stack(s.Location), Values: s.Value, Labels: labelsOf(s)}
-	}
-	return out
+	return out, frames
 }
 
-func frameOf(l *profile.Location, mapping *store.Mapping) *store.Frame {
-	f := &store.Frame{Mapping: mapping, Address: l.Address, Folded: l.IsFolded, Lines: make([]store.Line, len(l.Line))}
+func frameOf(l *profile.Location, mapping *store.Mapping) store.Frame {
+	f := store.Frame{Mapping: mapping, Address: l.Address, Folded: l.IsFolded, Lines: make([]store.Line, len(l.Line))}
 	for i, line := range l.Line {
 		fn := line.Function
 		f.Lines[i] = store.Line{
@@ -121,49 +154,4 @@ func labelsOf(s *profile.Sample) (labels []store.Label) {
 		}
 	}
 	return labels
-}
-
-// A stackTree makes stacks share their callers.
-type stackTree struct {
-	frames []*store.Frame // by location ID
-	nodes  []treeNode
-	later  map[edge]uint32 // the callees after each node's first, as positions in nodes
-	slab   []store.Stack
-}
-
-// Most calls have one callee, which is then found without hashing.
-type treeNode struct {
-	stack                   *store.Stack
-	firstFrame, firstCallee uint32
-}
-
-type edge struct{ caller, frame uint32 }
-
-func (t *stackTree) stack(leafFirst []*profile.Location) *store.Stack {
-	var at uint32
-	for _, l := range slices.Backward(leafFirst) {
-		caller, e := &t.nodes[at], edge{at, uint32(l.ID)}
-		switch {
-		case caller.firstCallee == 0:
-			caller.firstFrame, caller.firstCallee = e.frame, uint32(len(t.nodes))
-			at = t.add(e)
-		case caller.firstFrame == e.frame:
-			at = caller.firstCallee
-		default:
-			if at = t.later[e]; at == 0 {
-				at = t.add(e)
-				t.later[e] = at
-			}
-		}
-	}
-	return t.nodes[at].stack
-}
-
-func (t *stackTree) add(e edge) uint32 {
-	if len(t.slab) == 0 {
-		t.slab = make([]store.Stack, min(len(t.nodes), 256))
-	}
-	t.slab[0] = store.Stack{Frame: t.frames[e.frame], Caller: t.nodes[e.caller].stack}
-	t.nodes, t.slab = append(t.nodes, treeNode{stack: &t.slab[0]}), t.slab[1:]
-	return uint32(len(t.nodes) - 1)
 }
