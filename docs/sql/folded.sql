@@ -1,0 +1,4 @@
+SELECT translate(coalesce(folded, ''), chr(10), ' ') || ' ' || sum(value) AS line
+FROM samples
+WHERE name = 'api' AND kind = 'cpu' AND type = 'samples'
+GROUP BY folded;
