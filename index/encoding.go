@@ -75,14 +75,16 @@ func decode(value []byte) *Chunk {
 		return nil
 	}
 	c := &Chunk{Number: ChunkNumber(d.Uvarint32()), Created: d.Varint(), End: d.Uvarint32()}
+	var seriesIDs []SeriesID
+	var tags []MarkerTag
 	c.Sessions = wire.List(d, func() Session {
 		s := Session{ID: SessionID(d.Uvarint()), Header: d.Bytes(), Last: d.Uvarint32(), Ended: d.Bool(), EndTime: c.Created + d.Varint()}
 		s.Times = decodeRange(d, c.Created)
 		for _, n := range s.Counts.fields() {
 			*n = d.Uvarint()
 		}
-		s.Series = wire.List(d, func() SeriesID { return SeriesID(d.Uvarint32()) })
-		s.MarkerTags = wire.List(d, func() MarkerTag { return MarkerTag(d.Uvarint32()) })
+		s.Series = decodeIDs(d, &seriesIDs)
+		s.MarkerTags = decodeIDs(d, &tags)
 		return s
 	})
 	c.Series = wire.List(d, d.Bytes)
@@ -97,6 +99,18 @@ func decode(value []byte) *Chunk {
 		return nil
 	}
 	return c
+}
+
+// decodeIDs reads a list into the end of slab, which spares each session an allocation.
+func decodeIDs[ID ~uint32](d *wire.Decoder, slab *[]ID) []ID {
+	first := len(*slab)
+	for range d.Count() {
+		*slab = append(*slab, ID(d.Uvarint32()))
+	}
+	if len(*slab) == first {
+		return nil
+	}
+	return slices.Clip((*slab)[first:])
 }
 
 func (c *Chunk) definesItsSeries() bool {

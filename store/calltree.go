@@ -44,24 +44,19 @@ func (st *Store) CallTree(ctx context.Context, q Query) (*CallTree, error) {
 	}
 	b := newTreeBuilder(sum.table)
 	b.Kind, b.Type = sum.layout.kind, sum.layout.types[0]
-	values := make([]int64, len(sum.sums.Keys))
 	magnitudes := int64(-1)
 	for row, key := range sum.sums.Keys {
-		values[row], err = sum.value(row, 0)
-		// They are summed below zero, where even the most negative value has a magnitude.
-		if err := cmp.Or(err, tally.Add(&magnitudes, min(values[row], -values[row]))); err != nil {
+		v, err := sum.value(row, 0)
+		if err == nil { // they are summed below zero, where even the most negative value has a magnitude
+			err = tally.Add(&magnitudes, min(v, -v))
+		}
+		if err != nil {
 			return nil, err
 		}
-		if values[row] != 0 {
-			b.nodes[key.Stack].call = sampled
-		}
+		b.Total += v
+		b.nodes[key.Stack].self += v
 	}
 	b.layOut()
-	for row, key := range sum.sums.Keys {
-		if b.Total += values[row]; key.Stack != 0 && values[row] != 0 {
-			b.Calls[b.nodes[key.Stack].call].Self += values[row]
-		}
-	}
 	return &b.CallTree, sum.damage.err()
 }
 
@@ -76,11 +71,10 @@ type treeBuilder struct {
 }
 
 type treeNode struct {
-	call int32 // the position of the frame's innermost call; before layOut, 0 or sampled
-	room int32 // the calls in the subtree, and then the next free position in it
+	self  int64
+	room  int32 // the calls in the subtree, and then the next free position in it
+	depth int32 // of its callees
 }
-
-const sampled = -1
 
 type siteRun struct{ from, to int32 }
 
@@ -98,34 +92,34 @@ func newTreeBuilder(t *symbols.Table) *treeBuilder {
 // layOut makes the Calls of the sampled stacks. Callers have lower IDs than their callees,
 // so two passes in order do it, with none of a tree walk's cache misses.
 func (b *treeBuilder) layOut() {
-	stacks := &b.names.table.Stacks
-	for id := symbols.StackID(stacks.Len()); id > 0; id-- {
-		if n := &b.nodes[id]; n.room > 0 || n.call == sampled {
-			stack := stacks.At(id)
-			if b.frames[stack.Frame].to == 0 {
-				b.findSites(stack.Frame)
-			}
-			n.room += int32(len(b.sites(stack.Frame)))
-			b.nodes[stack.Caller].room += n.room
+	stacks, nodes := b.names.table.Stacks.All(), b.nodes
+	for i, stack := range slices.Backward(stacks) {
+		n := &nodes[i+1]
+		if n.room == 0 && n.self == 0 {
+			continue
 		}
+		if b.frames[stack.Frame].to == 0 {
+			b.findSites(stack.Frame)
+		}
+		n.room += int32(len(b.sites(stack.Frame)))
+		nodes[stack.Caller].room += n.room
 	}
-	b.Calls, b.nodes[0].room = make([]Call, b.nodes[0].room), 0
-	for id := symbols.StackID(1); int(id) < len(b.nodes); id++ {
-		n := &b.nodes[id]
+	calls := make([]Call, nodes[0].room)
+	b.Calls, nodes[0].room = calls, 0
+	for i, stack := range stacks {
+		n := &nodes[i+1]
 		if n.room == 0 {
 			continue
 		}
-		stack := stacks.At(id)
-		caller := &b.nodes[stack.Caller]
-		position, depth := caller.room, int32(0)
-		if caller.room += n.room; stack.Caller != 0 {
-			depth = b.Calls[caller.call].Depth + 1
-		}
+		caller := &nodes[stack.Caller]
+		position, depth := caller.room, caller.depth
+		caller.room += n.room
 		for _, site := range b.sites(stack.Frame) {
-			b.Calls[position] = Call{Depth: depth, Site: site}
+			calls[position] = Call{Depth: depth, Site: site}
 			position, depth = position+1, depth+1
 		}
-		n.call, n.room = position-1, position
+		calls[position-1].Self = n.self
+		n.room, n.depth = position, depth
 	}
 }
 

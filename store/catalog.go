@@ -10,7 +10,6 @@ import (
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/meta"
-	"github.com/profstore/profstore/internal/wire"
 )
 
 // A catalog is what the store held when a query began. It comes from the index as far
@@ -20,8 +19,8 @@ type catalog struct {
 	taken    int64
 	listing  *chunkmgr.Listing
 	state    *meta.State
-	chunks   []*chunkEntry   // by number
-	sessions []*sessionEntry // by ID, without the pruned
+	chunks   []*chunkEntry // by number
+	sessions []history     // by ID, without the pruned
 	damage   damageLog
 }
 
@@ -30,18 +29,6 @@ type chunkEntry struct {
 	summary *index.Chunk
 	series  []*series                    // equal definitions in any chunks are the same pointer
 	parts   map[SessionID]*index.Session // built on demand
-}
-
-type sessionEntry struct {
-	SessionInfo
-	header sessionHeader
-	parts  []part // by chunk number
-}
-
-// A part is what one chunk holds of a session.
-type part struct {
-	*index.Session
-	chunk *chunkEntry
 }
 
 func (st *Store) loadCatalog(ctx context.Context) (*catalog, error) {
@@ -120,99 +107,34 @@ func (c *chunkEntry) part(id SessionID) *index.Session {
 }
 
 func (cat *catalog) gatherSessions() {
-	byID := map[SessionID]*sessionEntry{}
+	count := 0
+	for _, c := range cat.chunks {
+		count += len(c.summary.Sessions)
+	}
+	parts := make([]part, 0, count)
 	for _, c := range cat.chunks {
 		for i := range c.summary.Sessions {
-			p := part{Session: &c.summary.Sessions[i], chunk: c}
-			if id := SessionID(p.ID); !cat.state.Pruned.Has(uint64(id)) {
-				if byID[id] == nil {
-					byID[id] = &sessionEntry{SessionInfo: SessionInfo{ID: id, Pinned: cat.state.Pinned.Has(uint64(id))}}
-					cat.sessions = append(cat.sessions, byID[id])
-				}
-				byID[id].parts = append(byID[id].parts, p)
+			if p := &c.summary.Sessions[i]; !cat.state.Pruned.Has(uint64(p.ID)) {
+				parts = append(parts, part{Session: p, chunk: c})
 			}
 		}
 	}
-	slices.SortFunc(cat.sessions, func(a, b *sessionEntry) int { return cmp.Compare(a.ID, b.ID) })
-	for _, s := range cat.sessions {
-		s.describe()
-	}
-}
-
-// describe fills in the SessionInfo from the parts.
-func (s *sessionEntry) describe() {
-	times := index.NoTime()
-	var counts index.Counts
-	var header []byte
-	for _, p := range s.parts {
-		times = times.Union(p.Times)
-		counts.Add(p.Counts)
-		if len(header) == 0 {
-			header = p.Header
+	slices.SortFunc(parts, func(a, b part) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.chunk.Number, b.chunk.Number))
+	})
+	cat.sessions = make([]history, 0, len(parts))
+	for first, i := 0, 1; i <= len(parts); i++ {
+		if i == len(parts) || parts[i].ID != parts[first].ID {
+			cat.sessions, first = append(cat.sessions, parts[first:i:i]), i
 		}
 	}
-	d := wire.NewDecoder(header) // if damage took every copy, the session has no name
-	s.header = decodeSessionHeader(&d)
-	s.Name, s.Labels, s.Imported, s.Truncated = s.header.name, s.header.labels, s.header.imported, s.header.continued
-	if s.header.start != 0 {
-		s.Created = timeOf(s.header.start)
-	}
-	s.Profiles, s.RawBlocks = counts.Profiles, counts.Raw
-	s.Samples, s.Markers, s.Counters = counts.Samples, counts.Markers, counts.Counters
-
-	last := s.lastPart()
-	s.Last = indexOf(last.chunk.Number, last.Last)
-	d = wire.NewDecoder(last.Header)
-	kept := counts.Total() - last.Counts.Total()
-	s.Evicted = max(decodeSessionHeader(&d).earlier, kept) - kept
-	lastSeen := last.chunk.Written.UnixNano()
-	switch {
-	case last.Ended:
-		s.Status, lastSeen = Closed, last.EndTime
-	case last.chunk.State == chunkmgr.Live:
-		s.Status = Live
-	case s.header.remote:
-		s.Status = Closed
-	case last.chunk.State == chunkmgr.Crashed || last.chunk.Continued: // into a chunk that power loss emptied
-		s.Status = Crashed
-	default: // its end is evicted, or found no room
-		s.Status = Closed
-	}
-	if !s.Imported || times.Empty() {
-		times = times.Union(lasting(cmp.Or(s.header.start, lastSeen), 0)).Union(lasting(lastSeen, 0))
-	}
-	s.Start, s.End = timeOf(times.Min), timeOf(times.Max)
-}
-
-func (s *sessionEntry) lastPart() *part { return &s.parts[len(s.parts)-1] }
-
-// lastPartWith returns the last part with profiles of a lineage, or nil.
-func (s *sessionEntry) lastPartWith(wanted lineage) *part {
-	for i, p := range slices.Backward(s.parts) {
-		if slices.ContainsFunc(p.Series, func(id index.SeriesID) bool { return p.chunk.series[id].lineage() == wanted }) {
-			return &s.parts[i]
-		}
-	}
-	return nil
-}
-
-// series returns the distinct series of the session.
-func (s *sessionEntry) series() (all []*series) {
-	for _, p := range s.parts {
-		for _, id := range p.Series {
-			if !slices.Contains(all, p.chunk.series[id]) {
-				all = append(all, p.chunk.series[id])
-			}
-		}
-	}
-	return all
 }
 
 func (cat *catalog) session(id SessionID) (*sessionEntry, error) {
-	i, found := slices.BinarySearchFunc(cat.sessions, id, func(s *sessionEntry, id SessionID) int { return cmp.Compare(s.ID, id) })
+	i, found := slices.BinarySearchFunc(cat.sessions, id, func(h history, id SessionID) int { return cmp.Compare(h.id(), id) })
 	switch {
 	case found:
-		return cat.sessions[i], nil
+		return cat.describe(cat.sessions[i]), nil
 	case id != 0 && uint64(id) <= cat.state.LastSession:
 		return nil, fmt.Errorf("session %v: %w any more; it was evicted or pruned", id, ErrNoSession)
 	}

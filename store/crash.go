@@ -96,7 +96,7 @@ func (st *Store) CrashReport(ctx context.Context, id SessionID) (CrashReport, er
 
 func (cat *catalog) reportChunks(s *sessionEntry) (chunks []*chunkEntry) {
 	for _, c := range cat.chunks {
-		if c.Tag == reportTag|chunkmgr.Tag(s.lastPart().chunk.Number) {
+		if c.Tag == reportTag|chunkmgr.Tag(s.parts.lastPart().chunk.Number) {
 			chunks = append(chunks, c)
 		}
 	}
@@ -162,7 +162,7 @@ func (st *Store) foldCrashFile(s *sessionEntry) error {
 	e := newEntry(kindCrashReport, s.ID)
 	e.Varint(report.Time.UnixNano())
 	e.Pack([]byte(report.Text))
-	w := st.ring.NewWriter(reportTag | chunkmgr.Tag(s.lastPart().chunk.Number))
+	w := st.ring.NewWriter(reportTag | chunkmgr.Tag(s.parts.lastPart().chunk.Number))
 	_, err = w.Rotate(e)
 	return errors.Join(err, w.Close())
 }

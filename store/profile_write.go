@@ -175,12 +175,12 @@ func (st *Store) lastImported(ctx context.Context, s *Session, wanted lineage) (
 		return nil, err
 	}
 	var found *part
-	for _, known := range slices.Backward(cat.sessions) {
-		related := known.Imported && known.Name == s.header.name && maps.Equal(known.Labels, s.header.labels)
-		if related && (found == nil || known.ID == s.id) {
-			if p := known.lastPartWith(wanted); p != nil {
-				found = p
-			}
+	for _, h := range slices.Backward(cat.sessions) {
+		if o := h.outline(); !o.imported || string(o.name) != s.header.name || found != nil && h.id() != s.id {
+			continue
+		}
+		if p := h.lastPartWith(wanted); p != nil && maps.Equal(cat.describe(h).Labels, s.header.labels) {
+			found = p
 		}
 	}
 	if found == nil {
@@ -190,7 +190,7 @@ func (st *Store) lastImported(ctx context.Context, s *Session, wanted lineage) (
 	ofLineage := func(s *series) bool { return s.lineage() == wanted }
 	replay := newReplay(found.chunk, ofLineage)
 	err = cat.scan(ctx, found.chunk, holdsProfiles, func(r *record) {
-		if p := replay.read(r, nil); p != nil && p.session == SessionID(found.ID) {
+		if p := replay.read(r, false); p != nil && p.session == SessionID(found.ID) {
 			last = &ancestor{session: p.session, index: p.index, time: p.time, table: replay.table, rows: p.values}
 		}
 	})

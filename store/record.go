@@ -87,13 +87,18 @@ func (r *record) session() SessionID { return SessionID(r.Uvarint()) }
 
 // A sessionHeader describes a session. Every chunk with records of the session has one.
 type sessionHeader struct {
+	headerStart
+	name    string
+	labels  map[string]string
+	earlier uint64 // the records that earlier chunks hold, as index.Counts counts them
+}
+
+// A headerStart is the fields before the name.
+type headerStart struct {
 	continued bool // an earlier chunk holds records of the session
 	imported  bool
 	remote    bool
-	start     int64
-	name      string
-	labels    map[string]string
-	earlier   uint64 // the records that earlier chunks hold, as index.Counts counts them
+	start     int64 // events count their times from it
 }
 
 func (h *sessionHeader) entry(id SessionID) []byte {
@@ -112,8 +117,12 @@ func (h *sessionHeader) entry(id SessionID) []byte {
 	return e
 }
 
+func decodeHeaderStart(d *wire.Decoder) headerStart {
+	return headerStart{continued: d.Bool(), imported: d.Bool(), remote: d.Bool(), start: d.Varint()}
+}
+
 func decodeSessionHeader(d *wire.Decoder) sessionHeader {
-	h := sessionHeader{continued: d.Bool(), imported: d.Bool(), remote: d.Bool(), start: d.Varint(), name: d.Text(), labels: map[string]string{}}
+	h := sessionHeader{headerStart: decodeHeaderStart(d), name: d.Text(), labels: map[string]string{}}
 	for range d.Count() {
 		key := d.Text()
 		h.labels[key] = d.Text()
@@ -122,7 +131,7 @@ func decodeSessionHeader(d *wire.Decoder) sessionHeader {
 	return h
 }
 
-// sessionStart returns the start in an encoded header, which events count their times from.
+// sessionStart returns the start in an encoded header. It runs for every event that is read.
 func sessionStart(header []byte) int64 {
 	d := wire.NewDecoder(header)
 	d.Raw(3)

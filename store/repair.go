@@ -26,7 +26,7 @@ func (st *Store) Reindex(ctx context.Context) error {
 	}
 	err = st.chunks.Update(func(state *meta.State) error {
 		if n := len(cat.sessions); n > 0 {
-			state.LastSession = max(state.LastSession, uint64(cat.sessions[n-1].ID))
+			state.LastSession = max(state.LastSession, uint64(cat.sessions[n-1].id()))
 		}
 		return nil
 	})

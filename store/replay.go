@@ -44,8 +44,8 @@ func newReplay(c *chunkEntry, follow func(*series) bool) *replay {
 // holdsProfiles selects the spans that a replay needs.
 func holdsProfiles(span index.Span) bool { return span.Kinds&kindSet(kindSymbols, kindProfile) != 0 }
 
-// read takes the next record. It returns a profile that is wanted or followed, or nil.
-func (p *replay) read(r *record, wanted map[BlockIndex]bool) *decodedProfile {
+// read takes the next record. It returns a profile, if that is followed or all are wanted, or nil.
+func (p *replay) read(r *record, all bool) *decodedProfile {
 	if r.kind == kindSymbols {
 		p.table.Extend(&r.Decoder)
 	}
@@ -53,25 +53,34 @@ func (p *replay) read(r *record, wanted map[BlockIndex]bool) *decodedProfile {
 		return nil
 	}
 	head := r.profileHead(len(p.chunk.series))
-	if r.Err() != nil || !p.followed[head.series] && !wanted[r.index] {
+	if r.Err() != nil || !all && !p.followed[head.series] {
 		return nil
 	}
-	stored := &decodedProfile{profileHead: head, profileBody: r.profileBody(&head, len(p.chunk.series[head.series].types), p.table)}
-	if head.base == 0 {
+	return p.chain(r, decodeProfile(r, head, p.chunk, p.table))
+}
+
+// decodeProfile reads what follows the head.
+func decodeProfile(r *record, head profileHead, c *chunkEntry, table *symbols.Table) *decodedProfile {
+	return &decodedProfile{profileHead: head, profileBody: r.profileBody(&head, len(c.series[head.series].types), table)}
+}
+
+// chain works out the whole values of the profile that r held. It returns nil if r has failed.
+func (p *replay) chain(r *record, stored *decodedProfile) *decodedProfile {
+	if r.Err() != nil {
+		return nil
+	}
+	if stored.base == 0 {
 		stored.values = stored.rows
-	} else if p.followed[head.series] {
-		before, ok := p.tips[head.base]
+	} else if p.followed[stored.series] {
+		before, ok := p.tips[stored.base]
 		if !ok || before.Width != stored.rows.Width {
 			r.Fail("the profile that it follows is lost")
 			return nil
 		}
-		delete(p.tips, head.base)
+		delete(p.tips, stored.base)
 		stored.values = before.Plus(stored.rows)
 	}
-	if r.Err() != nil {
-		return nil
-	}
-	if p.followed[head.series] {
+	if p.followed[stored.series] {
 		p.tips[r.index.Offset()] = stored.values
 	}
 	return stored

@@ -128,7 +128,7 @@ func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evi
 			touched[p.chunk] = true
 		}
 		for _, c := range cat.reportChunks(s) {
-			reports[c.Number] = s.lastPart().chunk
+			reports[c.Number] = s.parts.lastPart().chunk
 			touched[c] = true
 		}
 	}

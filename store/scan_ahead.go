@@ -12,7 +12,7 @@ import (
 // A lookahead reads a chunk and decodes its symbols on another core, while its caller adds up
 // the profiles.
 type lookahead struct {
-	profiles <-chan pendingProfile
+	profiles <-chan *pendingProfile
 	stop     func() // ends it early, and waits for that
 
 	// Set once profiles is closed.
@@ -24,13 +24,22 @@ type lookahead struct {
 // grows, so a copy of one can be read while the original is extended.
 type pendingProfile struct {
 	record
-	table symbols.Table
+	head    profileHead
+	table   symbols.Table
+	decoded *decodedProfile // nil until decode
+}
+
+func (p *pendingProfile) decode(c *chunkEntry) *decodedProfile {
+	if p.decoded == nil {
+		p.decoded = decodeProfile(&p.record, p.head, c, &p.table)
+	}
+	return p.decoded
 }
 
 // scanAhead delivers the profiles of c, up to last, that want accepts. want runs on another goroutine.
-func (cat *catalog) scanAhead(ctx context.Context, c *chunkEntry, last BlockIndex, want func(record) bool) *lookahead {
+func (cat *catalog) scanAhead(ctx context.Context, c *chunkEntry, last BlockIndex, want func(*profileHead) bool) *lookahead {
 	ctx, cancel := context.WithCancel(ctx)
-	profiles := make(chan pendingProfile, 32)
+	profiles := make(chan *pendingProfile, 32)
 	ahead := &lookahead{profiles: profiles, stop: func() {
 		cancel()
 		for range profiles { // draining lets the scan run to its next check
@@ -46,10 +55,17 @@ func (cat *catalog) scanAhead(ctx context.Context, c *chunkEntry, last BlockInde
 			case r.index > last:
 			case r.kind == kindSymbols:
 				table.Extend(&r.Decoder)
-			case r.kind == kindProfile && want(*r):
-				copied := *r
-				copied.Decoder = wire.NewDecoder(bytes.Clone(r.Rest()))
-				profiles <- pendingProfile{copied, table}
+			case r.kind == kindProfile:
+				head := r.profileHead(len(c.series))
+				if r.Err() != nil || !want(&head) {
+					break
+				}
+				next := &pendingProfile{record: *r, head: head, table: table}
+				next.Decoder = wire.NewDecoder(bytes.Clone(r.Rest()))
+				if len(profiles) > cap(profiles)/2 { // the caller is behind, so take a share of its work
+					next.decode(c)
+				}
+				profiles <- next
 			}
 		})
 		ahead.damage = own.damage

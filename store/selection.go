@@ -38,7 +38,7 @@ func (cat *catalog) apply(ctx context.Context, q Query) (*selection, error) {
 	sel := &selection{catalog: cat, query: q, window: q.window(), sessions: map[SessionID]*selected{}}
 	wantLast := slices.Contains(q.Sessions, LastSession)
 	for _, known := range slices.Backward(cat.sessions) {
-		if len(q.Sessions) > 0 && !wantLast && !slices.Contains(q.Sessions, known.ID) {
+		if len(q.Sessions) > 0 && !wantLast && !slices.Contains(q.Sessions, known.id()) {
 			continue
 		}
 		s := sel.consider(known)
@@ -58,16 +58,16 @@ func (cat *catalog) apply(ctx context.Context, q Query) (*selection, error) {
 	return sel, nil
 }
 
-func (sel *selection) consider(known *sessionEntry) *selected {
-	q := &sel.query
-	lifetime := index.Range{Min: known.Start.UnixNano(), Max: known.End.UnixNano()}
-	if known.Status == Live && !known.Imported {
-		lifetime.Max = max(lifetime.Max, sel.taken)
+func (sel *selection) consider(h history) *selected {
+	q, o, last := &sel.query, h.outline(), h.lastPart()
+	if o.status == Live && !o.imported {
+		o.lifetime.Max = max(o.lifetime.Max, sel.taken)
 	}
-	if q.Name != "" && known.Name != q.Name || q.Status != 0 && known.Status != q.Status || !lifetime.Overlaps(sel.window) || known.Last <= q.After {
+	if q.Name != "" && string(o.name) != q.Name || q.Status != 0 && o.status != q.Status ||
+		!o.lifetime.Overlaps(sel.window) || indexOf(last.chunk.Number, last.Last) <= q.After {
 		return nil
 	}
-	all := known.series()
+	known, all := sel.describe(h), h.series()
 	if values := (Query{Kind: q.Kind, Type: q.Type}); (q.Kind != "" || q.Type != "") && !slices.ContainsFunc(all, values.selects) {
 		return nil
 	}
@@ -146,14 +146,11 @@ func (sel *selection) replayProfiles(ctx context.Context, refs []profileRef, nee
 	}
 	last := refs[len(refs)-1]
 	replay := newReplay(last.chunk, func(s *series) bool { return followed[s.lineage()] })
-	ahead := sel.scanAhead(ctx, last.chunk, last.index, func(r record) bool {
-		head := r.profileHead(len(last.chunk.series))
-		return r.Err() != nil || wanted[r.index] || replay.followed[head.series]
-	})
+	ahead := sel.scanAhead(ctx, last.chunk, last.index, func(h *profileHead) bool { return wanted[h.index] || replay.followed[h.series] })
 	defer ahead.stop()
 	for next := range ahead.profiles {
 		*replay.table = next.table
-		if p := replay.read(&next.record, wanted); next.Err() != nil {
+		if p := replay.chain(&next.record, next.decode(last.chunk)); next.Err() != nil {
 			sel.damage.add(next.damage(last.chunk.Path))
 		} else if p != nil && wanted[p.index] {
 			visit(replay, p)

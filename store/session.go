@@ -73,11 +73,9 @@ func (st *Store) StartSession(opts SessionOptions) (*Session, error) {
 		return nil, err
 	}
 	return st.openSession(id, 0, opts.Imported && !opts.Endless, sessionHeader{
-		imported: opts.Imported,
-		remote:   opts.Remote,
-		start:    st.clock.now(),
-		name:     cmp.Or(opts.Name, filepath.Base(os.Args[0])),
-		labels:   maps.Clone(opts.Labels),
+		headerStart: headerStart{imported: opts.Imported, remote: opts.Remote, start: st.clock.now()},
+		name:        cmp.Or(opts.Name, filepath.Base(os.Args[0])),
+		labels:      maps.Clone(opts.Labels),
 	})
 }
 
@@ -106,7 +104,7 @@ func (st *Store) ReopenSession(ctx context.Context, id SessionID) (*Session, err
 	header := known.header
 	header.continued = true
 	header.earlier = known.Evicted + known.Profiles + known.Samples + known.Markers + known.Counters + known.RawBlocks
-	return st.openSession(id, known.lastPart().chunk.Number, true, header)
+	return st.openSession(id, known.parts.lastPart().chunk.Number, true, header)
 }
 
 // openSession writes the header of a session, in no chunk before the given one, since

@@ -64,7 +64,7 @@ func (st *Store) Sessions(ctx context.Context, q Query) iter.Seq2[SessionInfo, e
 func (s *sessionEntry) info() SessionInfo {
 	info := s.SessionInfo
 	info.Types = map[Kind][]ValueType{}
-	for _, series := range s.series() {
+	for _, series := range s.parts.series() {
 		for _, t := range series.types {
 			if !slices.Contains(info.Types[series.kind], t) {
 				info.Types[series.kind] = append(info.Types[series.kind], t)

@@ -174,7 +174,7 @@ func (v *verifier) checkRecords(cat *catalog, c *chunkEntry) error {
 				r.Fail("its session's header is lost")
 			}
 		case r.kind == kindSymbols || r.kind == kindProfile:
-			profiles.read(r, map[BlockIndex]bool{r.index: true})
+			profiles.read(r, true)
 		case r.kind == kindCrashReport:
 			_, _ = r.session(), r.Varint()
 			r.Unpack()

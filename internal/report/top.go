@@ -45,41 +45,47 @@ func NewTop(tree *store.CallTree) *Top { return NewTopBy(tree, ByFunction) }
 
 // NewTopBy is NewTop for any Grouping.
 func NewTopBy(tree *store.CallTree, group Grouping) *Top {
-	top := &Top{Measure: measureOf(tree.Kind, tree.Type), Total: tree.Total, Functions: make([]Function, 0, len(tree.Sites))}
-	byName, bySite := make(map[string]int32, len(tree.Sites)/4), make([]int32, len(tree.Sites)) // positions, from 1
-	depths := make([]int32, 0, len(tree.Sites))
+	top := &Top{Measure: measureOf(tree.Kind, tree.Type), Total: tree.Total}
+	names, rowOf := groupSites(tree.Sites, group)
 
 	// A function's total is what is charged between entering and leaving it. Only its
 	// outermost call counts, so a recursive one counts once.
+	type row struct {
+		self, total int64
+		open        int32 // its calls on the path
+		called      bool
+	}
+	rows := make([]row, len(names))
 	var charged int64
 	var path []int32
-	returnTo := func(depth int) {
-		for ; len(path) > depth; path = path[:len(path)-1] {
-			f := path[len(path)-1]
-			if depths[f]--; depths[f] == 0 {
-				top.Functions[f].Total += charged
+	for i := 0; i <= len(tree.Calls); i++ {
+		var call store.Call // one past the end, which leaves every function
+		if i < len(tree.Calls) {
+			call = tree.Calls[i]
+		}
+		for _, f := range path[call.Depth:] {
+			if rows[f].open--; rows[f].open == 0 {
+				rows[f].total += charged
 			}
 		}
-	}
-	for _, call := range tree.Calls {
-		returnTo(int(call.Depth))
-		if bySite[call.Site] == 0 {
-			name := group(tree.Sites[call.Site])
-			if byName[name] == 0 {
-				top.Functions, depths = append(top.Functions, Function{Name: name}), append(depths, 0)
-				byName[name] = int32(len(depths))
-			}
-			bySite[call.Site] = byName[name]
+		if i == len(tree.Calls) {
+			break
 		}
-		f := bySite[call.Site] - 1
-		if depths[f]++; depths[f] == 1 {
-			top.Functions[f].Total -= charged
+		f := rowOf[call.Site]
+		r := &rows[f]
+		if r.open++; r.open == 1 {
+			r.total -= charged
 		}
-		path, charged = append(path, f), charged+call.Self
-		top.Functions[f].Self += call.Self
+		r.self, r.called = r.self+call.Self, true
+		path, charged = append(path[:call.Depth], f), charged+call.Self
 	}
-	returnTo(0)
 
+	top.Functions = make([]Function, 0, len(rows))
+	for f, r := range rows {
+		if r.called {
+			top.Functions = append(top.Functions, Function{Name: names[f], Self: r.self, Total: r.total})
+		}
+	}
 	slices.SortFunc(top.Functions, func(a, b Function) int {
 		if order := cmp.Or(cmp.Compare(magnitude(b.Self), magnitude(a.Self)), cmp.Compare(magnitude(b.Total), magnitude(a.Total))); order != 0 {
 			return order
@@ -87,6 +93,21 @@ func NewTopBy(tree *store.CallTree, group Grouping) *Top {
 		return cmp.Compare(a.Name, b.Name)
 	})
 	return top
+}
+
+// groupSites returns the distinct names of the sites, and the position of each site's.
+func groupSites(sites []store.Site, group Grouping) (names []string, positions []int32) {
+	byName, positions := make(map[string]int32, len(sites)/4), make([]int32, len(sites))
+	for i, site := range sites {
+		name := group(site)
+		position, known := byName[name]
+		if !known {
+			position, names = int32(len(names)), append(names, name)
+			byName[name] = position
+		}
+		positions[i] = position
+	}
+	return names, positions
 }
 
 // SortByTotal ranks the functions by their total value.

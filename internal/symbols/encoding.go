@@ -89,7 +89,7 @@ func (t *Table) Extend(d *wire.Decoder) {
 type coder struct {
 	e       *wire.Encoder
 	d       *wire.Decoder
-	scratch []int64
+	scratch []uint64
 }
 
 // columns codes the pending items a field at a time. Like values side by side, and
@@ -142,10 +142,10 @@ func (t *Table) columns(c *coder) {
 	numbers(c, labels, func(l *Labels) *int64 { return &l.Number })
 }
 
-// read returns the next n numbers, which are valid until the next call.
-func (c *coder) read(n int) []int64 {
+// read returns the next n numbers, still in zigzag form, which are valid until the next call.
+func (c *coder) read(n int) []uint64 {
 	c.scratch = slices.Grow(c.scratch[:0], n)[:n]
-	c.d.Varints(c.scratch)
+	c.d.Uvarints(c.scratch)
 	return c.scratch
 }
 
@@ -166,7 +166,7 @@ func numbers[T any, N int64 | uint64 | uint32](c *coder, items []T, field func(*
 		return
 	}
 	for i, v := range c.read(len(items)) {
-		*field(&items[i]) = N(v)
+		*field(&items[i]) = N(wire.Unzigzag(v))
 	}
 }
 
@@ -189,7 +189,7 @@ func plain[T any, ID ~uint32](c *coder, items []T, highest int, field func(*T) *
 		return
 	}
 	for i, v := range c.read(len(items)) {
-		*field(&items[i]) = ID(c.check(v, highest))
+		*field(&items[i]) = ID(c.check(wire.Unzigzag(v), highest))
 	}
 }
 
@@ -205,7 +205,7 @@ func rising[T any, ID ~uint32](c *coder, items []T, highest int, field func(*T) 
 		return
 	}
 	for i, v := range c.read(len(items)) {
-		before += v
+		before += wire.Unzigzag(v)
 		*field(&items[i]) = ID(c.check(before, highest))
 	}
 }
@@ -222,7 +222,7 @@ func links[T comparable, ID ~uint32](c *coder, p *Pool[T, ID], field func(*T) *I
 	}
 	for i, distance := range c.read(len(items)) {
 		if distance != 0 {
-			*field(&items[i]) = ID(c.check(int64(first+i)-distance, first+i-1))
+			*field(&items[i]) = ID(c.check(int64(first+i)-wire.Unzigzag(distance), first+i-1))
 		}
 	}
 }

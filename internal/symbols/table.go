@@ -85,7 +85,7 @@ type Table struct {
 	Stacks    Pool[Stack, StackID]
 	Labels    Pool[Labels, LabelsID]
 
-	scratch []int64 // for Extend
+	scratch []uint64 // for Extend
 }
 
 // String interns s. The empty string is 0.
@@ -109,6 +109,9 @@ const absent = math.MaxUint32
 
 // Len returns the highest ID.
 func (p *Pool[T, ID]) Len() int { return len(p.items) }
+
+// All returns the items, of which the first has the ID 1. They must not be changed.
+func (p *Pool[T, ID]) All() []T { return p.items }
 
 // At returns the item with an ID, or the zero item for 0.
 func (p *Pool[T, ID]) At(id ID) (item T) {

@@ -5,6 +5,7 @@ package tally
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/profstore/profstore/internal/symbols"
@@ -20,9 +21,9 @@ type Key struct {
 	Labels symbols.LabelsID
 }
 
-func (k Key) compare(other Key) int {
-	return cmp.Compare(uint64(k.Stack)<<32|uint64(k.Labels), uint64(other.Stack)<<32|uint64(other.Labels))
-}
+func (k Key) packed() uint64 { return uint64(k.Stack)<<32 | uint64(k.Labels) }
+
+func (k Key) compare(other Key) int { return cmp.Compare(k.packed(), other.packed()) }
 
 // Translate returns the key in another table.
 func (k Key) Translate(t *symbols.Translator) Key { return Key{t.Stack(k.Stack), t.Labels(k.Labels)} }
@@ -180,24 +181,29 @@ func gcd(a, b int64) int64 {
 func Decode(d *wire.Decoder, width int, table *symbols.Table) Rows {
 	r := Rows{Width: width, Keys: make([]Key, d.Count())}
 	r.values = make([]int64, width*len(r.Keys))
+	numbers := make([]uint64, len(r.Keys))
+	d.Uvarints(numbers)
 	var stack uint64
-	for i := range r.Keys {
-		stack += uint64(d.Uvarint32())
+	for i, step := range numbers {
+		stack += min(step, math.MaxUint32)
 		r.Keys[i].Stack = symbols.StackID(stack)
 	}
-	for i := range r.Keys {
-		r.Keys[i].Labels = symbols.LabelsID(d.Uvarint32())
-		if stack > uint64(table.Stacks.Len()) || uint64(r.Keys[i].Labels) > uint64(table.Labels.Len()) {
+	d.Uvarints(numbers)
+	for i, labels := range numbers {
+		r.Keys[i].Labels = symbols.LabelsID(labels)
+		if stack > uint64(table.Stacks.Len()) || labels > uint64(table.Labels.Len()) {
 			d.Fail("a row refers to symbols that are not defined")
 		}
-		if i > 0 && r.Keys[i-1].compare(r.Keys[i]) >= 0 {
+		if i > 0 && r.Keys[i-1].packed() >= r.Keys[i].packed() {
 			d.Fail("its rows are out of order")
 		}
 	}
 	for column := range width {
-		divisor := d.Varint()
-		for i := column; i < len(r.values) && divisor != 0; i += width {
-			r.values[i] = divisor * d.Varint()
+		if divisor := d.Varint(); divisor != 0 {
+			d.Uvarints(numbers)
+			for i, v := range numbers {
+				r.values[i*width+column] = divisor * wire.Unzigzag(v)
+			}
 		}
 	}
 	return r

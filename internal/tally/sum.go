@@ -27,6 +27,9 @@ func (w *Wide) Add(other Wide) {
 
 // Over returns the sum divided by divisor, rounded half away from zero.
 func (w Wide) Over(divisor uint64) (int64, error) {
+	if divisor == 1 && int64(w.high) == int64(w.low)>>63 {
+		return int64(w.low), nil
+	}
 	negative := int64(w.high) < 0
 	if negative {
 		w = Wide{^w.high, ^w.low}

@@ -91,23 +91,31 @@ func (d *Decoder) Uvarint32() uint32 {
 }
 
 // Varint reads a zigzag ULEB128 integer.
-func (d *Decoder) Varint() int64 { return unzigzag(d.Uvarint()) }
+func (d *Decoder) Varint() int64 { return Unzigzag(d.Uvarint()) }
 
-func unzigzag(v uint64) int64 { return int64(v>>1) ^ -int64(v&1) }
+// Unzigzag undoes Zigzag.
+func Unzigzag(v uint64) int64 { return int64(v>>1) ^ -int64(v&1) }
 
-// Varints fills dst with zigzag ULEB128 integers.
-func (d *Decoder) Varints(dst []int64) {
-	rest := d.buf
+// Uvarints fills dst with ULEB128 integers.
+func (d *Decoder) Uvarints(dst []uint64) {
+	b, at := d.buf, 0
 	for i := range dst {
-		v, n := binary.Uvarint(rest) // unlike Varint, it is inlined
+		// Most take one byte or two, in no order that a branch could predict.
+		if at+1 < len(b) && b[at]&b[at+1] < 0x80 {
+			more := uint64(b[at] >> 7)
+			dst[i] = uint64(b[at]&0x7f) | uint64(b[at+1])<<7&-more
+			at += 1 + int(more)
+			continue
+		}
+		v, n := binary.Uvarint(b[at:])
 		if n <= 0 {
 			d.Fail("an integer is cut short or exceeds 64 bits")
 			clear(dst)
 			return
 		}
-		dst[i], rest = unzigzag(v), rest[n:]
+		dst[i], at = v, at+n
 	}
-	d.buf = rest
+	d.buf = b[at:]
 }
 
 // Count reads the length of a list whose items take at least a byte each. That

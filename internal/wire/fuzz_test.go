@@ -14,7 +14,7 @@ func FuzzDecoder(f *testing.F) {
 	f.Fuzz(func(t *testing.T, steps, input []byte) {
 		d := NewDecoder(input)
 		reads := []func(){
-			func() { d.Uvarint() }, func() { d.Text() }, d.Unpack, func() { d.Varints(make([]int64, 3)) }, func() { d.Bool() },
+			func() { d.Uvarint() }, func() { d.Text() }, d.Unpack, func() { d.Uvarints(make([]uint64, 3)) }, func() { d.Bool() },
 			func() { d.Uvarint32() }, func() { d.Fixed32() }, func() { d.Float64() }, func() { List(&d, d.Byte) },
 		}
 		for _, step := range steps {

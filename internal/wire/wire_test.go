@@ -16,7 +16,7 @@ type record struct {
 	unsigned uint64
 	narrow   uint32
 	signed   int64
-	column   [3]int64
+	column   [4]uint64
 	fixed32  uint32
 	fixed64  uint64
 	float    float64
@@ -29,7 +29,7 @@ func randomRecord(random *rand.Rand) record {
 	signed := func() int64 { return int64(random.Uint64()) >> random.IntN(64) }
 	r := record{
 		small: byte(word()), flag: word()%2 == 0, unsigned: word(), narrow: uint32(word()), signed: signed(),
-		column: [3]int64{math.MinInt64, signed(), math.MaxInt64}, fixed32: uint32(word()), fixed64: word(),
+		column: [4]uint64{word() % 300, word(), math.MaxUint64, word() % 20000}, fixed32: uint32(word()), fixed64: word(),
 		float: random.NormFloat64(), text: "naïve \xff\x00"[:random.IntN(10)],
 	}
 	for range random.IntN(4) {
@@ -45,7 +45,7 @@ func (r record) encode() (e Encoder) {
 	e.Uvarint(uint64(r.narrow))
 	e.Varint(r.signed)
 	for _, v := range r.column {
-		e.Varint(v)
+		e.Uvarint(v)
 	}
 	e.Fixed32(r.fixed32)
 	e.Fixed64(r.fixed64)
@@ -60,7 +60,7 @@ func (r record) encode() (e Encoder) {
 
 func decodeRecord(d *Decoder) record {
 	r := record{small: d.Byte(), flag: d.Bool(), unsigned: d.Uvarint(), narrow: d.Uvarint32(), signed: d.Varint()}
-	d.Varints(r.column[:])
+	d.Uvarints(r.column[:])
 	r.fixed32, r.fixed64, r.float, r.text, r.list = d.Fixed32(), d.Fixed64(), d.Float64(), d.Text(), List(d, d.Varint)
 	return r
 }
