@@ -67,6 +67,7 @@ func (t *trace) read(data []byte, began time.Time) error {
 		return err
 	}
 	slices.SortFunc(t.events, func(a, b *event) int { return cmp.Or(cmp.Compare(a.ts, b.ts), cmp.Compare(a.offset, b.offset)) })
+	t.dropUntimed()
 	if stated, err := time.Parse(time.RFC3339, rawjson.Text(rawjson.Member(rawjson.Seek(frame, "metadata"), "startTime"))); err == nil {
 		began = stated // by Chrome's developer tools
 	}
@@ -91,6 +92,18 @@ func (t *trace) read(data []byte, began time.Time) error {
 	t.nameProcesses()
 	t.warnOfLeftOut()
 	return nil
+}
+
+// dropUntimed drops the instants to which Chrome gave the time 0, which would be the machine's start.
+func (t *trace) dropUntimed() {
+	for _, thread := range t.threads {
+		if isChromeMain(thread) {
+			for ; len(t.events) > 0 && t.events[0].ts == 0 && t.events[0].isInstant(); t.events = t.events[1:] {
+				t.leftOut[untimed]++
+			}
+			return
+		}
+	}
 }
 
 // start returns the earliest time in the trace, given that of its profiles.

@@ -22,6 +22,8 @@ type event struct {
 	args           []byte
 }
 
+func (e *event) isInstant() bool { return e.phase == 'i' || e.phase == 'I' || e.phase == 'R' }
+
 func (e *event) blame(err error) error { return fmt.Errorf("the event at byte %d: %w", e.offset, err) }
 
 // readEvents reads the list of events, and returns the rest of the file. A tracer that is killed
@@ -118,7 +120,7 @@ func (t *trace) readEvent(object []byte, offset int) error {
 	case unkept(e) != "":
 		t.leftOut[unkept(e)]++
 	case !timed:
-		t.leftOut["with no time"]++
+		t.leftOut[untimed]++
 	default:
 		var err error
 		e.thread, err = t.thread(pid, tid)
@@ -127,6 +129,8 @@ func (t *trace) readEvent(object []byte, offset int) error {
 	}
 	return nil
 }
+
+const untimed = "with no time"
 
 // unkept says what an event is, if the store has nothing like it.
 func unkept(e *event) string {

@@ -49,7 +49,7 @@ func (t *trace) readProfiles() (earliest float64, err error) {
 
 // wholeProfile returns the profile that an event has in one piece, or nil.
 func (e *event) wholeProfile() []byte {
-	if e.name != wholeProfile || e.phase != 'I' && e.phase != 'i' {
+	if e.name != wholeProfile || !e.isInstant() {
 		return nil
 	}
 	return rawjson.Member(rawjson.Member(e.args, "data"), "cpuProfile")

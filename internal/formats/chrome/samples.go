@@ -30,7 +30,7 @@ func (t *trace) readLooseSamples(frame []byte) (samples []looseSample, err error
 		}
 		var timed bool
 		if s.ts, timed = rawjson.Float(rawjson.Member(object, "ts")); !timed {
-			t.leftOut["with no time"]++
+			t.leftOut[untimed]++
 			continue
 		}
 		if s.thread, err = t.thread(rawjson.Member(object, "pid"), rawjson.Member(object, "tid")); err != nil {

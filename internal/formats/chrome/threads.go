@@ -57,11 +57,15 @@ func (t *trace) readMetadata(e *event, pid, tid []byte) error {
 	return nil
 }
 
+func isChromeMain(t *store.Thread) bool {
+	return t.Name == "CrBrowserMain" || t.Name == "CrRendererMain" || t.Name == "CrGpuMain"
+}
+
 // nameProcesses finishes the threads. A trace of one process is named after it.
 func (t *trace) nameProcesses() {
 	for key, thread := range t.threads {
 		thread.ProcessName = cmp.Or(t.processNames[key.pid], thread.ProcessName)
-		thread.Main = key.pid == key.tid || thread.Name == "CrBrowserMain" || thread.Name == "CrRendererMain" || thread.Name == "CrGpuMain"
+		thread.Main = key.pid == key.tid || isChromeMain(thread)
 	}
 	if len(t.processNames) == 1 {
 		for _, name := range t.processNames {

@@ -2,7 +2,6 @@ package firefox
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -36,7 +35,7 @@ func (b builtin) declareURLs(s *markers.Schema) {
 		if i := slices.IndexFunc(s.Fields, func(f markers.Field) bool { return f.Key == key }); i < 0 {
 			s.Fields = append(s.Fields, markers.Field{Key: key, Format: markers.FormatURL, Searchable: true})
 		} else if !isIndexed(s.Fields[i].Format) {
-			s.Fields[i].Format = markers.FormatURL
+			s.Fields[i].Format, s.Fields[i].Hidden = markers.FormatURL, false // from 72 it is declared only to be hidden
 		}
 	}
 }
@@ -48,7 +47,7 @@ func isIndexed(f markers.Format) bool {
 
 // A payload keeps the keys "type" and "cause" for itself, so an export gives an attribute
 // of such a name one more underscore.
-var reservedInLabel = regexp.MustCompile(`\bmarker\.data\.(?:type|cause)_*\b`)
+var reservedInLabel = pattern(`\bmarker\.data\.(?:type|cause)_*\b`)
 
 func isReserved(key string) bool {
 	key = strings.TrimRight(key, "_")
@@ -62,7 +61,7 @@ func escapeKey(key string) string {
 	return key
 }
 
-func escapeLabel(label string) string { return reservedInLabel.ReplaceAllString(label, "${0}_") }
+func escapeLabel(label string) string { return reservedInLabel().ReplaceAllString(label, "${0}_") }
 
 // processedValue returns a value of a Gecko payload as the processed format has it.
 func processedValue(typeName, key string, value []byte) []byte {

@@ -92,7 +92,7 @@ func (p *parser) addSamples(s *scope, name string, t *sampleTable, m measure) {
 		scale = float64(time.Millisecond)
 	}
 	var carry float64 // what rounding took, so that fractions still add up
-	p.eachRow(name, p.rows(name, t.Length, t.Stack, times), func(i int) {
+	p.eachEvent(name, p.rows(name, t.Length, t.Stack, times), func(i int) {
 		weight := 1.0
 		if t.Weight != nil {
 			if weight = t.Weight.at(i); isNull(weight) {
@@ -116,7 +116,7 @@ func (p *parser) addSamples(s *scope, name string, t *sampleTable, m measure) {
 var phases = []markers.Phase{markers.Instant, markers.Interval, markers.Start, markers.End}
 
 func (p *parser) addMarkers(s *scope, t *markerTable) {
-	p.eachRow("markers", p.rows("markers", t.Length, t.Name), func(i int) {
+	p.eachEvent("markers", p.rows("markers", t.Length, t.Name), func(i int) {
 		m := store.Marker{
 			Name:     p.text(s, t.Name[i], "name"),
 			Category: p.category(s.meta, t.Category.at(i)),
@@ -163,7 +163,7 @@ func (p *parser) addCounter(start clock, head counterHead, unit string, pid int6
 		c.Name = fmt.Sprintf("%s (%d)", c.Name, p.counters[c])
 	}
 	times, levels := t.times(), t.Count.sums()
-	p.eachRow("samples", p.rows("samples", t.Length, times, levels), func(i int) {
+	p.eachEvent("samples", p.rows("samples", t.Length, times, levels), func(i int) {
 		if isNull(levels[i]) || math.IsInf(levels[i], 0) {
 			p.fail("its count is not a number")
 		}
@@ -175,7 +175,7 @@ func (p *parser) addCounter(start clock, head counterHead, unit string, pid int6
 
 // addPauses adds ranges whose times count from offset ms after start.
 func (p *parser) addPauses(start clock, offset float64, ranges []pausedRange) {
-	p.eachRow("pausedRanges", len(ranges), func(i int) {
+	p.eachEvent("pausedRanges", len(ranges), func(i int) {
 		r, pause := ranges[i], store.Pause{Reason: ranges[i].Reason}
 		var from float64 // of one that began before the buffer does
 		if r.End != nil {
@@ -190,7 +190,7 @@ func (p *parser) addPauses(start clock, offset float64, ranges []pausedRange) {
 }
 
 func (p *parser) addOverheads(start clock, pid int64, t *overheadTable) {
-	p.eachRow("profilerOverhead.samples", len(t.Time), func(i int) {
+	p.eachEvent("profilerOverhead.samples", len(t.Time), func(i int) {
 		cost := func(c column, what string) time.Duration {
 			return time.Duration(p.integer(c.at(i)*float64(time.Microsecond), what))
 		}

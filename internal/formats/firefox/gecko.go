@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/rawjson"
 	"github.com/profstore/profstore/store"
 )
@@ -198,6 +199,9 @@ func (p *parser) addGeckoThread(s *scope, t *geckoThread, space addressSpace) {
 
 func (p *parser) geckoFrames(s *scope, t *geckoTable, space addressSpace) []*store.Frame {
 	locations, lines, columns, categories := t.column("location"), t.column("line"), t.column("column"), t.column("category")
+	if !p.within(len(locations), formats.MaxEntries, "frames in a table") {
+		return nil
+	}
 	frames := make([]*store.Frame, len(locations))
 	parsed := map[float64]store.Frame{}
 	p.eachRow("frameTable", len(locations), func(i int) {

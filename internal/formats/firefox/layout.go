@@ -5,13 +5,14 @@ import (
 	"strings"
 )
 
-// The versions that are read. Exports have the newest.
+// The versions that are read, and the one that exports have.
 const (
 	oldestGecko, newestGecko         = 24, 36
-	oldestProcessed, newestProcessed = 41, 70
+	oldestProcessed, newestProcessed = 41, 75
+	writtenProcessed                 = 70
 )
 
-// These types are the processed format. The fields that only older versions have are
+// These types are the processed format. The fields that only some versions have are
 // marked with those versions. Properties that begin with "profstore" are ours, and the
 // Profiler ignores them.
 
@@ -96,6 +97,7 @@ type stackTable struct {
 
 type frameTable struct {
 	Length           int    `json:"length"`
+	Flags            column `json:"flags,omitzero"` // from 71
 	Func             column `json:"func"`
 	Lib              column `json:"lib"`
 	Address          column `json:"address"`
@@ -111,6 +113,7 @@ type frameTable struct {
 
 type funcTable struct {
 	Length           int    `json:"length"`
+	Flags            column `json:"flags,omitzero"` // from 75
 	Name             column `json:"name"`
 	Resource         column `json:"resource"`
 	Source           column `json:"source"`

@@ -8,6 +8,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/profstore/profstore/store"
 )
@@ -42,13 +43,18 @@ func (space addressSpace) find(address uint64) *store.Mapping {
 	return nil
 }
 
+// pattern compiles at first use, so that other commands start without it.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 var (
 	// NAME (in LIBRARY), perhaps with an offset or a place after it
-	nativeLocation = regexp.MustCompile(`(?s)^(.+) \(in ([^)]*)\)(?: \+ \d+| \((.*):(\d+)\))?$`)
+	nativeLocation = pattern(`(?s)^(.+) \(in ([^)]*)\)(?: \+ \d+| \((.*):(\d+)\))?$`)
 	// NAME (URL:LINE:COLUMN)[SOURCE]
-	functionLocation = regexp.MustCompile(`(?s)^(.*) \((.+?):(\d+)(?::(\d+))?\)(?:\[\d+\])?$`)
+	functionLocation = pattern(`(?s)^(.*) \((.+?):(\d+)(?::(\d+))?\)(?:\[\d+\])?$`)
 	// URL:LINE:COLUMN[SOURCE], for the code of a script that is in no function
-	scriptLocation = regexp.MustCompile(`^()(\S+):(\d+):(\d+)(?:\[\d+\])?$`)
+	scriptLocation = pattern(`^()(\S+):(\d+):(\d+)(?:\[\d+\])?$`)
 )
 
 // parseLocation reads the text of a Gecko frame. One of no known form is a label.
@@ -57,10 +63,10 @@ func (space addressSpace) parseLocation(text string) store.Frame {
 		return store.Frame{Mapping: space.find(address), Address: address}
 	}
 	position := func(digits string) int64 { return orZero(number([]byte(digits))) }
-	if m := nativeLocation.FindStringSubmatch(text); m != nil {
+	if m := nativeLocation().FindStringSubmatch(text); m != nil {
 		return store.Frame{Mapping: &store.Mapping{File: m[2]}, Lines: []store.Line{{Function: m[1], File: m[3], Line: position(m[4])}}}
 	}
-	for _, form := range []*regexp.Regexp{functionLocation, scriptLocation} {
+	for _, form := range []*regexp.Regexp{functionLocation(), scriptLocation()} {
 		if m := form.FindStringSubmatch(text); m != nil {
 			return store.Frame{Lines: []store.Line{{
 				Function: cmp.Or(m[1], "(root scope) "+m[2]), File: m[2],

@@ -15,6 +15,12 @@ import (
 
 // Parse reads a Gecko or processed profile.
 func Parse(data []byte, _ formats.Source) (formats.Content, error) {
+	if isSlabs(data) {
+		var err error
+		if data, err = joinSlabs(data); err != nil {
+			return formats.Content{}, fmt.Errorf("the Firefox profile's JSLB container: %w", err)
+		}
+	}
 	if err := rawjson.Check(data, 0); err != nil {
 		return formats.Content{}, fmt.Errorf("the Firefox profile is %w", err)
 	}
@@ -112,6 +118,21 @@ func (p *parser) eachRow(table string, rows int, read func(row int)) {
 		if read(row); p.err != nil {
 			p.err = fmt.Errorf("%s[%d]: %w", table, row, p.err)
 		}
+	}
+}
+
+// within reports whether all is well, and the file has no more of something than the limit.
+func (p *parser) within(n, limit int, what string) bool {
+	if p.err == nil {
+		p.err = formats.Within(n, limit, what)
+	}
+	return p.err == nil
+}
+
+// eachEvent is eachRow for a table whose rows become events.
+func (p *parser) eachEvent(table string, rows int, read func(row int)) {
+	if p.within(p.Timeline.Len()+rows, formats.MaxEvents, "samples and events") {
+		p.eachRow(table, rows, read)
 	}
 }
 

@@ -123,7 +123,7 @@ func TestBadFilesAreRefusedByPlace(t *testing.T) {
 	for _, c := range []struct{ file, old, new, want string }{
 		{"gecko.json", `"version": 34`, `"version": 37`, "version 37, which is too new"},
 		{"gecko.json", `"version": 34`, `"version": 19`, "version 19, which is too old"},
-		{"processed.json", "47", "71", "version 71, which is too new"},
+		{"processed.json", "47", "76", "version 76, which is too new"},
 		{"processed.json", "47", "40", "version 40, which is too old"},
 		{"gecko.json", `[[0, null], [1, 0]`, `[[0, 1], [1, 0]`, "threads[0]: stackTable[0]: its prefix is number 1"},
 		{"gecko.json", `[[2, 1], [3`, `[[2e9, 1], [3`, "threads[0]: samples[0]: its stack is number 2e+09"},
@@ -191,6 +191,8 @@ func TestRecognise(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(fixture(f, "gecko.json"))
 	f.Add(fixture(f, "processed.json"))
+	f.Add(fixture(f, "processed75.json"))
+	f.Add([]byte(slabbed(f)))
 	f.Add(written(f, exportOf(mustParse(f, fixture(f, "gecko.json")))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		Recognise(data)

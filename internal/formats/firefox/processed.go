@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/store"
 )
 
@@ -13,6 +14,8 @@ import (
 const (
 	sharedStringsSince = 56
 	sharedTablesSince  = 60
+	frameFlagsSince    = 71
+	funcFlagsSince     = 75
 )
 
 // allocationKind is that of the tables into which the Profiler turns allocation markers.
@@ -105,6 +108,10 @@ func (r *processedReader) addThread(t *storedThread) {
 }
 
 func (r *processedReader) readStacks(t *tables) []*store.Stack {
+	r.applyFlags(t)
+	if !r.within(max(len(t.Funcs.Name), len(t.Frames.Func)), formats.MaxEntries, "frames in a table") {
+		return nil
+	}
 	functions := make([]function, len(t.Funcs.Name))
 	r.eachRow("funcTable", len(functions), func(i int) { functions[i] = r.readFunction(t, i) })
 	frames := make([]*store.Frame, len(t.Frames.Func))

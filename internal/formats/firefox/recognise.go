@@ -7,7 +7,9 @@ import "github.com/profstore/profstore/internal/formats/rawjson"
 
 // Recognise reports whether data is a Gecko or processed profile of any version, or the
 // beginning of one.
-func Recognise(data []byte) bool { return isProfile(data) || isProfile(rawjson.Seek(data, "profile")) }
+func Recognise(data []byte) bool {
+	return isSlabs(data) || isProfile(data) || isProfile(rawjson.Seek(data, "profile"))
+}
 
 func isProfile(object []byte) bool {
 	meta := rawjson.Seek(object, "meta")

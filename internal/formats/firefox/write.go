@@ -107,7 +107,7 @@ func newWriter(e *Export) *writer {
 func (w *writer) finish() {
 	w.Shared, w.Libs = w.finishTables(), w.libraries.values
 	m, interval := &w.Meta, cmp.Or(w.interval, time.Millisecond)
-	m.GeckoVersion, m.Version, m.Product = newestGecko, newestProcessed, "profstore"
+	m.GeckoVersion, m.Version, m.Product = newestGecko, writtenProcessed, "profstore"
 	if recordings := w.export.Recordings; len(recordings) == 1 {
 		m.Product = cmp.Or(recordings[0].Name, m.Product)
 	}

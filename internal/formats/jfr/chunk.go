@@ -17,13 +17,13 @@ type chunk struct {
 	records []byte
 	classes map[classID]*class
 
-	pools        *pools
-	poolDecoders map[*class]decoder
-	strings      map[uint64]string
-	constants    int
+	pools             *pools
+	poolDecoders      map[*class]decoder
+	strings           map[uint64]string
+	constants, listed int
 
-	hasTLABEvents bool
-	events        map[*class]*eventReader
+	hasNewTLABs, hasAllocationSamples bool
+	events                            map[*class]*eventReader
 
 	stackOf  map[types.StackTraceRef]*store.Stack
 	frameOf  map[types.StackFrame]*store.Frame
@@ -106,13 +106,16 @@ func (c *chunk) readCheckpoint(body cursor) error {
 	return body.err
 }
 
+// The library holds all the stacks of a chunk, at 16 bytes a frame.
+const maxListedFrames = 1 << 25
+
 func (c *chunk) readPool(of *class, body *cursor) error {
 	decode, known := c.poolDecoders[of]
 	if !known {
 		decode = c.pools.decoder(of)
 		c.poolDecoders[of] = decode
 	}
-	start := body.rest
+	start, listedBefore := body.rest, body.listed
 	n := body.count()
 	if decode != nil || of.encoding == asString {
 		c.constants += n
@@ -129,6 +132,10 @@ func (c *chunk) readPool(of *class, body *cursor) error {
 	}
 	if decode == nil || body.err != nil {
 		return body.err
+	}
+	c.listed += body.listed - listedBefore
+	if err := formats.Within(c.listed, maxListedFrames, "frames in the stacks of a chunk"); err != nil {
+		return err
 	}
 	return decode(start[:len(start)-len(body.rest)])
 }

@@ -8,8 +8,9 @@ import (
 
 // A cursor walks the bytes of a record. It remembers its first failure, after which it is empty.
 type cursor struct {
-	rest []byte
-	err  error
+	rest   []byte
+	err    error
+	listed int // the elements of the lists that were skipped
 }
 
 var errShort = errors.New("a value reaches past the end of its record")
@@ -129,6 +130,7 @@ func (c *cursor) skipField(f *field, depth int) {
 	n := 1
 	if f.array {
 		n = c.count()
+		c.listed += n
 	}
 	for ; n > 0 && c.err == nil; n-- {
 		if f.pooled {

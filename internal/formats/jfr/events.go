@@ -13,6 +13,7 @@ import (
 
 const (
 	executionSample  = "jdk.ExecutionSample"
+	outsideTLAB      = "jdk.ObjectAllocationOutsideTLAB"
 	allocationSample = "jdk.ObjectAllocationSample"
 )
 
@@ -62,12 +63,12 @@ func (c *chunk) eventReader(of *class) *eventReader {
 		}}
 	case "jdk.ObjectAllocationInNewTLAB": // the object stands for all that fill its buffer
 		var e types.ObjectAllocationInNewTLAB
-		c.hasTLABEvents = true
+		c.hasNewTLABs = true
 		return &eventReader{bind(of, types.NewBindObjectAllocationInNewTLAB, e.Parse), func() (event, error) {
 			labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, class: e.ObjectClass}
 			return event{e.StartTime, e.EventThread, e.StackTrace, labels, heap, 1, int64(e.TlabSize)}, nil
 		}}
-	case "jdk.ObjectAllocationOutsideTLAB":
+	case outsideTLAB:
 		var e types.ObjectAllocationOutsideTLAB
 		return &eventReader{bind(of, types.NewBindObjectAllocationOutsideTLAB, e.Parse), func() (event, error) {
 			labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, class: e.ObjectClass}
@@ -75,6 +76,7 @@ func (c *chunk) eventReader(of *class) *eventReader {
 		}}
 	case allocationSample:
 		var e types.ObjectAllocationSample
+		c.hasAllocationSamples = true
 		return &eventReader{bind(of, types.NewBindObjectAllocationSample, e.Parse), func() (event, error) {
 			return event{e.StartTime, e.EventThread, e.StackTrace, labelKey{class: e.ObjectClass}, heap, 1, int64(e.Weight)}, nil
 		}}
@@ -118,11 +120,19 @@ func periodic(e event) (event, error) {
 	return e, nil
 }
 
+// countsTwice reports whether other events cover those of a class. The JDK's allocation samples
+// stand for the same bytes as its two TLAB events together.
+func (c *chunk) countsTwice(of *class) bool {
+	if c.hasNewTLABs {
+		return of.name == allocationSample
+	}
+	return c.hasAllocationSamples && of.name == outsideTLAB
+}
+
 func (c *chunk) readEvent(id classID, body cursor) error {
 	of := c.classes[id]
 	reader := c.events[of]
-	// The JDK's allocation samples are a choice from the other two events, and would count twice.
-	if reader == nil || id <= checkpointID || c.hasTLABEvents && of.name == allocationSample {
+	if reader == nil || id <= checkpointID || c.countsTwice(of) {
 		return nil
 	}
 	walked := body.rest

@@ -52,6 +52,9 @@ func pooledType(name string) def.TypeID {
 	return otherType
 }
 
+// maxFrameFields is far above the four that there are.
+const maxFrameFields = 32
+
 // describe returns a class in the library's terms. It admits only fields that the library walks
 // exactly as a cursor does, so every count that the library meets is one that was checked.
 func describe(c *class, m *def.TypeMap) (*def.Class, error) {
@@ -60,12 +63,12 @@ func describe(c *class, m *def.TypeMap) (*def.Class, error) {
 		d, repeat := def.Field{Name: f.name, ConstantPool: f.pooled, Array: f.array}, 1
 		switch {
 		case f.array && !f.pooled && f.name == "frames" && f.class.name == frameClass && c.name == "jdk.types.StackTrace":
+			if m.IDMap[frameType] != nil || len(f.class.fields) > maxFrameFields {
+				return nil, fmt.Errorf("the class %s has its frames twice, or they have more than %d fields", c.name, maxFrameFields)
+			}
 			frame, err := describe(f.class, m)
 			if err != nil {
 				return nil, err
-			}
-			if m.IDMap[frameType] != nil {
-				return nil, fmt.Errorf("the class %s has its frames twice", c.name)
 			}
 			d.Type, m.IDMap[frameType] = frameType, frame
 		case f.array || !f.pooled && f.class.encoding == asFields:

@@ -43,8 +43,9 @@ const (
 	frameClass  = "jdk.types.StackFrame"
 )
 
-func (c *class) setName(name string) {
-	switch c.name = name; name {
+// declare starts afresh, so that a class that is declared twice is never a mix of the two.
+func (c *class) declare(name string) {
+	switch *c = (class{name: name}); name {
 	case "char", "short", "int", "long":
 		c.encoding = asNumber
 	case stringClass:
@@ -141,7 +142,7 @@ func (r *metadataReader) element(parent *class, depth int) {
 	var declared *class
 	if tag == "class" {
 		declared = r.class(id)
-		declared.setName(f.name)
+		declared.declare(f.name)
 	} else if tag == "field" && parent != nil {
 		f.class = r.class(id)
 		parent.fields = append(parent.fields, f)

@@ -89,7 +89,7 @@ func (c *chunk) frame(f types.StackFrame) (*store.Frame, error) {
 	if method, found := constant(c.pools.methods.IDMap, c.pools.methods.Method, f.Method); found {
 		key.class, key.method = c.className(method.Type), c.symbol(method.Name)
 	}
-	if err := cmp.Or(c.spend(len(key.class)+len(key.method)), formats.Within(len(c.frames), maxFrames, "different frames")); err != nil {
+	if err := cmp.Or(c.spend(len(key.class)+len(key.method)), formats.Within(max(len(c.frames), len(c.frameOf)), maxFrames, "different frames")); err != nil {
 		return nil, err
 	}
 	c.frameOf[f] = c.intern(key)

@@ -76,6 +76,9 @@ func (p *Profile) readNode(object []byte) error {
 }
 
 func (p *Profile) define(id nodeID, frame *store.Frame, hitCount int64) {
+	if frame.Lines[0].Function == "(root)" { // it is no call
+		frame = nil
+	}
 	if p.tree.Define(id, frame); hitCount > 0 {
 		p.hits = append(p.hits, hits{id, hitCount})
 	}
@@ -110,12 +113,9 @@ func setPlace(line *store.Line, key string, value []byte, shift int64) {
 	}
 }
 
-// newFrame returns nil for the root, which is no call.
 func newFrame(line store.Line) *store.Frame {
 	frame := &store.Frame{Category: "JavaScript"}
 	switch line.Function {
-	case "(root)":
-		return nil
 	case "(idle)":
 		frame.Category = "Idle"
 	case "(program)":

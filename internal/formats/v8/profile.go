@@ -166,9 +166,8 @@ func (p *Profile) AddTo(c *formats.Content, thread *store.Thread, clock Clock) e
 		return cmp.Or(err, timeErr)
 	}
 	c.Timeline.Samples = slices.Grow(c.Timeline.Samples, len(p.samples))
-	one := []int64{1}
 	for i, s := range p.samples {
-		if err := add(s, one); err != nil {
+		if err := add(s, nil); err != nil {
 			return fmt.Errorf("samples[%d]: %w", i, err)
 		}
 	}
@@ -180,7 +179,7 @@ func (p *Profile) AddTo(c *formats.Content, thread *store.Thread, clock Clock) e
 		}
 	}
 	if lost > 0 {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("it lacks the stacks of %d samples of the thread %.100q, which are kept with none", lost, thread))
+		c.Warnings = append(c.Warnings, fmt.Sprintf("it lacks the stacks of %d of the samples of the thread %.100q, which are kept with none", lost, thread))
 	}
 	return nil
 }
