@@ -37,6 +37,7 @@ var benchmarks = []struct {
 	{"top", benchTop},
 	{"scale", benchScale},
 	{"recorder", benchRecorder},
+	{"ingest", benchIngest},
 }
 
 func main() {

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/profstore/profstore/internal/pyroscope/ingest"
+	"github.com/profstore/profstore/internal/pyroscope/querier"
 	"github.com/profstore/profstore/internal/web"
 	"github.com/profstore/profstore/store"
 )
@@ -35,13 +37,16 @@ func (s *Server) routes(st *store.Store, uploads *ingest.Service) http.Handler {
 	m := newMetrics(s, st, uploads)
 
 	mux := http.NewServeMux()
-	mux.Handle("/ingest", postOnly(writes.wrap(http.HandlerFunc(uploads.Ingest))))
-	mux.Handle("/pyroscope/ingest", postOnly(writes.wrap(http.HandlerFunc(uploads.Ingest))))
+	upload := only(writes.wrap(http.HandlerFunc(uploads.Ingest)), http.MethodPost)
+	mux.Handle("/ingest", upload)
+	mux.Handle("/pyroscope/ingest", upload)
 	_, push := uploads.PushHandler()
 	mux.Handle(pushPath, writes.wrap(push))
+	_, queries := querier.Handler(st)
+	mux.Handle(querierPath, query(queries))
 	mux.HandleFunc("GET /ready", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ready") })
 	mux.Handle("GET /metrics", m)
-	mux.Handle("GET /files/", query(s.files(st)))
+	mux.Handle("/files/", only(query(s.files(st)), http.MethodGet, http.MethodHead))
 	page := web.Handler(st)
 	mux.Handle("/api/", query(page))
 	mux.Handle("/export/", query(page))
@@ -68,12 +73,12 @@ func isRPC(path string) bool {
 	return strings.HasPrefix(path, pushPath) || strings.HasPrefix(path, querierPath)
 }
 
-// postOnly does what a pattern with a method would, if the page did not take all other requests.
-func postOnly(next http.Handler) http.Handler {
+// only does what a pattern with a method would, if the page did not take all other requests.
+func only(next http.Handler, methods ...string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodPost {
-			w.Header().Set("Allow", http.MethodPost)
-			http.Error(w, "POST a profile here", http.StatusMethodNotAllowed)
+		if !slices.Contains(methods, r.Method) {
+			w.Header().Set("Allow", strings.Join(methods, ", "))
+			http.Error(w, "use "+methods[0]+" here", http.StatusMethodNotAllowed)
 			return
 		}
 		next.ServeHTTP(w, r)

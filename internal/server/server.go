@@ -44,7 +44,7 @@ const (
 // timeouts are the same for every server, except in tests.
 type timeouts struct {
 	header, request time.Duration // to send them
-	queue           time.Duration // to get a turn, which is less than clients wait
+	queue           time.Duration // to get a turn; the Go SDK waits 30 seconds, and never tries again
 	query           time.Duration
 	stall           time.Duration // to take the next piece of a response
 	idle            time.Duration
@@ -52,7 +52,7 @@ type timeouts struct {
 }
 
 var defaultTimeouts = timeouts{
-	header: 10 * time.Second, request: time.Minute, queue: 8 * time.Second, query: 5 * time.Minute,
+	header: 10 * time.Second, request: time.Minute, queue: 20 * time.Second, query: 5 * time.Minute,
 	stall: 30 * time.Second, idle: 2 * time.Minute, shutdown: 5 * time.Second,
 }
 
