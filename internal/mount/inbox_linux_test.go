@@ -137,8 +137,8 @@ func TestAFileThatGrowsCountsOnce(t *testing.T) {
 	f := mounted(t)
 	f.run("{ /bin/echo 'a 1'; /bin/echo 'a 2'; } > m/inbox/ci/p; echo 'a 4' >> m/inbox/ci/p")
 	f.want("ci=7")
-	if _, err := f.shell("/bin/echo junk >> m/inbox/ci/p"); err == nil {
-		t.Error("junk was taken")
+	if _, err := f.shell("/bin/echo 'a 9223372036854775807' >> m/inbox/ci/p"); err == nil {
+		t.Error("a sum that overflows was taken")
 	}
 	f.want("ci=7")
 

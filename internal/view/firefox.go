@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"iter"
 	"slices"
 	"time"
 
 	"github.com/profstore/profstore/internal/exporter"
 	"github.com/profstore/profstore/internal/formats/firefox"
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -23,10 +23,10 @@ func (m *making) firefox(w io.Writer) error {
 	if errors.Is(err, store.ErrAmbiguous) && m.chooseType() {
 		err = m.keepToTheEnd()
 	}
-	if err != nil {
+	format, unknown := exporter.Named("firefox")
+	if err := cmp.Or(err, unknown); err != nil {
 		return err
 	}
-	format := exporter.Formats[slices.Index(exporter.Names(), "firefox")]
 	write, err := format.Prepare(m.ctx, exporter.Request{Store: m.st, Query: m.query})
 	if errors.Is(err, store.ErrNoData) {
 		return firefox.Write(w, &firefox.Export{Recordings: []*firefox.Recording{{Name: m.session.Name}}})
@@ -37,38 +37,27 @@ func (m *making) firefox(w io.Writer) error {
 	return cmp.Or(m.tolerate(err), write(w))
 }
 
-// keepToTheEnd narrows the query to the latest events that the file may have.
+// keepToTheEnd narrows the query to the latest events that the file may have. Damage is left
+// for the export to tell of.
 func (m *making) keepToTheEnd() error {
-	end := tail{room: maxFirefoxEvents}
-	err := weigh(&end, m.st.Terms(m.ctx, m.query), func(t *store.Term) (time.Time, int) {
-		if t.Type.Mode == store.Snapshot { // they are averaged into one
-			return t.Time, 0
+	var read report.Outcome
+	end, untyped := tail{room: maxFirefoxEvents}, store.Query{Sessions: m.query.Sessions}
+	report.Each(&read, m.st.Terms(m.ctx, m.query), report.Always(func(t *store.Term) {
+		if t.Type.Mode != store.Snapshot { // those are averaged into one
+			end.add(t.Time, len(t.Samples))
 		}
-		return t.Time, len(t.Samples)
-	})
-	if err == nil && m.session.Markers > 0 {
-		err = weigh(&end, m.st.Markers(m.ctx, store.Query{Sessions: m.query.Sessions}), func(k store.Marker) (time.Time, int) { return k.Time(), 1 })
+	}))
+	if m.session.Markers > 0 {
+		report.Each(&read, m.st.Markers(m.ctx, untyped), report.Always(func(k store.Marker) { end.add(k.Time(), 1) }))
 	}
-	if err == nil && m.session.Counters > 0 {
-		err = weigh(&end, m.st.Counters(m.ctx, store.Query{Sessions: m.query.Sessions}), func(v store.CounterValue) (time.Time, int) { return v.Time, 1 })
+	if m.session.Counters > 0 {
+		report.Each(&read, m.st.Counters(m.ctx, untyped), report.Always(func(v store.CounterValue) { end.add(v.Time, 1) }))
 	}
-	if end.trim(); err == nil && end.cut {
+	if end.trim(); read.Failure == nil && end.cut {
 		m.query.Since = time.Unix(0, end.earliest)
-		m.lacks = append(m.lacks, "the session is long, so this has only what came after "+term.Time(m.query.Since)+"; profstore export takes any window")
+		m.lacks = append(m.lacks, "the session is long, so this starts at "+term.Time(m.query.Since)+"; profstore export takes any window")
 	}
-	return err
-}
-
-// weigh adds records to a tail. Damage is left for the export to tell of.
-func weigh[T any](t *tail, records iter.Seq2[T, error], events func(T) (time.Time, int)) error {
-	for record, err := range records {
-		if err == nil {
-			t.add(events(record))
-		} else if !errors.Is(err, store.ErrPartial) && !errors.Is(err, store.ErrNoData) {
-			return err
-		}
-	}
-	return nil
+	return read.Failure
 }
 
 // A tail finds the latest moments whose events fit its room, given moments in any order.

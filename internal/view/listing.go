@@ -3,13 +3,13 @@ package view
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io/fs"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/store"
 )
 
@@ -38,13 +38,9 @@ func (l *listing) sessions(asOf time.Time) ([]store.SessionInfo, error) {
 	if l.began.After(asOf) && now.Before(l.expires) {
 		return l.all, nil
 	}
-	all := make([]store.SessionInfo, 0, len(l.all))
-	for s, err := range l.st.Sessions(context.Background(), store.Query{}) {
-		if err == nil {
-			all = append(all, s)
-		} else if !errors.Is(err, store.ErrPartial) { // damage is told of with the files that it touches
-			return nil, err
-		}
+	all, err := report.Collect(l.st.Sessions(context.Background(), store.Query{}))
+	if report.Failed(err) { // damage is told of with the files that it touches
+		return nil, err
 	}
 	// A small store is then always fresh, and a walk of a large one spends little on listing it.
 	l.all, l.began, l.expires = all, now, time.Now().Add(min(20*time.Since(now), maxAge))

@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/internal/report"
-	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
 
@@ -65,14 +63,8 @@ func (m *making) tolerate(err error) error {
 	return nil
 }
 
-func jsonEncoder(w io.Writer) *json.Encoder {
-	e := json.NewEncoder(term.JSONWriter(w))
-	e.SetEscapeHTML(false)
-	return e
-}
-
 func (m *making) description(w io.Writer) error {
-	e := jsonEncoder(w)
+	e := report.JSONEncoder(w)
 	e.SetIndent("", "  ")
 	return e.Encode(report.NewSession(*m.session))
 }
@@ -83,17 +75,13 @@ func (m *making) markers(w io.Writer) error {
 		return nil
 	}
 	var pairing report.Pairing
-	lines := jsonEncoder(w)
-	for marker, err := range m.st.Markers(m.ctx, m.query) {
-		if err == nil {
-			pairing.Add(&marker)
-			err = lines.Encode(report.NewMarker(&marker))
-		}
-		if err := m.tolerate(err); err != nil {
-			return err
-		}
-	}
-	return nil
+	var read report.Outcome
+	lines := report.JSONEncoder(w)
+	report.Each(&read, m.st.Markers(m.ctx, m.query), func(marker store.Marker) error {
+		pairing.Add(&marker)
+		return lines.Encode(report.NewMarker(&marker))
+	})
+	return m.tolerate(read.Err())
 }
 
 func (m *making) profile(w io.Writer, kind store.Kind) error {
