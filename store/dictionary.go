@@ -33,7 +33,7 @@ func (d *dictionary) hasPending(symbolsToo bool) bool {
 }
 
 // isBloated reports whether a recording should move to a new chunk, to give its host back the
-// memory of the table: about 40 bytes a stack. That helps only if one profile needs far less.
+// memory of the table. That helps only if one profile needs far less.
 func (d *dictionary) isBloated() bool { return d.table.Stacks.Len() > max(200_000, 3*d.largestGrowth) }
 
 // A localID is a chunk's own number for a definition of some kind. The first is 1.

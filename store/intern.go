@@ -71,9 +71,7 @@ func (in *interner) frame(f *Frame) symbols.FrameID {
 		stored.Mapping, stored.Address = in.mapping(f.Mapping), f.Address-f.Mapping.Start
 	}
 	for _, l := range slices.Backward(f.Lines) {
-		function := t.Functions.Intern(symbols.Function{
-			Name: t.String(l.Function), SystemName: t.String(l.SystemName), File: t.String(l.File), StartLine: l.StartLine,
-		})
+		function := t.Function(l.Function, l.SystemName, l.File, l.StartLine)
 		stored.Innermost = t.Lines.Intern(symbols.Line{InlinedInto: stored.Innermost, Function: function, Line: l.Line, Column: l.Column})
 	}
 	id := t.Frames.Intern(stored)

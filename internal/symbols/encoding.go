@@ -131,7 +131,7 @@ func (t *Table) columns(c *coder) {
 	plain(c, frames, strings, func(f *Frame) *StringID { return &f.Category })
 	flags(c, frames, func(f *Frame) *bool { return &f.Folded })
 
-	links(c, &t.Stacks, func(s *Stack) *StackID { return &s.Caller })
+	links(c, &t.Stacks.Pool, func(s *Stack) *StackID { return &s.Caller })
 	plain(c, t.Stacks.pending(), t.Frames.Len(), func(s *Stack) *FrameID { return &s.Frame })
 
 	labels := t.Labels.pending()

@@ -5,8 +5,6 @@
 // a definition needs no ID on disk, and 0 always means none.
 package symbols
 
-import "math"
-
 // StringID names a string.
 type StringID uint32
 
@@ -82,10 +80,11 @@ type Table struct {
 	Mappings  Pool[Mapping, MappingID]
 	Lines     Pool[Line, LineID]
 	Frames    Pool[Frame, FrameID]
-	Stacks    Pool[Stack, StackID]
+	Stacks    StackPool
 	Labels    Pool[Labels, LabelsID]
 
-	scratch []uint64 // for Extend
+	scratch     []uint64 // for Extend
+	latestNamed map[string]FunctionID
 }
 
 // String interns s. The empty string is 0.
@@ -96,52 +95,17 @@ func (t *Table) String(s string) StringID {
 	return t.Strings.Intern(s)
 }
 
-// A Pool gives each distinct item an ID.
-type Pool[T comparable, ID ~uint32] struct {
-	items   []T
-	ids     map[T]ID // of items[:indexed]; built on demand, since readers seldom need it
-	indexed int
-	written int // items that a chunk defines already
-}
-
-// absent is the ID that a lookup gives an item that is not in the pool.
-const absent = math.MaxUint32
-
-// Len returns the highest ID.
-func (p *Pool[T, ID]) Len() int { return len(p.items) }
-
-// All returns the items, of which the first has the ID 1. They must not be changed.
-func (p *Pool[T, ID]) All() []T { return p.items }
-
-// At returns the item with an ID, or the zero item for 0.
-func (p *Pool[T, ID]) At(id ID) (item T) {
-	if id == 0 {
-		return item
-	}
-	return p.items[id-1]
-}
-
-// Intern returns the ID of item, which it adds if it is new.
-func (p *Pool[T, ID]) Intern(item T) ID {
-	id := p.lookup(item)
-	if id == absent {
-		p.items = append(p.items, item)
-		p.indexed++
-		id = ID(p.indexed)
-		p.ids[item] = id
-	}
-	return id
-}
-
-func (p *Pool[T, ID]) lookup(item T) ID {
-	if p.ids == nil {
-		p.ids = make(map[T]ID, len(p.items))
-	}
-	for ; p.indexed < len(p.items); p.indexed++ {
-		p.ids[p.items[p.indexed]] = ID(p.indexed + 1)
-	}
-	if id, ok := p.ids[item]; ok {
+// Function interns a function and its strings.
+func (t *Table) Function(name, systemName, file string, startLine int64) FunctionID {
+	// It is nearly always the only one of its name, which spares three lookups.
+	id := t.latestNamed[name]
+	if f := t.Functions.At(id); id != 0 && f.StartLine == startLine && t.Strings.At(f.File) == file && t.Strings.At(f.SystemName) == systemName {
 		return id
 	}
-	return absent
+	id = t.Functions.Intern(Function{Name: t.String(name), SystemName: t.String(systemName), File: t.String(file), StartLine: startLine})
+	if t.latestNamed == nil {
+		t.latestNamed = map[string]FunctionID{}
+	}
+	t.latestNamed[t.Strings.At(t.Functions.At(id).Name)] = id
+	return id
 }

@@ -91,7 +91,10 @@ func (t *Translator) frame(id FrameID) FrameID {
 func (t *Translator) Stack(id StackID) StackID {
 	return remember(t.stacks, id, func() StackID {
 		s := t.from.Stacks.At(id)
-		return place(t, &t.to.Stacks, Stack{Caller: t.Stack(s.Caller), Frame: t.frame(s.Frame)})
+		if s = (Stack{Caller: t.Stack(s.Caller), Frame: t.frame(s.Frame)}); t.insert {
+			return t.to.Stacks.Intern(s)
+		}
+		return t.to.Stacks.lookup(s)
 	})
 }
 
