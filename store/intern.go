@@ -44,7 +44,9 @@ func (in *interner) rows(p *Profile) (tally.Rows, error) {
 	for _, m := range p.Mappings {
 		in.mapping(m)
 	}
-	in.stacks = make(map[*Stack]symbols.StackID, 4*len(p.Samples))
+	// The first samples of a profile share few callers, and later ones most.
+	first := min(len(p.Samples), 400)
+	in.stacks, in.frames = make(map[*Stack]symbols.StackID, 4*len(p.Samples)+12*first), make(map[*Frame]symbols.FrameID, 4*first)
 	keys := make([]tally.Key, len(p.Samples))
 	for i, s := range p.Samples {
 		keys[i] = tally.Key{Stack: in.stack(s.Stack), Labels: in.labels(s.Labels)}
