@@ -27,11 +27,13 @@ type Crash struct {
 	Message string `json:"message"` // empty for most fatal errors, whose first line the runtime leaves out
 	// RaisedIn is the function of the runtime that gave up, and Function the innermost that is the
 	// program's own.
-	RaisedIn  string  `json:"raised_in,omitempty"`
-	Function  string  `json:"function,omitempty"`
-	Goroutine string  `json:"goroutine,omitempty"`
-	Stack     []Frame `json:"stack"` // innermost first
-	Text      string  `json:"text"`
+	RaisedIn  string `json:"raised_in,omitempty"`
+	Function  string `json:"function,omitempty"`
+	Goroutine string `json:"goroutine,omitempty"`
+	// UsuallyMeans is what RaisedIn gives up on, where that is known.
+	UsuallyMeans string  `json:"usually_means,omitempty"`
+	Stack        []Frame `json:"stack"` // innermost first
+	Text         string  `json:"text"`
 }
 
 // A Frame is a call in a crash report.
@@ -48,6 +50,13 @@ var (
 	stackFrame = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(\S.*)\([^()]*\)\r?\n\t(.*):(\d+)`) })
 	signalLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^SIG[A-Z]+: `) })
 )
+
+// raisedFor says what a function of the runtime gives up on, where that is one thing as a rule.
+var raisedFor = map[string]string{
+	"runtime.newstack": "a stack overflow", "runtime.sysMapOS": "running out of memory", "runtime.(*mcache).allocLarge": "running out of memory",
+	"runtime.checkdead": "a deadlock", "internal/runtime/maps.fatal": "concurrent use of a map",
+	"internal/sync.(*Mutex).unlockSlow": "unlocking an unlocked mutex",
+}
 
 func parseCrash(text string) *Crash {
 	c := &Crash{Cause: Fatal, Message: strings.TrimSpace(text), Stack: []Frame{}, Text: text}
@@ -84,6 +93,7 @@ func parseCrash(text string) *Crash {
 		} else if i > 0 {
 			c.RaisedIn = raising[i-1].Function
 		}
+		c.UsuallyMeans = raisedFor[c.RaisedIn]
 	}
 	if c.Cause != Signal || !strings.HasPrefix(c.Message, "SIGQUIT") { // which lands on any goroutine
 		c.Function = blame(c.Stack)

@@ -75,6 +75,8 @@ type Memory struct {
 	RSS   *Trend `json:"rss,omitempty"`
 	Heap  *Trend `json:"heap,omitempty"`
 	Limit int64  `json:"limit,omitempty"`
+	// NearLimit says that the resident memory ended close enough to Limit to be a suspect.
+	NearLimit bool `json:"near_limit,omitempty"`
 }
 
 // A Trend is a counter's last values, by time.
@@ -106,6 +108,9 @@ func (t *Trend) Steps(n int, end time.Time) []int64 {
 	}
 	return steps
 }
+
+// nearLimit is the share of its limit from which a process's memory is worth a mention.
+const nearLimit = 0.8
 
 // trendLength is how far back counters and heap profiles are looked for first.
 const trendLength = 5 * time.Minute
@@ -233,6 +238,8 @@ func (g *gatherer) counters(s store.SessionInfo) {
 		if limit := trends["memory_limit"]; limit != nil {
 			g.Memory.Limit = limit.Last()
 		}
+		m := g.Memory
+		m.NearLimit = m.RSS != nil && m.Limit > 0 && float64(m.RSS.Last()) >= nearLimit*float64(m.Limit)
 	}
 }
 

@@ -19,9 +19,6 @@ const (
 	nameWidth    = 44
 	cellWidth    = 120
 	trendSteps   = 30
-
-	// nearLimit is the share of its limit from which a process's memory is worth a mention.
-	nearLimit = 0.8
 )
 
 // Print writes the report for a terminal. limit is the most frames of a stack.
@@ -117,20 +114,13 @@ func (p printer) ending() {
 		if p.Crash == nil {
 			p.line("It left no report: a signal, an OOM kill, os.Exit and power loss look alike.")
 		}
-		if m := p.Memory; m != nil && m.RSS != nil && m.Limit > 0 && float64(m.RSS.Last()) >= nearLimit*float64(m.Limit) {
+		if m := p.Memory; m != nil && m.NearLimit {
 			p.line("Its memory was at %s of the limit, which suggests an OOM kill.", term.Percent(m.RSS.Last(), m.Limit))
 		}
 	}
 	if p.Dropped > 0 {
 		p.line("The recorder could not write %s, so this may be incomplete.", term.Count(p.Dropped, "record"))
 	}
-}
-
-// raisedFor says what a function of the runtime gives up on, where that is one thing as a rule.
-var raisedFor = map[string]string{
-	"runtime.newstack": "a stack overflow", "runtime.sysMapOS": "running out of memory", "runtime.(*mcache).allocLarge": "running out of memory",
-	"runtime.checkdead": "a deadlock", "internal/runtime/maps.fatal": "concurrent use of a map",
-	"internal/sync.(*Mutex).unlockSlow": "unlocking an unlocked mutex",
 }
 
 func (p printer) crash(limit int) {
@@ -145,8 +135,8 @@ func (p printer) crash(limit int) {
 	}
 	if c.RaisedIn != "" {
 		p.line("  The runtime sends its message only to standard error. It was raised in")
-		if usually := raisedFor[c.RaisedIn]; usually != "" {
-			p.line("  %s, which usually means %s.", c.RaisedIn, usually)
+		if c.UsuallyMeans != "" {
+			p.line("  %s, which usually means %s.", c.RaisedIn, c.UsuallyMeans)
 		} else {
 			p.line("  %s.", c.RaisedIn)
 		}
