@@ -80,6 +80,9 @@ func NewSeries(ctx context.Context, src Source, opts SeriesOptions) (*Series, er
 	if opts.Function != "" && !slices.Contains(b.stacks.through(b.function, b.throughFunction), true) {
 		return nil, b.stacks.unknown(opts.Function)
 	}
+	if opts.Step == 0 && b.HasRates {
+		b.coverLastProfile(src.Query.Until)
+	}
 	if err := cmp.Or(b.spreadSnapshots(), b.finish()); err != nil {
 		return nil, err
 	}
@@ -145,6 +148,17 @@ func (b *seriesBuilder) add(t *store.Term) error {
 		}
 	}
 	return b.checkSize(b.points)
+}
+
+// coverLastProfile adds the steps that profiles only reach into. Without them, a chart would
+// show nothing for the last seconds before a crash.
+func (b *seriesBuilder) coverLastProfile(until time.Time) {
+	for step := range b.recorded {
+		start := b.start(step)
+		if step-b.index(b.earliest) < maxSteps && (until.IsZero() || time.Unix(0, start).Before(until)) {
+			b.latest = max(b.latest, start)
+		}
+	}
 }
 
 func (b *seriesBuilder) sumByLabel(t *store.Term) error {

@@ -155,3 +155,14 @@ func TestCSVCellsThatASpreadsheetWouldRunStayText(t *testing.T) {
 		t.Error(out.String())
 	}
 }
+
+func TestDrawnSeriesReachesTheEndOfItsLastProfile(t *testing.T) {
+	f := newFixture(t, 0)
+	f.record("1", lasting(10, profileOf(sampleCount, 0, stacks{"main": 10})), lasting(10, profileOf(sampleCount, 10, stacks{"main": 30})))
+	for until, want := range map[time.Time]int{{}: 20, at(15): 15} {
+		points := f.series(store.Query{Until: until}, report.SeriesOptions{Points: 25}).Lines[0].Points
+		if last := points[len(points)-1]; len(points) != want || last.Rate != 3 || last.Value != 0 {
+			t.Errorf("until %v: %d points, the last %+v", until, len(points), last)
+		}
+	}
+}

@@ -53,7 +53,7 @@ func sendOne[T any](re *reply, answer func(context.Context, report.Source) (T, e
 
 func sendJSON[T any](re *reply, value T) error {
 	re.w.Header().Set("Content-Type", "application/json")
-	return report.JSONEncoder(re.body).Encode(value)
+	return report.JSONEncoder(re).Encode(value)
 }
 
 func sendStacks[T any](re *reply, q report.Question[T]) error {
@@ -80,7 +80,7 @@ func sendListing[E, G any](re *reply, params []selection.Param, l *report.Listin
 		return err
 	}
 	if re.w.Header().Set("Content-Type", "application/x-ndjson"); l.Summary {
-		return groups(re.r.Context(), src, func(rows []G) error { return report.WriteLines(re.body, rows) })
+		return groups(re.r.Context(), src, func(rows []G) error { return report.WriteLines(re, rows) })
 	}
-	return events(re.r.Context(), src, func(rows []E) error { return report.WriteLines(re.body, rows) })
+	return events(re.r.Context(), src, func(rows []E) error { return report.WriteLines(re, rows) })
 }

@@ -64,7 +64,7 @@ func sendExport(re *reply, format exporter.Format) error {
 	}
 	h.Set("Content-Type", format.MediaType)
 	h.Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": fileName(&re.spec) + format.Suffix}))
-	return write(re.body)
+	return write(re)
 }
 
 // prepareExport prepares the selection or, given a base, its difference from that.

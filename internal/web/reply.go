@@ -35,7 +35,7 @@ type reply struct {
 	st   *store.Store
 	spec selection.Spec
 
-	body    *bufio.Writer
+	held    *bufio.Writer
 	started bool // the headers have been sent
 }
 
@@ -43,10 +43,10 @@ type reply struct {
 func replying(st *store.Store, answer func(*reply) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		re := &reply{w: w, r: r, st: st}
-		re.body = bufio.NewWriterSize(notingStart{w, &re.started}, heldBack)
+		re.held = bufio.NewWriterSize(notingStart{w, &re.started}, heldBack)
 		switch err := re.tolerate(answer(re)); {
 		case err == nil:
-			_ = re.body.Flush() // only a client that has left fails it
+			_ = re.held.Flush() // only a client that has left fails it
 		case re.started:
 			panic(http.ErrAbortHandler) // a body that is cut short must not pass for a whole one
 		default:
@@ -54,6 +54,9 @@ func replying(st *store.Store, answer func(*reply) error) http.HandlerFunc {
 		}
 	}
 }
+
+// Write adds to the body. A writer that was given the buffer itself would flush it.
+func (re *reply) Write(p []byte) (int, error) { return re.held.Write(p) }
 
 type notingStart struct {
 	io.Writer

@@ -3,16 +3,16 @@ import { hash } from "./frames.js";
 
 export const darkness = matchMedia("(prefers-color-scheme: dark)");
 
-// shade returns a fill that the theme's text is legible on. Strength is from 0 to 1.
+// shade returns a fill that the theme's text is legible on. Strength is from 0 to about 1.
 function shade(hue, chroma, strength) {
   const lightness = darkness.matches ? 0.29 + 0.2 * strength : 0.945 - 0.19 * strength;
   return `oklch(${lightness} ${darkness.matches ? 0.8 * chroma : chroma} ${hue})`;
 }
 
 export const plain = () => shade(260, 0.008, 0.1);
-export const match = () => shade(300, 0.14, 0.85);
+export const match = () => shade(305, 0.17, darkness.matches ? 1.2 : 1);
 
-const hues = [34, 46, 58, 70, 82, 94, 108];
+const hues = [42, 52, 62, 72, 82, 92, 102];
 
 // ofPackage gives the functions of one package one hue, and lets the Go runtime recede.
 export function ofPackage({ name }) {
@@ -26,5 +26,5 @@ export function ofChange(node, significant) {
   const [total, base] = [Number(node.total), Number(node.base ?? 0)];
   const change = (total - base) / Math.max(Math.abs(total), Math.abs(base), 1);
   const strength = Math.sqrt(Math.min(Math.abs(change), 1)) / (significant ? 1 : 4);
-  return shade(change > 0 ? 25 : 250, 0.13 * strength, 0.1 + 0.9 * strength);
+  return shade(change > 0 ? 25 : 250, 0.115 * strength, 0.1 + 0.8 * strength);
 }

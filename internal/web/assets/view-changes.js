@@ -29,8 +29,8 @@ const columns = [
   { title: "Before", class: "number", cell: (c) => meter(c.before) },
   { title: "After", class: "number", cell: (c) => meter(c.after) },
   { title: "At", cell: (c) => format.time(c.at) },
-  { title: "When", class: "wide", cell: (c) => h("span", { title: occasion(c) }, occasion(c)) },
-  { title: "p", class: "number", cell: (c) => (c.p < 1e-6 ? "< 0.000001" : c.p.toFixed(6)) },
+  { title: "When", class: "wide wrapped", cell: occasion },
+  { title: "p", class: "number", cell: (c) => (c.p < 1e-6 ? "< 1e-6" : c.p.toPrecision(1)) },
   {
     title: "Look closer",
     class: "links",

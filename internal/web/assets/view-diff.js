@@ -71,9 +71,10 @@ export default {
     const versus = ({ total, base = 0 }) => `${format.value(total, d.unit)} against ${format.value(base, d.unit)} (${format.growth(base, total)})`;
     flame = new Flame(d, { color: (node) => ofChange(node, significant.has(node.name)), describe: versus });
     return [
-      h("p", { id: "verdict", class: "lead" },
+      h("p", { id: "verdict" },
         h("b", { class: d.significant && direction(d) }, `${format.title(d)}: ${versus(d)}, ${d.significant ? "beyond" : "within"} noise.`),
         ` ${format.count(significant.size, "function")} changed beyond noise: `, h("span", { class: "bad" }, "red grew"), ", ", h("span", { class: "fell" }, "blue fell"), ". ",
+        h("br"),
         h("span", { class: "quiet" }, describeScale(d), d.few_profiles && " With so few profiles, a passing phase of work also counts as a change."), " ",
         h("a", linkTo(without(baseParams)), "Choose another base")),
       d.functions.length > 0 && h("div", { class: "upper" }, functions(d)),

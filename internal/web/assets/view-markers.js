@@ -52,7 +52,7 @@ export default {
     const note = markers.length === most ? `The latest ${format.number(most)}. Drag a range on the chart, or pick a name, for others.` : "Newest first.";
     return [
       h("div", { class: "upper" }, table("Markers by name", groupColumns, groups)),
-      h("p", { class: "lead quiet" }, note),
+      h("p", { class: "quiet" }, note),
       h("div", { class: "lower" }, table("Markers", columns, markers.toReversed())),
     ];
   },
