@@ -17,43 +17,78 @@ import (
 )
 
 // A knownAnswer is a row of the corpus's expected.tsv.
-type knownAnswer struct{ valueType, total, function, self string }
+type knownAnswer struct{ valueType, total, function, self, markers, need string }
 
-func knownAnswers(t *testing.T, format string) map[string][]knownAnswer {
+// knownAnswers returns the rows for each file whose folder is wanted.
+func knownAnswers(t *testing.T, wanted func(folder string) bool) map[string][]knownAnswer {
 	table, err := os.ReadFile(testenv.Corpus(t, "files", "expected.tsv"))
 	check(t, err)
 	byFile := map[string][]knownAnswer{}
 	for line := range strings.Lines(string(table)) {
-		if f := strings.Split(line, "\t"); strings.HasPrefix(f[0], format+"/") {
-			byFile[f[0]] = append(byFile[f[0]], knownAnswer{f[1], f[2], f[3], f[4]})
+		f := strings.Split(line, "\t")
+		if folder, _, ok := strings.Cut(f[0], "/"); ok && wanted(folder) {
+			byFile[f[0]] = append(byFile[f[0]], knownAnswer{f[1], f[2], f[3], f[4], f[5], f[6]})
 		}
 	}
 	if len(byFile) == 0 {
-		t.Fatalf("no answers for %s", format)
+		t.Fatal("the corpus has no answers")
 	}
 	return byFile
 }
 
+// importAndCheck imports a file of the corpus, and returns its path.
+func (u user) importAndCheck(file string, answers []knownAnswer) string {
+	path := testenv.Corpus(u.T, "files", file)
+	if stat, err := os.Stat(path); err == nil && stat.Size() > 50<<10 && testing.Short() {
+		u.Skip("it is large")
+	}
+	if said, err := u.command("profstore", "import", path).CombinedOutput(); err != nil {
+		if answers[0].need != "optional" || !strings.Contains(string(said), "version") {
+			u.Fatalf("%v: %s", err, said)
+		}
+		return path
+	}
+	for _, want := range answers {
+		got := want
+		if want.markers != "" || want.total == "" {
+			markers := ask[[]eventCounts](u, "sessions")[0].Markers
+			if want.markers != "" || markers == 0 { // a trace with no samples must still have its events
+				got.markers = fmt.Sprint(markers)
+			}
+		}
+		if want.total != "" {
+			top := u.top("--type", want.valueType)
+			if got.total = strconv.FormatInt(top.Total, 10); want.function != "" {
+				got.self = strconv.FormatInt(top.function(want.function).Self, 10)
+			}
+		}
+		if got != want {
+			u.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+	return path
+}
+
+// The formats that are left out have tests of their own, which also export.
+func TestCorpusGivesTheKnownAnswers(t *testing.T) {
+	t.Parallel()
+	others := func(folder string) bool {
+		return !slices.Contains([]string{"pprof", "gecko", "firefox-processed"}, folder)
+	}
+	for file, answers := range knownAnswers(t, others) {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			newUser(t).importAndCheck(file, answers)
+		})
+	}
+}
+
 func TestPprofCorpusGivesTheKnownAnswersAndExportsWithoutLoss(t *testing.T) {
-	for file, answers := range knownAnswers(t, "pprof") {
+	for file, answers := range knownAnswers(t, func(folder string) bool { return folder == "pprof" }) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			u, path := newUser(t), testenv.Corpus(t, "files", file)
-			if stat, err := os.Stat(path); err == nil && stat.Size() > 50<<10 && testing.Short() {
-				t.Skip("it is large")
-			}
-			u.run("import", path)
-			for _, want := range answers {
-				top := u.top("--type", want.valueType)
-				got := knownAnswer{want.valueType, strconv.FormatInt(top.Total, 10), want.function, ""}
-				if want.function != "" {
-					got.self = strconv.FormatInt(top.function(want.function).Self, 10)
-				}
-				if got != want {
-					t.Errorf("got %+v, want %+v", got, want)
-				}
-			}
-
+			u := newUser(t)
+			path := u.importAndCheck(file, answers)
 			data, err := os.ReadFile(path)
 			check(t, err)
 			exported, _ := u.run("export")

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cobra"
@@ -115,17 +118,20 @@ func (a *app) readConfig(root *cobra.Command) (*viper.Viper, error) {
 			return file, nil
 		}
 	}
-	f, err := os.Open(a.configFile)
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, cause.Err
+	text, err := readText(a.configFile)
+	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+		return file, err
 	}
-	defer f.Close()
-	text := transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 	if kind := strings.ToLower(strings.TrimPrefix(filepath.Ext(a.configFile), ".")); kind == "toml" || kind == "json" {
 		file.SetConfigType(kind)
-		err = file.ReadConfig(text)
-	} else {
-		err = readYAML(file, text)
+		err = file.ReadConfig(bytes.NewReader(text))
+	} else if err = readYAML(file, text); err != nil && !strings.Contains(err.Error(), "line ") {
+		if first, _, _ := bytes.Cut(text, []byte("\n")); readYAML(file, first) != nil { // the library names every line but this
+			err = fmt.Errorf("line 1: %w", err)
+		}
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n")), syntax)
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
@@ -142,11 +148,29 @@ func (a *app) readConfig(root *cobra.Command) (*viper.Viper, error) {
 	return file, nil
 }
 
+// readText returns a file as UTF-8 with LF. Another encoding would silently name another store.
+func readText(path string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, cause.Err
+	}
+	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return nil, err
+	}
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n")
+	for i, line := range lines {
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			return nil, fmt.Errorf("line %d: it is not UTF-8; save the file as that", i+1)
+		}
+	}
+	return []byte(strings.Join(lines, "\n")), nil
+}
+
 // readYAML takes each value as it is typed, as a flag would. YAML itself would turn the
 // name 1.10 into 1.1, and a local date into one in UTC.
-func readYAML(into *viper.Viper, text io.Reader) error {
+func readYAML(into *viper.Viper, text []byte) error {
 	var document yaml.Node
-	if err := yaml.NewDecoder(text).Decode(&document); errors.Is(err, io.EOF) {
+	if err := yaml.NewDecoder(bytes.NewReader(text)).Decode(&document); errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
 		return err

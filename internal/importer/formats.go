@@ -22,10 +22,8 @@ type format struct {
 // known are tried in order, the vaguest last. Only parsing tells some legacy forms of pprof.
 var known = slices.Concat(structuredFormats, []format{
 	{pprof.Recognise, parsePprof},
-	{isNearMiss, refuseNearMiss},
-	{isJSON, func(data []byte, _ formats.Source) (formats.Content, error) {
-		return formats.Content{}, unrecognised(data)
-	}},
+	{isNearMiss, refuse},
+	{isJSON, refuse},
 	{perf.Recognise, perf.Parse},
 	{folded.Recognise, folded.Parse},
 	{func([]byte) bool { return true }, parsePprof},
@@ -37,18 +35,26 @@ func parse(data []byte, from formats.Source, kind store.Kind) (formats.Content, 
 	c, err := known[i].parse(data, from)
 	switch {
 	case errors.Is(err, pprof.ErrNotPprof):
-		return formats.Content{}, unrecognised(data)
+		return refuse(data, from)
 	case err != nil:
-		return formats.Content{}, err
+		return formats.Content{}, withLine(err, data)
 	case c.Profile != nil:
 		c.Profile.Kind, c.Profile.Time = cmp.Or(kind, c.Profile.Kind), cmp.Or(c.Profile.Time, from.Time)
 	case c.Timeline.Len() == 0:
 		return formats.Content{}, errNoEvents
 	}
-	for _, s := range c.Timeline.Samples {
-		s.Sampling.Kind = cmp.Or(kind, s.Sampling.Kind)
+	if kind != "" {
+		setKind(c.Timeline.Samples, kind)
 	}
 	return c, nil
+}
+
+func setKind(samples []store.TimedSample, kind store.Kind) {
+	counted := &store.Sampling{Types: []store.ValueType{{Name: "samples", Unit: "count"}}} // what nil stands for
+	for i := range samples {
+		samples[i].Sampling = cmp.Or(samples[i].Sampling, counted)
+		samples[i].Sampling.Kind = kind
+	}
 }
 
 var errNoEvents = errors.New("it holds no samples, markers or counters")

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/formats/folded"
 	"github.com/profstore/profstore/internal/formats/jsonl"
 	"github.com/profstore/profstore/store"
 )
@@ -51,6 +52,9 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 		{text: match(`(?is)\A\s*(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg\b`), is: "an SVG picture; import the stacks that a flame graph was drawn from"},
 		{text: match(`(?i)\A\s*<(!DOCTYPE )?html\b`), is: "a web page; if it came from a server, check the URL"},
 		{text: match(`\A\x1f(\?|[^\x00-\x7f])\x08`), is: "a gzip file that was saved as text, as by the > of PowerShell; fetch it again with curl -o"},
+		{text: match(`\A\x00?([\t-~]\x00){5}`), is: "text in UTF-32, or in UTF-16 with no byte-order mark; save it as UTF-8"},
+		{text: match(`\A\s*\[\s*\{\s*"record"\s*:`), is: "jsonl in one list; use: jq -c '.[]' FILE | profstore import -"},
+		{text: match(`\A\s*\{\r?\n\s*"record"\s*:`), is: "jsonl with an object on several lines; use: jq -c . FILE | profstore import -"},
 		{magic: "\x7fELF", is: "a program or a core dump"},
 		{magic: "version https://git-lfs", is: "a Git LFS pointer; fetch the file with: git lfs pull"},
 		{magic: "PK\x03\x04", is: "a zip archive" + unpack},
@@ -61,45 +65,70 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 	}
 })
 
-// refuseByName returns the error for a near miss, or nil.
-func refuseByName(data []byte) error {
+// nearMissOf says what data is, or returns "".
+func nearMissOf(data []byte) string {
 	head := data[:min(len(data), headBytes)]
 	for _, m := range nearMisses() {
 		if m.text == nil && bytes.HasPrefix(head, []byte(m.magic)) || m.text != nil && m.text.Match(head) {
-			return errors.New("not a profile that can be imported: it is " + m.is)
+			return m.is
 		}
 	}
-	return nil
+	return ""
 }
 
-func isNearMiss(data []byte) bool { return refuseByName(data) != nil }
+func isNearMiss(data []byte) bool { return nearMissOf(data) != "" }
 
-func refuseNearMiss(data []byte, _ formats.Source) (formats.Content, error) {
-	return formats.Content{}, refuseByName(data)
-}
-
-// isJSON reports whether data starts as JSON does, and not as "[unknown];main 1".
+// isJSON reports whether data starts as JSON does, and not as "[unknown];main 1" or "{{closure}};f 1".
 func isJSON(data []byte) bool {
 	const blank = " \t\r\n"
 	text := bytes.TrimLeft(data, blank)
 	if len(text) < 2 || text[0] != '{' && text[0] != '[' {
 		return false
 	}
+	if first, _, _ := bytes.Cut(text, []byte("\n")); !bytes.ContainsRune(first, '"') && folded.Recognise(first) {
+		return false
+	}
 	rest := bytes.TrimLeft(text[1:], blank)
 	return len(rest) == 0 || bytes.ContainsAny(rest[:1], `"{}[]`)
 }
 
-func unrecognised(data []byte) error {
+// refuse says as much as it can about a file of no known format.
+func refuse(data []byte, _ formats.Source) (formats.Content, error) {
+	const refusal = "not a profile that can be imported"
+	if is := nearMissOf(data); is != "" {
+		return formats.Content{}, errors.New(refusal + ": it is " + is)
+	}
 	// Lines whose first is bad.
 	if first, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n")); bytes.HasPrefix(first, []byte("{")) && bytes.Contains(first, []byte(`"record"`)) {
 		if err := jsonl.Read(bytes.NewReader(data), "", &store.Timeline{}); err != nil {
-			return err
+			return formats.Content{}, err
 		}
 	}
-	if isJSON(data) {
-		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &struct{}{})); ok {
-			return fmt.Errorf("not a profile that can be imported, nor sound JSON: line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), syntax)
-		}
+	if line, syntax := firstSyntaxError(data); syntax != nil && isJSON(data) {
+		return formats.Content{}, fmt.Errorf("%s, nor sound JSON: line %d: %v", refusal, line, syntax) //nolint:errorlint // or withLine would give the line again
 	}
-	return fmt.Errorf("not a profile that can be imported; the formats are %s", knownFormats)
+	head := data[:min(len(data), headBytes)]
+	if at := regexp.MustCompile(`\n[ \t]*(\[\s*)?\{\s*"`).FindIndex(head); at != nil && !isJSON(data) {
+		return formats.Content{}, fmt.Errorf("%s: JSON starts on line %d, and allows no comment or other text before it", refusal, lineAt(data, at[0]+1))
+	}
+	return formats.Content{}, fmt.Errorf("%s; the formats are %s", refusal, knownFormats)
 }
+
+// withLine adds the line to an error in the syntax of JSON, which the readers place only by byte.
+func withLine(err error, data []byte) error {
+	if errors.As(err, new(*json.SyntaxError)) {
+		if line, syntax := firstSyntaxError(data); syntax != nil {
+			return fmt.Errorf("line %d: %w", line, err)
+		}
+	}
+	return err
+}
+
+func firstSyntaxError(data []byte) (line int, syntax *json.SyntaxError) {
+	if syntax, _ = errors.AsType[*json.SyntaxError](json.Unmarshal(data, &struct{}{})); syntax != nil {
+		line = lineAt(data, int(syntax.Offset)-1)
+	}
+	return line, syntax
+}
+
+func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:max(offset, 0)], []byte("\n")) }

@@ -23,7 +23,7 @@ const maxFileBytes = 256 << 20
 // maxGzipLayers allows for a .pb.gz that was gzipped again on its way.
 const maxGzipLayers = 3
 
-var errEmpty = errors.New("the file is empty; a Go program that is killed leaves its CPU profile like that")
+var errEmpty = errors.New("the file is empty; a profiler that failed or was killed leaves it like that")
 
 // A text is an input's contents, gunzipped, and in UTF-8 if it had a byte-order mark.
 type text struct {

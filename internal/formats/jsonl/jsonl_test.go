@@ -13,6 +13,7 @@ func TestBadLinesNameTheirNumberAndCause(t *testing.T) {
 	for line, want := range map[string]string{
 		`[1]`:                                                          "not a JSON object",
 		`{"record":"marker","name":"a"} {}`:                            "not a JSON object",
+		"{\"record\":\"sample\"}\r{}":                                  "end each line with LF",
 		`{"record":"span"}`:                                            `"record" is "span"`,
 		`{"record":"marker"}`:                                          `needs a "name"`,
 		`{"record":"marker","name":3}`:                                 `"name" cannot be a JSON number; it takes a string`,

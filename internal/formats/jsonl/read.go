@@ -31,7 +31,8 @@ func Read(r io.Reader, kind store.Kind, into *store.Timeline) error {
 	lines, number := bufio.NewScanner(r), 1
 	lines.Buffer(nil, MaxLine)
 	for ; lines.Scan(); number++ {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
+		// A byte-order mark is left where files were joined.
+		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))); len(line) > 0 {
 			if err := p.parse(line); err != nil {
 				return fmt.Errorf("line %d: %w", number, cmp.Or(lines.Err(), err))
 			}
@@ -57,7 +58,9 @@ type parser struct {
 
 func (p *parser) parse(line []byte) error {
 	var h struct{ Record string }
-	if err := json.Unmarshal(line, &h); err != nil {
+	if err := json.Unmarshal(line, &h); err != nil && bytes.Contains(line, []byte("}\r{")) {
+		return errors.New("it has several objects with a CR between them; end each line with LF or CRLF")
+	} else if err != nil {
 		return fmt.Errorf("it is not a JSON object with a string \"record\": %w", err)
 	}
 	var one store.Timeline
