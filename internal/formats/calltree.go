@@ -26,7 +26,8 @@ type CallTree struct {
 	last   []*store.Stack // the calls of the previous stack, which the next mostly starts with
 }
 
-// Frame returns the frame that text stands for. parse is called once for each text.
+// Frame returns the frame that text stands for. parse is called once for each text, and may
+// return nil.
 func (t *CallTree) Frame(text []byte, parse func(string) *store.Frame) (*store.Frame, error) {
 	if f, ok := t.frames[string(text)]; ok {
 		return f, nil
@@ -36,7 +37,10 @@ func (t *CallTree) Frame(text []byte, parse func(string) *store.Frame) (*store.F
 	}
 	key := string(text)
 	f := parse(key)
-	if t.lines += max(len(f.Lines), 1); t.lines > maxFrames {
+	if t.lines++; f != nil && len(f.Lines) > 1 {
+		t.lines += len(f.Lines) - 1
+	}
+	if t.lines > maxFrames {
 		return nil, TooMany("different frames", maxFrames)
 	}
 	t.frames[key] = f

@@ -76,7 +76,8 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 
 // Into imports one file into a store that stays open. It ignores the options that name a store
 // or files. A bad file is its error, a [FileError]. If ctx ends or the store fails, a Read of
-// file may still be under way when it returns.
+// file may still be under way when it returns. Lines from a file that cannot seek are a recording,
+// which may evict its own start.
 func Into(ctx context.Context, st *store.Store, name string, file io.Reader, opts Options) (Result, error) {
 	r := &run{opts: opts, st: st}
 	err := r.storeAll(ctx, []*input{readerInput(name, file)})
@@ -248,7 +249,7 @@ func (r *run) openSession(ctx context.Context, first *part) (err error) {
 	}
 	r.session, err = r.st.StartSession(store.SessionOptions{
 		Name: cmp.Or(r.opts.Name, first.Program, "imported"), Labels: r.opts.Labels,
-		Imported: true, Endless: first.from.pipe && !first.last,
+		Imported: true, Endless: first.from.endless && !first.last,
 	})
 	return err
 }

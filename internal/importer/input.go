@@ -15,12 +15,13 @@ import (
 // An input is one file to import.
 type input struct {
 	formats.Source
-	open  func() (io.ReadCloser, error)
-	size  int64
-	pipe  bool // it can be read only once, and may never end
-	err   error
-	order time.Time // the time of its data, once known
-	kept  []byte    // its text, if that was read for the time
+	open    func() (io.ReadCloser, error)
+	size    int64
+	pipe    bool // it can be read only once
+	endless bool // it may never end
+	err     error
+	order   time.Time // the time of its data, once known
+	kept    []byte    // its text, if that was read for the time
 }
 
 // expand turns paths into inputs. A folder gives its files, at any depth, except hidden
@@ -71,13 +72,23 @@ func fileInput(path string) *input {
 	stat, err := os.Stat(path)
 	if in.err = err; err == nil {
 		in.Time, in.size, in.pipe = stat.ModTime(), stat.Size(), !stat.Mode().IsRegular()
+		in.endless = in.pipe
 	}
 	return in
 }
 
 func readerInput(name string, r io.Reader) *input {
 	open := func() (io.ReadCloser, error) { return io.NopCloser(r), nil }
-	return &input{Source: formats.Source{Name: name, Time: time.Now()}, open: open, pipe: true}
+	return &input{Source: formats.Source{Name: name, Time: time.Now()}, open: open, pipe: true, endless: !canSeek(r)}
+}
+
+func canSeek(r io.Reader) bool {
+	seeker, ok := r.(io.Seeker)
+	if ok {
+		_, err := seeker.Seek(0, io.SeekCurrent) // a pipe is an os.File too
+		ok = err == nil
+	}
+	return ok
 }
 
 func badInput(name string, err error) *input {

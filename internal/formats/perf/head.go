@@ -48,8 +48,13 @@ func parseTimedHead(line []byte) (h head, ok bool) {
 
 // parseUntimedHead reads a line that was printed without the field "time".
 func parseUntimedHead(line []byte) (h head) {
-	line, h.place = cutAtAddress(line)
-	if before, event, _ := cutAtField(line, isEvent); event != nil {
+	start := 0
+	if _, rest := firstWord(line); len(line)-len(rest) > addressWidth { // the ID of a thread with no name is as wide
+		start = len(line) - len(rest)
+	}
+	before, place := cutAtAddress(line[start:])
+	line, h.place = line[:start+len(before)], place
+	if before, event, after := cutAtField(line, isEvent); event != nil && (len(after) == 0 || len(trimLeft(line))-len(after) > maxThreadName) {
 		line, h.event = before, event
 	}
 	if rest, word := lastWord(line); isDecimal(word) && len(line)-len(rest) >= periodWidth && (len(rest) > 0 || len(line) == periodWidth || len(word) > periodWidth) {

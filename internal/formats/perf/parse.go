@@ -17,8 +17,6 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-const maxSamples = 1 << 22
-
 // Parse reads timestamped samples. They have the type samples/count, and a type for the periods
 // of each event. The first is at from.Time, unless the text ties its clock to the wall's.
 func Parse(data []byte, from formats.Source) (formats.Content, error) {
@@ -153,8 +151,8 @@ func (p *parser) startSample(number int, line []byte, h head) error {
 		}
 		return nil
 	}
-	if len(p.samples) == maxSamples {
-		return formats.TooMany("samples", maxSamples)
+	if len(p.samples) == formats.MaxEvents {
+		return formats.TooMany("samples", formats.MaxEvents)
 	}
 	thread, err := p.threads.get(h.thread)
 	if err != nil {

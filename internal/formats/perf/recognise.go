@@ -29,7 +29,7 @@ func survey(data []byte) (c census) {
 	const enoughLines, enoughOfALine = 2000, 1 << 10
 	afterText := false // the last line was neither a head nor a frame
 	for _, line := range formats.Lines(data) {
-		if len(line) == 0 || line[0] == '#' {
+		if len(line) == 0 || string(line) == "#" || bytes.HasPrefix(line, []byte("# ")) {
 			afterText = false
 			continue
 		}

@@ -1,0 +1,139 @@
+package folded_test
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/formats/folded"
+	"github.com/profstore/profstore/store"
+)
+
+func parse(t *testing.T, text string) formats.Content {
+	t.Helper()
+	c, err := folded.Parse([]byte(text), formats.Source{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+// written returns the profile as lines that are joined by "|".
+func written(t *testing.T, p *store.Profile) string {
+	t.Helper()
+	var text strings.Builder
+	if err := folded.Write(&text, p); err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", "|")
+}
+
+func TestLinesAsProfilersAndDatabasesPrintThem(t *testing.T) {
+	for name, c := range map[string]struct{ text, want, warning string }{
+		"comment":         {"# made in 2024\na;b 2\n", "a;b 2", ""},
+		"other comments":  {"// a;b 1\n\n  #a;b 7\na;b 2", "a;b 2", ""},
+		"line ends":       {"a 1\r\nb 2\rc 3 \t\r\r\n\ufeffa 4", "a 5|b 2|c 3", ""},
+		"spaces in names": {"thread 12;f (a.py:3);pool 7 5\nx 1", "thread 12;f (a.py:3);pool 7 5|x 1", ""},
+		"past 32 bits":    {"a 2147483648\na 2147483648\nb 9007199254740993", "a 4294967296|b 9007199254740993", ""},
+		"negative":        {"a;b -3\na 5", "a 5|a;b -3", ""},
+		"empty stacks":    {" 3\n<empty> 4\na;;b; 1", "<empty> 7|a;b 1", ""},
+		"suffixes":        {"f_[j];g_[i];read_[k] 1\nf_[0];g_[1];read 2\n_[k] 1", "_[k] 1|f;g;read 3", ""},
+		"tab and floats":  {"a;b\t12.0\na;c   1e3", "a;b 12|a;c 1000", ""},
+		"CSV quotes":      {`"a;f(x, ""y"") 2"`, `a;f(x, "y") 2`, ""},
+		"fraction":        {"a;b 1\na;b 1.6", "a;b 3", `rounded the count of 1 line to a whole number (line 2: "1.6")`},
+		"junk":            {"stack\tcount\na;b 1\na;c 1,234\na;d inf\na;e", "a;b 1", `skipped 4 lines with no stack and count (the first is line 1: "stack\tcount")`},
+		"two counts":      {"a;b 1 2\na;c 3 4", "a;b 1 2|a;c 3 4", "every line ends in two numbers, as those of difffolded.pl do; the first was taken as part of a name"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := parse(t, c.text)
+			if text, warning := written(t, got.Profile), strings.Join(got.Warnings, "\n"); text != c.want || warning != c.warning {
+				t.Errorf("got %q and the warning %q", text, warning)
+			}
+			if !folded.Recognise([]byte(c.text)) {
+				t.Error("it is not recognised")
+			}
+		})
+	}
+}
+
+func TestOtherTextsAreNotRecognised(t *testing.T) {
+	for _, text := range []string{"", "# a;b 1\n", "12\n", "Dear all,\nwe meet in room 4\nat noon.\n", "a,b,1\nc,d,2\n", "\x00\x01;\x02 3\n"} {
+		if folded.Recognise([]byte(text)) {
+			t.Errorf("%q is recognised", text)
+		}
+	}
+}
+
+func TestPositionsAndInliningAreKeptForPGO(t *testing.T) {
+	got := parse(t, `main.F[...]_[C:\m.go:12:10];main.g_[:31:30]_[i];not_[a:place]_[k] 7`).Profile.Samples[0].Stack
+	want := store.NewStack(
+		&store.Frame{Lines: []store.Line{{Function: "main.g", Line: 31, StartLine: 30}, {Function: "main.F[...]", File: `C:\m.go`, Line: 12, StartLine: 10}}},
+		&store.Frame{Lines: []store.Line{{Function: "not_[a:place]"}}, Category: "Kernel"},
+	)
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v on top of %+v", got.Frame, got.Caller.Frame)
+	}
+}
+
+func TestExportIsReadBackWithTheSameTotals(t *testing.T) {
+	var samples []store.Sample
+	for _, name := range []string{"#private", "//anon", "x;y", "two\nlines", `"quoted"`, "12", " "} {
+		samples = append(samples, sampleOf(3, store.NewFrame(name)))
+	}
+	var text strings.Builder
+	if err := folded.Write(&text, profileOf(samples...)); err != nil {
+		t.Fatal(err)
+	}
+	want := `"quoted" 3|12 3|\x20 3|\x23private 3|\x2f/anon 3|two\nlines 3|x:y 3`
+	if got := parse(t, text.String()); written(t, got.Profile) != want || len(got.Warnings) > 0 {
+		t.Errorf("got %s and %q", written(t, got.Profile), got.Warnings)
+	}
+}
+
+func TestInputPastALimitIsRefusedWithItsLine(t *testing.T) {
+	for text, want := range map[string]error{
+		"a 1\nb 9223372036854775808": store.ErrOverflow,
+		"a 9223372036854775807\nb 1": store.ErrOverflow,
+		"a 1\nb 1e999":               store.ErrOverflow,
+		"a 1\n" + strings.Repeat("f;", formats.MaxDepth) + "f 1": store.ErrTooLarge,
+	} {
+		if _, err := folded.Parse([]byte(text), formats.Source{}); !errors.Is(err, want) || !strings.HasPrefix(fmt.Sprint(err), "line 2: ") {
+			t.Errorf("%.40q: got %v", text, err)
+		}
+	}
+}
+
+func FuzzParseKeepsItsTotalThroughAnExport(f *testing.F) {
+	f.Add("# c\na;b c_[j];d_[f:1:2]_[i] 12\r\n\"a;b 1e2\"\n 3\njunk")
+	f.Fuzz(func(t *testing.T, text string) {
+		folded.Recognise([]byte(text))
+		first, err := folded.Parse([]byte(text), formats.Source{})
+		if err != nil {
+			return
+		}
+		if err := first.Profile.Check(); err != nil {
+			t.Fatal(err)
+		}
+		var exported strings.Builder
+		if folded.Write(&exported, first.Profile) != nil || exported.Len() == 0 {
+			return
+		}
+		again, err := folded.Parse([]byte(exported.String()), formats.Source{})
+		if errors.Is(err, store.ErrOverflow) { // counts of both signs, in another order
+			return
+		}
+		if err != nil || total(again.Profile) != total(first.Profile) {
+			t.Errorf("%q gave %v", &exported, err)
+		}
+	})
+}
+
+func total(p *store.Profile) (sum int64) {
+	for _, s := range p.Samples {
+		sum += s.Values[0]
+	}
+	return sum
+}
