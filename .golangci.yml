@@ -70,6 +70,7 @@ linters:
             - "!$test"
           allow:
             - $gostd
+            - github.com/profstore/profstore/internal/meta
             - github.com/profstore/profstore/internal/probe
             - github.com/profstore/profstore/internal/sys
             - github.com/profstore/profstore/internal/wire

@@ -36,6 +36,7 @@ var benchmarks = []struct {
 	{"import", benchImport},
 	{"top", benchTop},
 	{"scale", benchScale},
+	{"growth", benchGrowth},
 	{"recorder", benchRecorder},
 	{"ingest", benchIngest},
 }
@@ -66,6 +67,7 @@ func run(e *env, parent, only string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(e.scratch)
+	_ = os.Setenv("CGO_ENABLED", "0") // as a release is built
 	e.binary = filepath.Join(e.scratch, "profstore.exe")
 	if _, err := output("go", "build", "-o", e.binary, "github.com/profstore/profstore/cmd/profstore"); err != nil {
 		return err

@@ -24,7 +24,7 @@ func (m *Manager) create(tag Tag, need int, want int64) (*chunk, error) {
 	if need > MaxWrite {
 		return nil, fmt.Errorf("%w: %s in one write, and the limit is %s", ErrTooLarge, size(int64(need)), size(MaxWrite))
 	}
-	state, err := m.State()
+	state, err := m.state()
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (m *Manager) create(tag Tag, need int, want int64) (*chunk, error) {
 		if !errors.Is(err, fs.ErrExist) && !errors.Is(err, errNumberTaken) {
 			return c, err
 		}
-		if state, err = m.State(); err != nil {
+		if state, err = m.state(); err != nil {
 			return nil, err
 		}
 	}
@@ -157,7 +157,7 @@ func (m *Manager) reopen(n Number, accept func(*Reader) bool) (c *chunk) {
 
 // discard removes a chunk that holds no blocks.
 func (m *Manager) discard(c *chunk) error {
-	err := m.Update(func(state *meta.State) error {
+	err := m.update(func(state *meta.State) error {
 		retire(state, c.number)
 		return nil
 	})

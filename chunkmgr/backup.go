@@ -43,7 +43,7 @@ func (m *Manager) Backup(ctx context.Context, dir string) error {
 			return err
 		}
 	}
-	now, err := m.State() // read last, so that it knows every ID in the copy
+	now, err := m.state() // read last, so that it knows every ID in the copy
 	if err != nil {
 		return err
 	}

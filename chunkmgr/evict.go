@@ -127,7 +127,7 @@ func (m *Manager) withdraw(c Info) bool {
 // of the meta file, so each chunk is counted once and no new pin is missed.
 func (m *Manager) evict(choose func(*meta.State, *Listing) ([]Info, error)) (freed Totals, err error) {
 	var doomed []Number
-	err = m.Update(func(state *meta.State) error {
+	err = m.update(func(state *meta.State) error {
 		l, err := m.List()
 		if err != nil {
 			return err
@@ -219,7 +219,7 @@ func (m *Manager) Remove(chunks []Info) (Totals, error) {
 
 // RaiseFloor hides the given prefix of a chunk from readers, for good.
 func (m *Manager) RaiseFloor(n Number, floor Extent) error {
-	return m.Update(func(state *meta.State) error {
+	return m.update(func(state *meta.State) error {
 		if !state.Retired.Has(uint64(n)) && floor.End > state.Floors[uint32(n)].End {
 			state.Floors[uint32(n)] = meta.Floor(floor)
 		}

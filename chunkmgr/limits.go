@@ -43,7 +43,7 @@ func (l Limits) Check() error {
 
 // Limits returns the stored limits.
 func (m *Manager) Limits() (Limits, error) {
-	state, err := m.State()
+	state, err := m.state()
 	if err != nil {
 		return Limits{}, err
 	}
@@ -55,7 +55,7 @@ func (m *Manager) SetLimits(l Limits) (Totals, error) {
 	if err := l.Check(); err != nil {
 		return Totals{}, err
 	}
-	err := m.Update(func(s *meta.State) error {
+	err := m.update(func(s *meta.State) error {
 		s.MaxBytes, s.MaxAge = l.MaxBytes, l.MaxAge
 		return nil
 	})

@@ -40,7 +40,7 @@ type Listing struct {
 // List describes every chunk, damaged and missing ones included.
 func (m *Manager) List() (*Listing, error) {
 	// A chunk counts as missing only if it was present both before and after.
-	before, err := m.State()
+	before, err := m.state()
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (m *Manager) List() (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	after, err := m.State()
+	after, err := m.state()
 	if err != nil {
 		return nil, err
 	}

@@ -64,7 +64,7 @@ func Open(dir string, opts *Options) (*Manager, error) {
 	if opts != nil {
 		m.opts = *opts
 	}
-	state, err := m.State()
+	state, err := m.state()
 	if errors.Is(err, fs.ErrNotExist) {
 		state, err = m.createStore()
 	} else if errors.Is(err, ErrForeign) {

@@ -178,7 +178,7 @@ func (m *Manager) openConfirmed(n Number) (*Reader, error) {
 		return nil, err
 	}
 	// The state is read second because a chunk is retired before it is unlinked.
-	state, err := m.State()
+	state, err := m.state()
 	switch {
 	case err != nil:
 	case state.Retired.Has(uint64(n)):

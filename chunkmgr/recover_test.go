@@ -29,7 +29,7 @@ func TestCrashLoopHoldsLittleAndEvictsNothing(t *testing.T) {
 func TestRecoverRemovesWhatDeadWritersLeftHalfDone(t *testing.T) {
 	m := create(t, roomy)
 	retired := parked(t, m, 10)
-	check(t, m.Update(func(s *meta.State) error {
+	check(t, m.update(func(s *meta.State) error {
 		retire(s, retired) // and died before the unlink
 		return nil
 	}))

@@ -18,9 +18,10 @@ import (
 // trace, if their chunks were pruned and the copy of the state is behind or lost.
 const idMargin = 1000
 
-// State returns the content of the meta file, which the caller must not change. If that
-// file is lost, it returns what can be salvaged, and writes nothing.
-func (m *Manager) State() (*meta.State, error) {
+// Meta is how package store keeps its own facts in the meta file. It has no other use.
+func (m *Manager) Meta() meta.Handle { return meta.Keeper{State: m.state, Update: m.update}.Seal() }
+
+func (m *Manager) state() (*meta.State, error) {
 	state, err := meta.Read(m.dir)
 	if !meta.IsLost(err) {
 		if err == nil && m.salvaged.Load() != nil {
@@ -37,9 +38,7 @@ func (m *Manager) State() (*meta.State, error) {
 	return state, nil
 }
 
-// Update changes the meta file, atomically and durably, and rebuilds it if it is lost.
-// change may run more than once, and must not write to the store.
-func (m *Manager) Update(change func(*meta.State) error) error {
+func (m *Manager) update(change func(*meta.State) error) error {
 	if m.opts.ReadOnly {
 		return ErrReadOnly
 	}

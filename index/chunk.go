@@ -75,14 +75,6 @@ func (t MarkerTag) Set() TagSet { return 1 << (t % 64) }
 // A KindSet has bit k set for each kind k of record. Kinds above 63 share the top bit.
 type KindSet uint64
 
-// NameMarkerType adds a type to MarkerTypes.
-func (c *Chunk) NameMarkerType(tag MarkerTag, name string) {
-	if c.MarkerTypes == nil {
-		c.MarkerTypes = map[MarkerTag]string{}
-	}
-	c.MarkerTypes[tag] = name
-}
-
 // SpanEnd returns the offset just past the i'th span.
 func (c *Chunk) SpanEnd(i int) uint32 {
 	if i+1 < len(c.Spans) {

@@ -88,9 +88,12 @@ func decode(value []byte) *Chunk {
 		return s
 	})
 	c.Series = wire.List(d, d.Bytes)
-	for range d.Count() {
-		tag := MarkerTag(d.Uvarint32())
-		c.NameMarkerType(tag, d.Text())
+	if n := d.Count(); n > 0 {
+		c.MarkerTypes = make(map[MarkerTag]string, n)
+		for range n {
+			tag := MarkerTag(d.Uvarint32())
+			c.MarkerTypes[tag] = d.Text()
+		}
 	}
 	c.Spans = wire.List(d, func() Span {
 		return Span{Offset: d.Uvarint32(), Kinds: KindSet(d.Uvarint()), Tags: TagSet(d.Uvarint()), Times: decodeRange(d, c.Created)}

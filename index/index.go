@@ -17,12 +17,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/internal/probe"
 	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/internal/wire"
@@ -47,16 +49,10 @@ const (
 )
 
 // An Index is a handle on an index file, which need not exist.
-type Index struct {
-	path string
-	like string // the folder whose owner and group a new file follows
-}
+type Index struct{ path string }
 
-// At returns the Index at a path.
-func At(path string) Index { return Index{path: path} }
-
-// Like returns an Index whose file is shared with a group whenever the folder dir is.
-func (x Index) Like(dir string) Index { return Index{x.path, dir} }
+// At returns the Index at a path. In a store that is shared with a group, the file is too.
+func At(path string) Index { return Index{path} }
 
 // Load returns the sound entries for the chunks that want accepts. After an error
 // it still returns those that it had read.
@@ -150,7 +146,7 @@ func (x Index) with(opts bolt.Options, use func(*bolt.DB) error) (err error) {
 	opts.OpenFile = func(name string, flag int, _ os.FileMode) (_ *os.File, err error) {
 		if opts.ReadOnly {
 			file, err = os.Open(name)
-		} else if file, err = sys.AccessOf(x.like).Open(name, flag); err == nil && !freelistsFit(file) {
+		} else if file, err = meta.Access(filepath.Dir(x.path)).Open(name, flag); err == nil && !freelistsFit(file) {
 			return nil, errors.Join(errPages, file.Close())
 		}
 		return file, err

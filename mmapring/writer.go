@@ -60,20 +60,23 @@ func sizeError(size int) error {
 	return fmt.Errorf("%w: an entry of %d bytes, and the limit is %d", chunkmgr.ErrTooLarge, size, chunkmgr.MaxWrite)
 }
 
-// AppendOne is Append for one entry, and quicker.
-func (w *Writer) AppendOne(entry []byte) error {
-	if len(entry) == 0 {
-		return ErrEmptyEntry
+// Append publishes the entries at once, and returns the index of the last.
+func (w *Writer) Append(entries ...[]byte) (last BlockIndex, err error) {
+	if len(entries) != 1 || len(entries[0]) == 0 {
+		return w.append(entries, false)
 	}
-	return w.chunks.Put(BlockSize(len(entry)), func(chunk chunkmgr.Number, offset uint32, tail []byte) (uint32, error) {
+	entry := entries[0] // nearly every write is of one entry, and this way is quicker
+	err = w.chunks.Put(BlockSize(len(entry)), func(chunk chunkmgr.Number, offset uint32, tail []byte) (uint32, error) {
+		last = IndexOf(chunk, offset)
 		copy(beginBlock(tail, len(entry)), entry)
-		finishBlock(tail, IndexOf(chunk, offset))
+		finishBlock(tail, last)
 		return 1, nil
 	})
+	if err != nil {
+		return 0, err
+	}
+	return last, nil
 }
-
-// Append publishes the entries at once, and returns the index of the last.
-func (w *Writer) Append(entries ...[]byte) (BlockIndex, error) { return w.append(entries, false) }
 
 // Rotate is Append into a new chunk. If it fails, the old chunk stays current.
 func (w *Writer) Rotate(entries ...[]byte) (BlockIndex, error) { return w.append(entries, true) }

@@ -55,7 +55,7 @@ func (st *Store) buildCatalog(ctx context.Context, indexed map[index.ChunkNumber
 	if cat.listing, err = st.chunks.List(); err != nil {
 		return nil, err
 	}
-	if cat.state, err = st.chunks.State(); err != nil {
+	if cat.state, err = st.meta.State(); err != nil {
 		return nil, err
 	}
 	if cat.listing.Damage != nil {

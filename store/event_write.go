@@ -31,7 +31,7 @@ func (s *Session) writeEvent(kind recordKind, hasSymbols bool, encode func(*even
 	// Nearly always, the chunk defines all that the event refers to, and has room.
 	defined := !l.dict.hasPending(hasSymbols)
 	if err == nil && defined {
-		err = l.writer.AppendOne(e.Encoder)
+		_, err = l.writer.Append(e.Encoder)
 	}
 	if err == nil && !defined || err != nil && errors.Is(err, chunkmgr.ErrNoRoom) {
 		err = s.writeWithDefinitions(kind, hasSymbols, encode)

@@ -59,7 +59,7 @@ func (st *Store) ReadAt(i BlockIndex) ([]byte, error) {
 	if r.kind != kindRaw {
 		return nil, fmt.Errorf("block %v is a %v record: %w", i, r.kind, ErrBadIndex)
 	}
-	state, err := st.chunks.State()
+	state, err := st.meta.State()
 	if err != nil {
 		return nil, err
 	}

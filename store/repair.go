@@ -24,7 +24,7 @@ func (st *Store) Reindex(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = st.chunks.Update(func(state *meta.State) error {
+	err = st.meta.Update(func(state *meta.State) error {
 		if n := len(cat.sessions); n > 0 {
 			state.LastSession = max(state.LastSession, uint64(cat.sessions[n-1].id()))
 		}

@@ -133,7 +133,7 @@ func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evi
 		}
 	}
 	var state *meta.State
-	err = st.chunks.Update(func(s *meta.State) error {
+	err = st.meta.Update(func(s *meta.State) error {
 		state = s
 		for _, id := range ids {
 			if s.Pinned.Has(uint64(id)) {
@@ -166,7 +166,7 @@ func (st *Store) Pin(ctx context.Context, id SessionID) error {
 	if _, err := st.findSession(ctx, id); err != nil {
 		return err
 	}
-	return st.chunks.Update(func(s *meta.State) error {
+	return st.meta.Update(func(s *meta.State) error {
 		s.Pinned.Add(uint64(id))
 		return nil
 	})
@@ -177,7 +177,7 @@ func (st *Store) Unpin(ctx context.Context, id SessionID) error {
 	if err := st.checkWritable(); err != nil {
 		return err
 	}
-	return st.chunks.Update(func(s *meta.State) (err error) {
+	return st.meta.Update(func(s *meta.State) (err error) {
 		if !s.Pinned.Has(uint64(id)) {
 			_, err = st.findSession(ctx, id)
 		}
@@ -206,7 +206,7 @@ func (r *retention) setImporting(id SessionID, importing bool) {
 // mustKeep reports whether a chunk holds a pinned session, an import in progress, or the
 // crash report of a session that is still there. In doubt it does.
 func (st *Store) mustKeep(c chunkmgr.Info) bool {
-	state, err := st.chunks.State()
+	state, err := st.meta.State()
 	if err != nil {
 		return true
 	}

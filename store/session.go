@@ -64,7 +64,7 @@ func (st *Store) StartSession(opts SessionOptions) (*Session, error) {
 		return nil, err
 	}
 	var id SessionID
-	err := st.chunks.Update(func(state *meta.State) error {
+	err := st.meta.Update(func(state *meta.State) error {
 		state.LastSession++
 		id = SessionID(state.LastSession)
 		return nil

@@ -44,6 +44,7 @@ type Options struct {
 type Store struct {
 	opts   Options
 	chunks *chunkmgr.Manager
+	meta   meta.Keeper
 	ring   *mmapring.Ring
 	index  index.Index
 	clock  clock
@@ -90,8 +91,8 @@ func Open(dir string, opts *Options) (*Store, error) {
 		return nil, err
 	}
 	st.clock.start()
-	st.ring = mmapring.New(st.chunks)
-	st.index = index.At(filepath.Join(st.Dir(), indexName)).Like(filepath.Join(st.Dir(), meta.ChunksDir))
+	st.meta, st.ring = meta.Unseal(st.chunks.Meta()), mmapring.New(st.chunks)
+	st.index = index.At(filepath.Join(st.Dir(), indexName))
 	if !st.opts.ReadOnly {
 		if err := st.prepareForWriting(); err != nil {
 			return nil, err

@@ -83,7 +83,10 @@ func (s *summariser) add(r *record) {
 	case kindMarkerType:
 		tag := index.MarkerTag(r.Uvarint32())
 		if t := r.markerType(); t != nil {
-			s.NameMarkerType(tag, t.Name())
+			if s.MarkerTypes == nil {
+				s.MarkerTypes = map[index.MarkerTag]string{}
+			}
+			s.MarkerTypes[tag] = t.Name()
 		}
 	default:
 		if r.kind.isEvent() || r.kind == kindEvents {

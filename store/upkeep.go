@@ -60,7 +60,7 @@ func (st *Store) countDropped() error {
 	if n == 0 {
 		return nil
 	}
-	err := st.chunks.Update(func(state *meta.State) error {
+	err := st.meta.Update(func(state *meta.State) error {
 		state.DroppedWrites += n
 		return nil
 	})

@@ -55,7 +55,7 @@ func (st *Store) Verify(ctx context.Context) (Verification, error) {
 	if err != nil {
 		return Verification{}, err
 	}
-	if v.state, err = st.chunks.State(); err != nil {
+	if v.state, err = st.meta.State(); err != nil {
 		return Verification{}, err
 	}
 	if listing.Damage != nil {
