@@ -14,13 +14,24 @@ func Lines(text []byte) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		number := 0
 		for whole := range bytes.Lines(text) {
-			for line := range bytes.SplitSeq(bytes.TrimRight(whole, "\r\n"), []byte("\r")) {
-				if number++; !yield(number, bytes.TrimRight(bytes.TrimPrefix(line, []byte("\ufeff")), " \t")) {
+			rest := trimEnd(whole, '\r', '\n')
+			for more := true; more; {
+				var line []byte
+				line, rest, more = bytes.Cut(rest, []byte("\r"))
+				if number++; !yield(number, trimEnd(bytes.TrimPrefix(line, []byte("\ufeff")), ' ', '\t')) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// trimEnd spares each line the set that bytes.TrimRight builds.
+func trimEnd(text []byte, a, b byte) []byte {
+	for n := len(text); n > 0 && (text[n-1] == a || text[n-1] == b); n-- {
+		text = text[:n-1]
+	}
+	return text
 }
 
 // OddLines counts the lines of a text that have the same thing wrong with them.

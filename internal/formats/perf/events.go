@@ -101,10 +101,11 @@ func (es *events) sampling() (s *store.Sampling, warnings []string) {
 }
 
 // weigh gives the samples their values and labels, which those of equal measures share.
-func (es *events) weigh(samples []store.TimedSample, measures []measure) (warnings []string) {
+func (es *events) weigh(samples []store.TimedSample, read []sample) (warnings []string) {
 	sampling, warnings := es.sampling()
 	values, labels := map[*event][]int64{}, map[measure][]store.Label{}
-	for i, m := range measures {
+	for i := range read {
+		m := read[i].measure
 		v := values[m.event]
 		if column := m.event.column; v == nil || column > 0 && v[column] != m.period {
 			v = make([]int64, len(sampling.Types))

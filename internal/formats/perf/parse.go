@@ -7,6 +7,7 @@ package perf
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,13 +39,21 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 		return formats.Content{}, errors.New("the output of perf script holds no samples")
 	}
 	p.threads.identify()
-	p.setTimes(from.Time)
+	samples := p.timedSamples(from.Time)
 	return formats.Content{
-		Program: p.chain.program(), Timeline: store.Timeline{Samples: p.samples},
+		Program: p.chain.program(), Timeline: store.Timeline{Samples: samples},
 		Warnings: slices.Concat(
 			p.skipped.Warning("skipped %s of no sample"), p.lost.Warning("perf tells in %s that it lost samples"),
-			p.events.weigh(p.samples, p.measures)),
+			p.events.weigh(samples, p.samples)),
 	}, nil
+}
+
+// A sample gets its time and values at the end, when the first moment and all events are known.
+type sample struct {
+	measure
+	clock  time.Duration
+	thread *store.Thread
+	stack  *store.Stack
 }
 
 type parser struct {
@@ -56,10 +65,7 @@ type parser struct {
 	epoch   time.Time     // when the clock was at zero, if the header says
 	began   time.Duration // the clock when the header said so
 
-	// These have an element for each sample.
-	samples  []store.TimedSample
-	measures []measure
-	clocks   []time.Duration
+	samples []sample
 
 	open       bool   // the last sample may get more frames
 	depth      int    // how many lines of them it has
@@ -168,7 +174,7 @@ func (p *parser) startSample(number int, line []byte, h head) error {
 		}
 		m.event.hasPeriod = true
 	}
-	p.samples, p.measures, p.clocks = append(p.samples, store.TimedSample{Thread: thread}), append(p.measures, m), append(p.clocks, h.clock)
+	p.samples = append(p.samples, sample{measure: m, clock: h.clock, thread: thread})
 	p.open, p.depth, p.afterFrame = true, 0, h.place != nil
 	if h.place != nil {
 		return p.chain.addFunction(h.place)
@@ -190,22 +196,24 @@ func (p *parser) addFrame(line []byte) error {
 func (p *parser) endSample() (err error) {
 	if p.open {
 		p.open = false
-		p.samples[len(p.samples)-1].Stack, err = p.chain.end()
+		p.samples[len(p.samples)-1].stack, err = p.chain.end()
 	}
 	return err
 }
 
-// setTimes turns the readings of perf's clock, which mostly counts from boot, into times.
-func (p *parser) setTimes(start time.Time) {
+// timedSamples turns the readings of perf's clock, which mostly counts from boot, into times.
+func (p *parser) timedSamples(start time.Time) []store.TimedSample {
 	const longestUptime = 30 * 365 * 24 * time.Hour
-	first := slices.Min(p.clocks)
+	first := slices.MinFunc(p.samples, func(a, b sample) int { return cmp.Compare(a.clock, b.clock) }).clock
 	switch {
 	case p.timed && !p.epoch.IsZero() && first >= p.began: // and not with --reltime
 		start = p.epoch.Add(first)
 	case p.timed && first > longestUptime: // --clockid realtime
 		start = time.Unix(0, int64(first))
 	}
-	for i, clock := range p.clocks {
-		p.samples[i].Time = start.Add(clock - first)
+	samples := make([]store.TimedSample, len(p.samples))
+	for i, s := range p.samples {
+		samples[i] = store.TimedSample{Time: start.Add(s.clock - first), Thread: s.thread, Stack: s.stack}
 	}
+	return samples
 }
