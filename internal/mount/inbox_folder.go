@@ -61,23 +61,33 @@ func (n *inboxNode) list(keep func(*gofs.Inode) bool) gofs.DirStream {
 }
 
 // The topFolder is inbox/ itself. It has a folder for every name, so that a program can be
-// given a path in it without a mkdir first. It lists those that hold something.
+// given a path in it without a mkdir first. It lists those that were made or hold something.
 type topFolder struct{ inboxNode }
 
 func (n *topFolder) Lookup(ctx context.Context, name string, out *fuse.EntryOut) (*gofs.Inode, syscall.Errno) {
-	if isHidden(name) { // or git would find a .git here
-		return nil, syscall.ENOENT
-	}
 	describe(&out.Attr, folderMode, 0, n.box.created)
 	if known := n.GetChild(name); known != nil {
 		return known, 0
+	}
+	// git must find no .git here, and mkdir fails for a folder that its look-up finds.
+	if caller, _ := fuse.FromContext(ctx); isHidden(name) || isInMkdir(caller.Pid) {
+		return nil, syscall.ENOENT
 	}
 	child := &inboxFolder{inboxNode: inboxNode{box: n.box}, place: place{session: name}}
 	return n.NewInode(ctx, child, gofs.StableAttr{Mode: syscall.S_IFDIR, Ino: inodeNumber(path.Join(inboxName, name))}), 0
 }
 
 func (n *topFolder) Readdir(context.Context) (gofs.DirStream, syscall.Errno) {
-	return n.list(func(child *gofs.Inode) bool { return len(child.Children()) > 0 }), 0
+	return n.list(func(child *gofs.Inode) bool {
+		return child.Operations().(*inboxFolder).made || len(child.Children()) > 0
+	}), 0
+}
+
+func (n *topFolder) Mkdir(ctx context.Context, name string, _ uint32, out *fuse.EntryOut) (*gofs.Inode, syscall.Errno) {
+	if isHidden(name) {
+		return nil, syscall.EPERM
+	}
+	return n.makeFolder(ctx, place{session: name}, out)
 }
 
 // Create is reached only by a hidden name, as that of rsync's temporary file.
@@ -104,6 +114,7 @@ func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 type inboxFolder struct {
 	inboxNode
 	place place
+	made  bool // by mkdir, and not by a look-up
 }
 
 func (n *inboxFolder) Readdir(context.Context) (gofs.DirStream, syscall.Errno) {
@@ -128,16 +139,20 @@ func (n *inboxFolder) Create(ctx context.Context, name string, flags, mode uint3
 }
 
 func (n *inboxFolder) Mkdir(ctx context.Context, name string, _ uint32, out *fuse.EntryOut) (*gofs.Inode, syscall.Errno) {
-	folder := &inboxFolder{inboxNode: inboxNode{box: n.box}, place: n.place.join(name)}
+	return n.makeFolder(ctx, n.place.join(name), out)
+}
+
+func (n *inboxNode) makeFolder(ctx context.Context, at place, out *fuse.EntryOut) (*gofs.Inode, syscall.Errno) {
+	folder := &inboxFolder{inboxNode: inboxNode{box: n.box}, place: at, made: true}
 	child := n.NewPersistentInode(ctx, folder, gofs.StableAttr{Mode: syscall.S_IFDIR})
 	if !n.box.add(folder) {
-		return nil, n.full(folder.place)
+		return nil, n.full(at)
 	}
 	describe(&out.Attr, folderMode, 0, n.box.created)
 	return child, 0
 }
 
-func (n *inboxFolder) full(at place) syscall.Errno {
+func (n *inboxNode) full(at place) syscall.Errno {
 	n.box.log("%v: the inbox has its limit of %s files and folders, all of them open or hidden", at, term.Number(maxEntries))
 	return syscall.ENOSPC
 }

@@ -55,7 +55,7 @@ func TestEachWayToWriteAFileStoresItOnce(t *testing.T) {
 	var want []string
 	for _, way := range [][2]string{
 		{"cp", "cp $PROFILE m/inbox/cp/"},
-		{"cp-a", "mkdir -p d/e m/inbox/cp-a; cp $PROFILE d/e; cp -a d m/inbox/cp-a"},
+		{"cp-a", "mkdir -p d/e; cp $PROFILE d/e; cp -a d m/inbox/cp-a"},
 		{"mv", "cp $PROFILE p; mv p m/inbox/mv/; test ! -e p"},
 		{"cat", "cat $PROFILE > m/inbox/cat/p; cmp $PROFILE m/inbox/cat/p"},
 		{"held", "exec 3> m/inbox/held/p; cat $PROFILE >&3; env true; exec 4>&3 3>&-; exec 4>&-"},
@@ -72,6 +72,18 @@ func TestEachWayToWriteAFileStoresItOnce(t *testing.T) {
 	}
 	f.unmount()
 	f.want(strings.Join(want, " "))
+}
+
+func TestAFolderOfTheInboxMayBeMadeFirst(t *testing.T) {
+	f := mounted(t)
+	if os.Geteuid() != 0 {
+		testenv.Missing(t, "root, who may always see another process's system call")
+	}
+	check(t, os.Mkdir(f.path("inbox/go"), 0o700))
+	if out := f.run("mkdir m/inbox/a m/inbox/gone; mkdir -p m/inbox/b/c; rmdir m/inbox/gone; echo 'a 1' > m/inbox/a/p; ls m/inbox"); out != "a\nb\ngo\n" {
+		t.Errorf("the inbox has %q", out)
+	}
+	f.want("a=1")
 }
 
 func TestRsync(t *testing.T) {

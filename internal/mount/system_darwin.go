@@ -13,3 +13,6 @@ func mountAdvice(error) string {
 
 // detach takes a mount out of the tree even if it is in use, or dead.
 func detach(dir string) error { return unix.Unmount(dir, unix.MNT_FORCE) }
+
+// isInMkdir reports false: macOS does not tell.
+func isInMkdir(uint32) bool { return false }

@@ -7,7 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
 	"syscall"
+	"time"
 )
 
 const unmountCommand = "fusermount3 -u"
@@ -45,4 +49,19 @@ func detach(dir string) error {
 		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(said))
 	}
 	return nil
+}
+
+// isInMkdir reports whether a thread that waits for the mount is known to be making a folder.
+// FUSE does not say what a look-up is for, and the kernel tells only those who may trace.
+func isInMkdir(thread uint32) bool {
+	const mkdirOfAMD64 = "83" // later machines have only mkdirat
+	for range 100 {
+		state, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", thread))
+		if string(state) != "running\n" {
+			call, _, _ := strings.Cut(string(state), " ")
+			return call == strconv.Itoa(syscall.SYS_MKDIRAT) || runtime.GOARCH == "amd64" && call == mkdirOfAMD64
+		}
+		time.Sleep(time.Millisecond) // it has asked, and is yet to fall asleep
+	}
+	return false
 }

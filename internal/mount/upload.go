@@ -207,7 +207,7 @@ func (u *upload) evict() (freed int64, evicted bool) {
 	return u.discard(), true
 }
 
-// abandon ends the upload with the mount.
+// abandon ends the upload with the mount. A close that still comes must not succeed for bytes that are lost.
 func (u *upload) abandon() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -217,9 +217,9 @@ func (u *upload) abandon() {
 	switch {
 	case !u.pending():
 	case u.place.hidden():
-		u.logf("not stored: it never got a name that is not hidden")
+		_ = u.noteGap(syscall.EIO, "it never got a name that is not hidden")
 	default:
-		u.logf("not stored: it was still being written")
+		_ = u.noteGap(syscall.EIO, "it was still being written")
 	}
 	u.discard()
 }
