@@ -3,14 +3,14 @@ import { hash } from "./frames.js";
 
 export const darkness = matchMedia("(prefers-color-scheme: dark)");
 
-// shade returns a fill that the theme's text is legible on. Strength is from 0 to about 1.
+// shade returns a fill that the theme's text is legible on. Strength is from 0 to 1.
 function shade(hue, chroma, strength) {
-  const lightness = darkness.matches ? 0.29 + 0.2 * strength : 0.945 - 0.19 * strength;
+  const lightness = darkness.matches ? 0.3 + 0.24 * strength : 0.945 - 0.19 * strength;
   return `oklch(${lightness} ${darkness.matches ? 0.8 * chroma : chroma} ${hue})`;
 }
 
 export const plain = () => shade(260, 0.008, 0.1);
-export const match = () => shade(305, 0.17, darkness.matches ? 1.2 : 1);
+export const match = () => shade(305, 0.17, 1);
 
 const hues = [42, 52, 62, 72, 82, 92, 102];
 

@@ -5,7 +5,7 @@ import { $, fill, h } from "./dom.js";
 import { drawExports } from "./export.js";
 import * as format from "./format.js";
 import { forgetAnswers, Region } from "./region.js";
-import { drawSessions, selectedSessions, setSessions } from "./sessions.js";
+import { drawSessions, failSessions, selectedSessions, setSessions } from "./sessions.js";
 import { drawToolbar, setContents, setNames } from "./toolbar.js";
 import { get, linkTo, onChange, pickedSessions, query, sessionFilters, sessionParams } from "./url.js";
 import changes from "./view-changes.js";
@@ -28,11 +28,12 @@ fill($("tabs"), [...tabs.values()]);
 const latest = new Map();
 
 // follow shows the answer to a question, unless that is the same as last time. If it fails,
-// so does the view's, which says why.
-function follow(purpose, command, asked, show) {
+// so as a rule does the view's, which says why.
+function follow(purpose, command, asked, show, showFailure = () => {}) {
   if (latest.get(purpose)?.asked !== asked) {
     const entry = { asked };
-    entry.done = ask(command, asked).then((answer) => latest.get(purpose) === entry && show(answer), () => {});
+    const ifLatest = (act) => (outcome) => latest.get(purpose) === entry && act(outcome);
+    entry.done = ask(command, asked).then(ifLatest(show), ifLatest(showFailure));
     latest.set(purpose, entry);
   }
   return latest.get(purpose).done;
@@ -67,7 +68,7 @@ function showView(listed) {
 }
 
 function render() {
-  const listed = follow("list", "sessions", query(sessionFilters), setSessions);
+  const listed = follow("list", "sessions", query(sessionFilters), setSessions, failSessions);
   follow("store", "info", "", showStore);
   follow("contents", "info", query(sessionParams), setContents);
   listed.then(countCrashes);

@@ -91,6 +91,11 @@ export function setSessions(sessions) {
   find();
 }
 
+export function failSessions(error) {
+  setSessions([]);
+  fill($("session-count"), h("span", { class: "bad" }, `No list: ${error.message}`));
+}
+
 const page = () => Math.max(Math.floor(list.clientHeight / rowHeight), 1);
 
 list.addEventListener("keydown", onKeys({

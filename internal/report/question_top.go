@@ -1,0 +1,43 @@
+package report
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/store"
+)
+
+// A TopQuestion asks for the costliest functions.
+type TopQuestion struct {
+	Limit    int
+	Sort, By string
+}
+
+// A TopAnswer is the start of a Top.
+type TopAnswer struct {
+	*Top
+	Rows int `json:"-"` // before the limit
+}
+
+// Params implements Question.
+func (q *TopQuestion) Params() []selection.Param {
+	q.Limit = 20
+	return []selection.Param{
+		limitParam(&q.Limit, "show this many functions, or 0 for all"),
+		selection.OneOf(&q.Sort, "sort", "rank by", "self", "total"),
+		selection.OneOf(&q.By, "by", "a row for each", "function", "file", "line"),
+	}
+}
+
+// Answer implements Question.
+func (q *TopQuestion) Answer(ctx context.Context, src Source) (TopAnswer, error) {
+	tree, err := src.CallTree(ctx)
+	top := NewTopBy(cmp.Or(tree, &store.CallTree{}), map[string]Grouping{"function": ByFunction, "file": ByFile, "line": ByLine}[q.By])
+	if q.Sort == "total" {
+		top.SortByTotal()
+	}
+	answer := TopAnswer{top, len(top.Functions)}
+	top.Functions = first(top.Functions, q.Limit)
+	return answer, err
+}
