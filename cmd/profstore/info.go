@@ -50,13 +50,13 @@ func addRecording(table *term.Table, r *report.Info) {
 }
 
 func printInfo(s *report.Info) error {
-	table := term.NewTable()
+	table, evicted := term.NewTable(), s.Evicted
 	table.Add("Store", s.Store)
 	table.Add("Size", fmt.Sprintf("%s of %s (%s), in %s", term.Bytes(s.Bytes), term.Bytes(s.MaxBytes),
 		term.Percent(s.Bytes, s.MaxBytes), term.Count(s.Chunks, "chunk")))
 	table.Add("Max age", formatAge(time.Duration(s.MaxAge*float64(time.Second))))
 	table.Add("Blocks", fmt.Sprintf("%s pushed, %s evicted (%s), %s dropped", term.Number(s.Pushed),
-		term.Number(s.Evicted.Blocks), term.Bytes(s.Evicted.Bytes), term.Number(s.Dropped)))
+		term.Number(evicted.Blocks), term.Bytes(evicted.Bytes), term.Number(s.Dropped)))
 	if s.LostBytes > 0 {
 		table.Add("Lost", term.Bytes(s.LostBytes)+" that had not been synced when the power failed")
 	}

@@ -129,11 +129,6 @@ func each[T any](items iter.Seq2[T, error], visit func(T) error) error {
 	return tolerate(read.Err())
 }
 
-func collect[T any](items iter.Seq2[T, error]) ([]T, error) {
-	all, err := report.Collect(items)
-	return all, tolerate(err)
-}
-
 // allSessions lists what it can, for hints and completions.
 func allSessions(ctx context.Context, st *store.Store) []store.SessionInfo {
 	all, _ := report.Collect(st.Sessions(ctx, store.Query{}))

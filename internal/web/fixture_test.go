@@ -113,7 +113,7 @@ func (s site) do(method, path string, headers ...string) answer {
 	return answer{response.StatusCode, response.Header, response.Trailer, string(body)}
 }
 
-func (s site) get(path string, headers ...string) answer {
+func (s site) get(path string) answer {
 	s.Helper()
-	return s.do(http.MethodGet, path, headers...)
+	return s.do(http.MethodGet, path)
 }

@@ -12,13 +12,13 @@ function shade(hue, chroma, strength) {
 export const plain = () => shade(260, 0.008, 0.1);
 export const match = () => shade(305, 0.17, 1);
 
-const hues = [42, 52, 62, 72, 82, 92, 102];
+const hues = [42, 52, 62, 72, 82, 92, 102]; // turned towards red in the dark, where yellow is mud
 
 // ofPackage gives the functions of one package one hue, and lets the Go runtime recede.
 export function ofPackage({ name }) {
   if (/^(runtime\.|internal\/)/.test(name)) return shade(245, 0.028, 0.35 + (hash(name) % 4) / 20);
   const [group] = name.match(/^(?:[^([<\s]*\/)?[^.:]*/);
-  return shade(hues[hash(group) % hues.length], 0.085, 0.36 + (hash(name) % 5) / 20);
+  return shade(hues[hash(group) % hues.length] - (darkness.matches ? 16 : 0), 0.085, 0.36 + (hash(name) % 5) / 20);
 }
 
 // ofChange is red for growth and blue for a fall. It is pale for what is within noise.

@@ -143,7 +143,7 @@ export class Plot {
         svg("rect", { class: name, x: x(range[0]), width: Math.max(x(range[1]) - x(range[0]), 1), y: 0.5, height: floor }),
         text && svg("text", { x: x(range[1]) - 5, y: 13, "text-anchor": "end" }, text),
       ];
-    // Each pixel has at most one mark of a sort, however many sessions there are.
+    // Each pixel has at most one mark of a sort, and starts that would run together have none.
     const marks = (isCrash) => {
       const inSight = events.filter((event) => Boolean(event.isCrash) === isCrash && event.at >= start && event.at <= end);
       return [...new Set(inSight.map((event) => Math.min(Math.round(x(event.at)), width - 5) + 0.5))];
@@ -158,7 +158,7 @@ export class Plot {
       band(selected, "selected", this.#base && "selection"),
       svg("path", { class: "rule", d: `M0 ${floor + 0.5}H${width}M0 ${top + 9.5}H${width}` }),
       Object.entries(bars).map(([name, d]) => svg("path", { class: name, d })),
-      svg("path", { class: "start", d: lines(starts) + pointers(starts) }),
+      svg("path", { class: "start", d: starts.length > width / 10 ? "" : lines(starts) + pointers(starts) }),
       svg("path", { class: "crash", d: lines(crashes) + pointers(crashes) }),
       this.#cursor !== null && band([this.#timeOf(this.#cursor), this.#timeOf(this.#cursor + 1)], "cursor"),
       svg("text", { x: 2, y: top + 5 }, format(highest)),
