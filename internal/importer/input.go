@@ -52,7 +52,7 @@ func walk(root string, storeDir fs.FileInfo) (inputs []*input) {
 		path := filepath.Join(root, name)
 		if err != nil {
 			inputs = append(inputs, badInput(path, err))
-			return nil //nolint:nilerr // it is reported with the other bad files
+			return nil // it is reported with the other bad files
 		}
 		stat, err := os.Stat(path)
 		hidden := name != "." && strings.HasPrefix(entry.Name(), ".")

@@ -55,7 +55,7 @@ func (in *input) withText(beforeRead func() error, use func(*text) error) error 
 			return fmt.Errorf("the file is gzipped more than %d times over", maxGzipLayers)
 		}
 		unzipped := gunzippers.Get().(*gzip.Reader)
-		defer gunzippers.Put(unzipped) //nolint:gocritic // each layer is in use to the end
+		defer gunzippers.Put(unzipped) // each layer is in use to the end
 		if err := unzipped.Reset(r); err != nil {
 			return explainEOF(err)
 		}
@@ -127,7 +127,7 @@ func (t *text) readAll() ([]byte, error) {
 	var pieces [][]byte
 	for size := 0; size <= maxFileBytes; {
 		block := blocks.Get().(*[256 << 10]byte)
-		defer blocks.Put(block) //nolint:gocritic // it is in use until the pieces are joined
+		defer blocks.Put(block) // it is in use until the pieces are joined
 		n, err := fill(t, block[:])
 		pieces, size = append(pieces, block[:n]), size+n
 		switch {

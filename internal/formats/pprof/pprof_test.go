@@ -3,6 +3,7 @@ package pprof_test
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -126,6 +127,12 @@ func TestBinaryCPUProfileWithoutItsEndMarkerIsRefused(t *testing.T) {
 		t.Errorf("got %+v, %v", p, err)
 	}
 	if _, err := pprof.Parse(whole[:len(whole)-3*8], ""); err == nil || !strings.Contains(err.Error(), "truncated") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestMillionsOfEmptyRecordsAreRefusedBeforeTheyAreDecoded(t *testing.T) {
+	if _, err := pprof.Parse(bytes.Repeat([]byte{2<<3 | 2, 0}, 1<<23+1), ""); !errors.Is(err, store.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/store"
 )
 
@@ -30,7 +29,7 @@ func Parse(data []byte, fileName string) (p *store.Profile, err error) {
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")): // the library would gunzip it without a limit
 		return nil, ErrNotPprof
 	case o.records > maxRecords:
-		return nil, formats.TooMany("samples, locations, functions and strings", maxRecords)
+		return nil, fmt.Errorf("%w: more than the limit of %d samples, locations, functions and strings", store.ErrTooLarge, maxRecords)
 	}
 	if p = parseQuickly(data, o); p == nil {
 		if p, err = parseFully(data); err != nil {
