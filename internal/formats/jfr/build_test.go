@@ -28,6 +28,7 @@ var layouts = []string{
 	"jdk.ObjectAllocationInNewTLAB objectClass:*java.lang.Class tlabSize:long",
 	"jdk.ObjectAllocationOutsideTLAB allocationSize:long",
 	"jdk.JavaMonitorEnter duration:long monitorClass:*java.lang.Class",
+	"jdk.CPUTimeSample failed:boolean samplingPeriod:long",
 	"jdk.ThreadPark duration:long parkedClass:*java.lang.Class contextId:long",
 }
 

@@ -45,6 +45,10 @@ func allocation(kind store.Kind, prefix string) samplingKey {
 	return samplingKey{kind: kind, count: prefix + "_samples", amount: prefix + "_space", unit: "bytes"}
 }
 
+func contention(kind store.Kind) samplingKey {
+	return samplingKey{kind: kind, count: "contentions", amount: "delay", unit: "nanoseconds"}
+}
+
 // eventReader returns nil for events that are not kept.
 func (c *chunk) eventReader(of *class) *eventReader {
 	heap := allocation(store.Heap, "alloc")
@@ -87,22 +91,23 @@ func (c *chunk) eventReader(of *class) *eventReader {
 			return event{e.StartTime, e.EventThread, e.StackTrace, labelKey{}, native, 1, int64(e.Size)}, nil
 		}}
 	case "jdk.JavaMonitorEnter":
-		return c.waitReader(of, store.Mutex)
+		return c.durationReader(of, contention(store.Mutex))
 	case "jdk.ThreadPark":
-		return c.waitReader(of, store.Block)
+		return c.durationReader(of, contention(store.Block))
+	case "jdk.CPUTimeSample": // the JDK takes execution samples of the same time, so the kinds differ
+		return c.durationReader(of, samplingKey{kind: "cputime", amount: "cputime", unit: "nanoseconds"})
 	case "profiler.LiveObject":
 		c.liveObjects = true
 	}
 	return nil
 }
 
-func (c *chunk) waitReader(of *class, kind store.Kind) *eventReader {
+func (c *chunk) durationReader(of *class, sampling samplingKey) *eventReader {
 	var e types.JavaMonitorEnter
-	sampling := samplingKey{kind: kind, count: "contentions", amount: "delay", unit: "nanoseconds"}
 	return &eventReader{bind(of, types.NewBindJavaMonitorEnter, e.Parse), func() (event, error) {
 		labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, class: e.MonitorClass}
-		delay, err := c.duration(e.Duration)
-		return event{e.StartTime, e.EventThread, e.StackTrace, labels, sampling, 1, int64(delay)}, err
+		d, err := c.duration(e.Duration)
+		return event{e.StartTime, e.EventThread, e.StackTrace, labels, sampling, 1, int64(d)}, err
 	}}
 }
 

@@ -70,6 +70,10 @@ func TestAllocationsCountOnceAndWaitsAreInNanoseconds(t *testing.T) {
 		"sample 0s - block[contentions/count delay/nanoseconds]=[1 3000] [] class=byte[][]")
 }
 
+func TestCPUTimeIsNotAddedToExecutionSamples(t *testing.T) {
+	format.Gives(t, chunkOf(running, record("jdk.CPUTimeSample", 0, 10), tables), onlySample, "sample 0s - cputime[cputime/nanoseconds]=[10000] []")
+}
+
 // Context 9 has the label 1=2, and those strings are "k" and "v".
 const snapshot = "\x0a\x0a\x08\x09\x12\x06\x0a\x04\x08\x01\x10\x02" + "\x12\x05\x08\x01\x12\x01k" + "\x12\x05\x08\x02\x12\x01v"
 
@@ -130,6 +134,23 @@ func TestBadFilesAreRefusedByPlace(t *testing.T) {
 			constants("jdk.types.Symbol", 1, 1, strings.Repeat("x", 1<<20))), "names and labels repeat"},
 	} {
 		format.Refuses(t, c[0], c[1])
+	}
+}
+
+// A fuzzer spends most of its time in the metadata, so this damages each byte that the library reads.
+func TestAnyDamagedByteGivesSamplesOrAnError(t *testing.T) {
+	for offset := headerBytes + len(metadata()); offset < len(simple); offset++ {
+		for _, with := range []string{"\x00", "\x04", "\x7f", "\xff"} {
+			c, err := ParseLabelled([]byte(overwrite(simple, offset, with)), nil)
+			if err == nil {
+				err = c.Timeline.Check()
+			} else if len(c.Timeline.Samples) == 0 {
+				continue
+			}
+			if err != nil {
+				t.Errorf("%q at %d: %d samples, and %v", with, offset, len(c.Timeline.Samples), err)
+			}
+		}
 	}
 }
 

@@ -52,6 +52,18 @@ func pooledType(name string) def.TypeID {
 	return otherType
 }
 
+// libraryName lets the decoder of monitors read the other events that have a stack and a duration.
+// The library has none for CPU time, and its own for parks drops their context.
+func libraryName(field string) string {
+	switch field {
+	case "parkedClass":
+		return "monitorClass"
+	case "samplingPeriod":
+		return "duration"
+	}
+	return field
+}
+
 // maxFrameFields is far above the four that there are.
 const maxFrameFields = 32
 
@@ -60,7 +72,7 @@ const maxFrameFields = 32
 func describe(c *class, m *def.TypeMap) (*def.Class, error) {
 	described := &def.Class{Name: c.name}
 	for _, f := range c.fields {
-		d, repeat := def.Field{Name: f.name, ConstantPool: f.pooled, Array: f.array}, 1
+		d, repeat := def.Field{Name: libraryName(f.name), ConstantPool: f.pooled, Array: f.array}, 1
 		switch {
 		case f.array && !f.pooled && f.name == "frames" && f.class.name == frameClass && c.name == "jdk.types.StackTrace":
 			if m.IDMap[frameType] != nil || len(f.class.fields) > maxFrameFields {
@@ -83,9 +95,6 @@ func describe(c *class, m *def.TypeMap) (*def.Class, error) {
 			d.Type = intType
 		default:
 			d.Type = longType
-		}
-		if f.name == "parkedClass" { // its decoder of ThreadPark drops the context, so that of monitors is used
-			d.Name = "monitorClass"
 		}
 		for range repeat {
 			described.Fields = append(described.Fields, d)
