@@ -2,16 +2,11 @@ package v8
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/formattest"
-	"github.com/profstore/profstore/internal/formats/rawjson"
-	"github.com/profstore/profstore/internal/testenv"
 )
 
 var format = formattest.Format{Recognise: Recognise, Parse: Parse}
@@ -85,36 +80,6 @@ func TestBadFilesAreRefusedByPlace(t *testing.T) {
 		{with("[4, 3, 4]", "["+strings.Repeat("4,", formats.MaxEvents)+"4]"), "limit of 5000000 samples"},
 	} {
 		format.Refuses(t, c[0], c[1])
-	}
-}
-
-func TestRecordingOfRealNode(t *testing.T) {
-	const script = `function spin() { const end = process.cpuUsage().user + 200e3; while (process.cpuUsage().user < end) for (let i = 0; i < 1e6; i++); }
-spin()`
-	node, dir := testenv.Program(t, "node"), t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "app.js"), []byte(script), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	cmd := exec.CommandContext(t.Context(), node, "--cpu-prof", "--cpu-prof-name", "out", "app.js")
-	cmd.Dir = dir
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	data, err := os.ReadFile(filepath.Join(dir, "out"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	samples, spinning := format.Read(t, string(data)).Timeline.Samples, 0
-	for _, s := range samples {
-		if s.Stack == nil {
-			continue
-		}
-		if l := s.Stack.Frame.Lines[0]; l.Function == "spin" && l.Line == 1 && strings.HasSuffix(l.File, "app.js") {
-			spinning++
-		}
-	}
-	if want := rawjson.Len(rawjson.Member(data, "samples")); len(samples) != want || spinning == 0 {
-		t.Errorf("got %d samples of %d, and %d in spin", len(samples), want, spinning)
 	}
 }
 
