@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 
 const (
 	defaultBatchBytes = 16 << 20
+	maxDamage         = 100 // warnings that are remembered, so as not to repeat them
 
 	attempts     = 5 // that Ship makes in a row while no batch gets through
 	firstBackoff = 250 * time.Millisecond
@@ -38,7 +40,7 @@ type Archiver struct {
 	// Log is told of lost records, of damage, and of failures that will be tried again.
 	Log func(format string, args ...any)
 
-	damage string // the last that was logged
+	damage []string // what was logged last
 
 	// Tests set these. Zero gives the default.
 	batchBytes      int64
@@ -56,7 +58,20 @@ type Result struct {
 	LostRecords  uint64 `json:"lost_records"`
 	LostSessions uint64 `json:"lost_sessions"`
 
-	batches int // that were seen to be committed, by anyone
+	batches int    // that were seen to be committed, by anyone
+	counted string // the first file of the last batch that was added
+}
+
+// add counts a batch, unless it is the last one being put in place again.
+func (r *Result) add(files []file, rows Rows) {
+	if len(files) == 0 || files[0].key == r.counted {
+		return
+	}
+	for _, f := range files {
+		r.Files, r.Bytes = r.Files+1, r.Bytes+int64(len(f.data))
+	}
+	r.Rows = Rows{r.Rows.Sessions + rows.Sessions, r.Rows.Samples + rows.Samples, r.Rows.Markers + rows.Markers, r.Rows.Counters + rows.Counters}
+	r.counted = files[0].key
 }
 
 // Rows counts the rows of each table.
@@ -121,7 +136,10 @@ func (a *Archiver) Watch(ctx context.Context, interval time.Duration, shipped fu
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastPassLimit)
 	defer cancel()
-	return errors.Join(ship(last))
+	if err := errors.Join(ship(last)); err != nil {
+		return fmt.Errorf("stopped before everything was shipped: %w", err)
+	}
+	return nil
 }
 
 // rest waits for the interval, or until the ring has turned by a quarter since the mark.

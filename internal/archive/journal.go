@@ -113,13 +113,3 @@ func (j *journal) commit(ctx context.Context, files []file) error {
 	j.pending = files
 	return err
 }
-
-// publish puts the pending files in place.
-func (j *journal) publish(ctx context.Context) error {
-	for _, f := range j.pending {
-		if err := j.to.Put(ctx, f.key, f.data); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -92,7 +92,8 @@ func TestLostReplyIsTriedAgain(t *testing.T) {
 	h.write(h.start("api"))
 	for n := 1; n <= 6; n++ {
 		to := newMemory()
-		h.ship(strike(to, n, func(write func() error) error { return errors.Join(write(), errUnavailable) }))
+		result := h.ship(strike(to, n, func(write func() error) error { return errors.Join(write(), errUnavailable) }))
+		equal(t, "rows", result.Rows, Rows{Sessions: 1, Samples: 2, Markers: 1, Counters: 1})
 		wantOnce(t, to, h.written)
 	}
 }
@@ -150,7 +151,8 @@ func TestBatchDoesNotEndAmongEventsThatShareAnIndex(t *testing.T) {
 	a.batchBytes = 1
 	_, err := a.Ship(t.Context())
 	equal(t, "error", err, errKilled)
-	equal(t, "markers left for the next run", h.ship(to).Rows.Markers, 100)
+	h.ship(to)
+	equal(t, "files, one from each run", len(keysOf(t, to, "markers")), 2)
 	wantOnce(t, to, h.written)
 }
 

@@ -24,6 +24,7 @@ type pass struct {
 	result  *Result
 
 	changed      bool // the progress differs from the journal's
+	damaged      bool
 	lostSessions uint64
 	losses       []loss
 }
@@ -56,7 +57,7 @@ func (a *Archiver) pass(ctx context.Context, result *Result) error {
 		return err
 	}
 	result.batches, p.batch = p.journal.progress.Batches, newBatch(p.journal)
-	if err := p.journal.publish(ctx); err != nil {
+	if err := p.publish(ctx); err != nil {
 		return err
 	}
 	groups, err := p.plan(ctx)
@@ -97,10 +98,11 @@ func (p *pass) tolerate(err error) error {
 	if errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("stopped, so as not to skip records that cannot be read: %w", err)
 	}
-	if text := err.Error(); text != p.damage {
-		p.damage = text
+	if text := err.Error(); !slices.Contains(p.damage, text) {
+		p.damage = append(p.damage[max(len(p.damage)+1-maxDamage, 0):], text)
 		p.Log("warning: only what is intact is shipped: %v", err)
 	}
+	p.damaged = true
 	return nil
 }
 
@@ -289,24 +291,33 @@ func (p *pass) commit(ctx context.Context) error {
 	// Said first, since it is better said twice than never.
 	lostRecords := p.reportLosses()
 	p.journal.progress.Batches++
+	p.journal.progress.Rows = rows
 	if err := p.journal.commit(ctx, files); err != nil {
 		return err
 	}
 	r := p.result
-	for _, f := range files {
-		r.Files, r.Bytes = r.Files+1, r.Bytes+int64(len(f.data))
-	}
-	r.Rows = Rows{r.Rows.Sessions + rows.Sessions, r.Rows.Samples + rows.Samples, r.Rows.Markers + rows.Markers, r.Rows.Counters + rows.Counters}
 	r.LostRecords, r.LostSessions, r.batches = r.LostRecords+lostRecords, r.LostSessions+p.lostSessions, p.journal.progress.Batches
 	p.losses, p.lostSessions, p.changed = nil, 0, false
-	return p.journal.publish(ctx)
+	return p.publish(ctx)
+}
+
+// publish puts the journal's files in place, whichever run committed them.
+func (p *pass) publish(ctx context.Context) error {
+	j := p.journal
+	for _, f := range j.pending {
+		if err := p.To.Put(ctx, f.key, f.data); err != nil {
+			return err
+		}
+	}
+	p.result.add(j.pending, j.progress.Rows)
+	return nil
 }
 
 func (p *pass) reportLosses() (records uint64) {
 	for _, l := range p.losses {
 		records += l.records
 		cause := "evicted"
-		if p.damage != "" {
+		if p.damaged {
 			cause = "evicted or damaged"
 		}
 		p.Log("warning: session %v (%s): %s %s before being shipped", l.of.ID, l.of.Name, term.Count(l.records, "record"), cause)

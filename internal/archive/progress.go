@@ -2,7 +2,7 @@ package archive
 
 import (
 	"cmp"
-	"fmt"
+	"encoding/binary"
 	"hash/fnv"
 	"slices"
 	"time"
@@ -23,6 +23,7 @@ const (
 type progress struct {
 	Version  int             `json:"version"`
 	Batches  int             `json:"batches"`
+	Rows     Rows            `json:"rows"`    // in the last batch
 	Founded  bool            `json:"founded"` // every table has a file
 	Newest   store.SessionID `json:"newest"`  // the highest that was ever seen
 	Sessions []*cursor       `json:"sessions"`
@@ -131,19 +132,24 @@ type openStart struct {
 func (c *cursor) duration(m *store.Marker) (d time.Duration, known bool) {
 	start := m.Start
 	if m.Phase == markers.Start || m.Phase == markers.End {
-		h := fnv.New64a()
-		t := cmp.Or(m.Thread, &store.Thread{})
-		fmt.Fprintf(h, "%q %q %d %d", m.Name, t.Name, t.PID, t.ID)
+		track := trackOf(m)
 		if m.Phase == markers.Start {
-			c.Open = append(c.Open[max(len(c.Open)+1-maxOpen, 0):], openStart{h.Sum64(), start.UnixNano()})
+			c.Open = append(c.Open[max(len(c.Open)+1-maxOpen, 0):], openStart{track, start.UnixNano()})
 			return 0, false
 		}
 		for i, open := range slices.Backward(c.Open) {
-			if open.Track == h.Sum64() && (start.IsZero() || start.UnixNano() == open.Time) {
+			if open.Track == track && (start.IsZero() || start.UnixNano() == open.Time) {
 				start, c.Open = time.Unix(0, open.Time), slices.Delete(c.Open, i, i+1)
 				break
 			}
 		}
 	}
 	return m.End.Sub(start), !start.IsZero() && !m.End.IsZero()
+}
+
+func trackOf(m *store.Marker) uint64 {
+	t, h := cmp.Or(m.Thread, &store.Thread{}), fnv.New64a()
+	key := binary.AppendVarint(binary.AppendVarint([]byte(m.Name+"\x00"+t.Name+"\x00"), t.PID), t.ID)
+	_, _ = h.Write(key)
+	return h.Sum64()
 }

@@ -50,7 +50,7 @@ func (b *batch) addSession(j *job) {
 	if s.Status != store.Live {
 		row.End = new(s.End.UnixMicro())
 	}
-	b.sessions.add(partitionOf(s.Name, s.Start), row)
+	b.sessions.add(partitionOf(s.Name, s.Start), row, 0)
 }
 
 func (b *batch) addProfile(j *job, p *store.StoredProfile) {
@@ -63,7 +63,7 @@ func (b *batch) addProfile(j *job, p *store.StoredProfile) {
 	for i, t := range p.Types {
 		if t.Mode == store.Snapshot && !slices.ContainsFunc(p.Samples, func(s store.Sample) bool { return s.Values[i] != 0 }) {
 			row.setValue(t, 0)
-			b.samples.add(at, row)
+			b.samples.add(at, row, 0)
 		}
 	}
 }
@@ -91,7 +91,7 @@ func (b *batch) addValues(at partition, row sampleRow, types []store.ValueType, 
 	for i, t := range types {
 		if s.Values[i] != 0 {
 			row.setValue(t, s.Values[i])
-			b.samples.add(at, row)
+			b.samples.add(at, row, callBytes*(len(row.Stack)+len(row.SampleLabels)))
 		}
 	}
 }
@@ -116,7 +116,7 @@ func (b *batch) addMarker(j *job, m *store.Marker) {
 		row.Duration = new(int64(d))
 	}
 	row.Stack, _ = b.stacks.flatten(m.Stack)
-	b.markers.add(partitionOf(j.info.Name, m.Time()), row)
+	b.markers.add(partitionOf(j.info.Name, m.Time()), row, callBytes*len(row.Stack)+len(row.Data))
 }
 
 func (b *batch) addCounter(j *job, v *store.CounterValue) {
@@ -124,24 +124,24 @@ func (b *batch) addCounter(j *job, v *store.CounterValue) {
 	b.counters.add(partitionOf(j.info.Name, v.Time), counterRow{
 		source: j.source, event: newEvent(v.Origin, v.Time),
 		Counter: text(c.Name), Category: text(c.Category), Unit: text(c.Unit), Value: v.Value, PID: c.PID,
-	})
+	}, 0)
 }
 
 // A flattener turns stacks into lists of texts.
 type flattener struct {
-	known map[*store.Frame]calls
-	stack calls
+	known   map[*store.Frame]calls
+	scratch calls
 }
 
 // calls has the name and the site of each call.
 type calls struct{ names, sites []string }
 
-// flatten returns the calls of s, root first. They are valid until the next use of f.
+// flatten returns the calls of s, root first.
 func (f *flattener) flatten(s *store.Stack) (names, sites []string) {
 	if f.known == nil || len(f.known) > maxFrames {
 		f.known = map[*store.Frame]calls{}
 	}
-	names, sites = f.stack.names[:0], f.stack.sites[:0]
+	names, sites = f.scratch.names[:0], f.scratch.sites[:0]
 	for ; s != nil; s = s.Caller {
 		c, known := f.known[s.Frame]
 		if !known {
@@ -152,8 +152,8 @@ func (f *flattener) flatten(s *store.Stack) (names, sites []string) {
 	}
 	slices.Reverse(names)
 	slices.Reverse(sites)
-	f.stack = calls{names, sites}
-	return names, sites
+	f.scratch = calls{names, sites}
+	return slices.Clone(names), slices.Clone(sites)
 }
 
 // callsOf returns the calls of a frame, innermost first. A site is what folded stacks put after

@@ -1,6 +1,8 @@
 package archive
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"math"
 	"path"
@@ -85,8 +87,8 @@ func TestStartsThatNeverEndAreBounded(t *testing.T) {
 func TestRecordsGoToTheirOwnDay(t *testing.T) {
 	h, to := newHost(t, nil), newMemory()
 	s, midnight := h.start("api"), time.Date(2026, 3, 2, 1, 0, 0, 0, time.FixedZone("", 3600))
-	for range 2 { // more days than may be open at once
-		for day := range maxOpenFiles + 1 {
+	for range 2 * encodeBytes / rowBytes { // more days than have writers, in turns
+		for day := range maxWriters + 1 {
 			check(t, s.WriteMarker(h.marker(midnight.AddDate(0, 0, day))))
 		}
 	}
@@ -97,7 +99,34 @@ func TestRecordsGoToTheirOwnDay(t *testing.T) {
 	for _, key := range keysOf(t, to, "markers") {
 		days = append(days, strings.TrimPrefix(path.Dir(path.Dir(key)), "markers/day=2026-03-"))
 	}
-	equal(t, "days", strings.Join(slices.Compact(days), " "), "01 02 03 04 05 06")
+	equal(t, "days", strings.Join(days, " "), "01 02 03 04 05 06")
+}
+
+func TestBatchesStaySmallWhateverTheStoreHolds(t *testing.T) {
+	h, to := newHost(t, nil), newMemory()
+	s, noise := h.start("api"), make([]byte, 2000)
+	for range 1000 {
+		m := h.marker(noon)
+		rand.Read(noise)
+		m.Attrs = []markers.Attr{markers.String("noise", hex.EncodeToString(noise))}
+		check(t, s.WriteMarker(m))
+	}
+	largest := 0
+	a := h.archiver(hooked{to, func(write func() error) error {
+		defer func() {
+			for _, f := range to.files {
+				largest = max(largest, len(f.Data))
+			}
+		}()
+		return write()
+	}})
+	a.batchBytes = 2 * encodeBytes
+	result, err := a.Ship(t.Context())
+	check(t, err)
+	if int64(largest) > a.batchBytes || result.Bytes < 3*a.batchBytes {
+		t.Errorf("of %d bytes, one object had %d, with a limit of %d", result.Bytes, largest, a.batchBytes)
+	}
+	wantOnce(t, to, h.written)
 }
 
 func TestAwkwardNamesStayInOneFolder(t *testing.T) {
