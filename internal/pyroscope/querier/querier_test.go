@@ -126,7 +126,7 @@ func TestAnEmptyStoreGivesEmptyAnswers(t *testing.T) {
 	f.want("the series", f.series(&seriesRequest{ProfileTypeID: cpuID, Step: 1}), "")
 	f.want("the heatmap", call(f, f.SelectHeatmap, &querierv1.SelectHeatmapRequest{ProfileTypeID: cpuID, Step: 1}).Series, "[]")
 	f.want("the diff", call(f, f.Diff, &querierv1.DiffRequest{Left: request, Right: request}).Flamegraph.Total, 0)
-	f.want("the profile", call(f, f.SelectMergeProfile, &querierv1.SelectMergeProfileRequest{ProfileTypeID: cpuID}).Sample, "[]")
+	f.want("the profile", f.profile(&querierv1.SelectMergeProfileRequest{ProfileTypeID: cpuID}).Sample, "[]")
 	f.want("ingested", call(f, f.GetProfileStats, &typesv1.GetProfileStatsRequest{}).DataIngested, false)
 
 	f.record("api", nil, cpu(3, stacks{"a": 1}), cpu(5, stacks{"a": 1}))
@@ -145,7 +145,7 @@ func TestTextThatIsNotUTF8FailsNoAnswer(t *testing.T) {
 	f.want("groups", f.series(&seriesRequest{ProfileTypeID: cpuID, Step: 1, GroupBy: []string{"service_name"}}), "{service_name=a�} 1:7")
 	call(f, f.LabelNames, &typesv1.LabelNamesRequest{})
 	call(f, f.Series, &querierv1.SeriesRequest{})
-	call(f, f.SelectMergeProfile, &querierv1.SelectMergeProfileRequest{ProfileTypeID: cpuID})
+	f.profile(&querierv1.SelectMergeProfileRequest{ProfileTypeID: cpuID})
 }
 
 func TestBadRequestsGetTheirCodeAndCause(t *testing.T) {

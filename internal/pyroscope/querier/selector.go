@@ -157,7 +157,7 @@ func (p *parser) word() string {
 }
 
 func (p *parser) quoted() (string, error) {
-	if p.skipBlanks(); p.rest == "" || !strings.Contains("\"'`", p.rest[:1]) {
+	if p.skipBlanks(); strings.IndexAny(p.rest, "\"'`") != 0 {
 		return "", errors.New("a value in quotes must come next")
 	}
 	quote := p.rest[0]

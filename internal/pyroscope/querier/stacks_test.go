@@ -25,6 +25,11 @@ func TestTheLayoutOfAFlameGraph(t *testing.T) {
 	f.want("the graph", got, "[[total a b c] 6 3 [0 6 0 0] [0 6 1 1] [1 2 2 2 0 3 3 3]]")
 }
 
+func (f *fixture) profile(r *querierv1.SelectMergeProfileRequest) *googlev1.Profile {
+	f.Helper()
+	return call(f, f.SelectMergeProfile, r) //nolint:staticcheck // clients still call it
+}
+
 // fold reads a profile as pprof does.
 func (f *fixture) fold(message *googlev1.Profile) stacks {
 	data, err := message.MarshalVT()
@@ -72,9 +77,9 @@ func TestFlameGraphsAndProfilesAreNarrowedAlike(t *testing.T) {
 		r.Format = querierv1.ProfileFormat_PROFILE_FORMAT_PPROF
 		f.want(fmt.Sprint("the profile of ", r), f.fold(call(f, f.SelectMergeStacktraces, r).Pprof.Profile), c.want)
 	}
-	spans := call(f, f.SelectMergeSpanProfile, &querierv1.SelectMergeSpanProfileRequest{ProfileTypeID: cpuID, SpanSelector: []string{"0b"}})
+	spans := call(f, f.SelectMergeSpanProfile, &querierv1.SelectMergeSpanProfileRequest{ProfileTypeID: cpuID, SpanSelector: []string{"0b"}}) //nolint:staticcheck // Grafana still calls it
 	f.want("a span", spans.Flamegraph.Total, 4)
-	f.want("the older call", f.fold(call(f, f.SelectMergeProfile, &querierv1.SelectMergeProfileRequest{ProfileTypeID: cpuID, Start: ms(11)})), stacks{"late": 7})
+	f.want("the older call", f.fold(f.profile(&querierv1.SelectMergeProfileRequest{ProfileTypeID: cpuID, Start: ms(11)})), stacks{"late": 7})
 }
 
 func TestNegativeValuesHaveNoWidth(t *testing.T) {
