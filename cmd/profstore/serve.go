@@ -82,7 +82,7 @@ commands can use the store meanwhile.`,
 			return errors.Join(err, s.Close())
 		}
 		if a.json {
-			_ = printJSON(servingJSON{s.URL()}) // nobody need be reading
+			_ = jsonEncoder(os.Stdout).Encode(servingJSON{s.URL()}) // on one line, for a script that waits for it
 		} else {
 			say("Serving %s at %s", st.Dir(), s.URL())
 		}

@@ -12,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/jfr"
 	"github.com/profstore/profstore/internal/formats/speedscope"
@@ -22,7 +25,7 @@ const labelSpy = "pyroscope_spy"
 
 // Ingest serves POST /ingest. The body of a 200 lists what was left out, if anything was.
 func (s *Service) Ingest(w http.ResponseWriter, r *http.Request) {
-	in := &unpacker{Service: s, ctx: r.Context()}
+	in := &intake{Service: s, ctx: r.Context()}
 	defer in.done()
 	u, err := in.read(r)
 	if err == nil && u != nil {
@@ -37,7 +40,7 @@ func (s *Service) Ingest(w http.ResponseWriter, r *http.Request) {
 }
 
 // read returns nil for a request that holds nothing.
-func (in *unpacker) read(r *http.Request) (*upload, error) {
+func (in *intake) read(r *http.Request) (*upload, error) {
 	p, err := parseParams(r.URL.RawQuery, time.Now())
 	if err != nil {
 		return nil, err
@@ -64,22 +67,27 @@ func (in *unpacker) read(r *http.Request) (*upload, error) {
 }
 
 // parse may take the suffix that names a type off p.app.
-func (in *unpacker) parse(data []byte, f form, p *params) (formats.Content, error) {
-	switch {
-	case p.format == "jfr":
+func (in *intake) parse(data []byte, f form, p *params) (formats.Content, error) {
+	if p.format == "jfr" {
 		labels, err := in.unpack(f.labels)
 		if err != nil {
 			return formats.Content{}, err
 		}
 		return jfr.ParseLabelled(data, labels)
-	case p.format == "speedscope":
-		return speedscope.Parse(data, formats.Source{Time: p.from})
-	case p.format == "lines":
-		return parseText(countEachLine(data), p)
-	case p.format == "pprof" || f.multipart:
-		return parseSDKProfile(data, f.config, p)
 	}
-	return parseText(data, p)
+	if p.format == "pprof" || f.multipart && p.format != "speedscope" && p.format != "lines" {
+		return in.parseSDKProfile(data, f.config, p)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	switch {
+	case err != nil:
+		return formats.Content{}, err
+	case p.format == "speedscope":
+		return speedscope.Parse(text, formats.Source{Time: p.from})
+	case p.format == "lines":
+		text = countEachLine(text)
+	}
+	return parseText(text, p)
 }
 
 // A form is the parts of a body that matter.
@@ -90,7 +98,7 @@ type form struct {
 	multipart bool
 }
 
-func (in *unpacker) form(r *http.Request, format string) (f form, err error) {
+func (in *intake) form(r *http.Request, format string) (f form, err error) {
 	mediaType, options, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if format == "trie" || format == "tree" || mediaType == "binary/octet-stream+trie" || mediaType == "binary/octet-stream+tree" {
 		return f, errors.New("the trie and tree formats of old clients are not read: send pprof or folded stacks")
@@ -117,7 +125,7 @@ func (in *unpacker) form(r *http.Request, format string) (f form, err error) {
 	return f, nil
 }
 
-func (in *unpacker) readParts(parts *multipart.Reader, f *form) error {
+func (in *intake) readParts(parts *multipart.Reader, f *form) error {
 	var unknown string
 	for {
 		part, err := parts.NextRawPart()

@@ -32,6 +32,7 @@ func TestEachWayToSendAProfile(t *testing.T) {
 		notAForm,
 		request("folded", "format=folded", []byte("main;work 1\nmain 2\n")),
 		request("from-windows", "", []byte("\ufeffmain;work 1\r\nmain 2\r\n")),
+		request("from-powershell", "", []byte("\xff\xfef\x00 \x003\x00")),
 		request("gzipped-text", "", gzipped([]byte("main;work 3"))),
 		request("slow-sampler", "sampleRate=200", []byte("main;work 6")),
 		request("lines", "format=lines", []byte("main;work\n\nmain;retry 7\r\nmain;work")),
@@ -164,6 +165,7 @@ func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
 		{request("api", "format=speedscope", text), 422, "speedscope"},
 		{request("api", "format=pprof", bomb), 413, "--max-upload"},
 		{request("api", "format=pprof", gzipped(bomb)), 413, "--max-upload"},
+		{request("api", "format=pprof", bytes.Repeat([]byte{0x12, 0}, 1<<20+1)), 413, "samples, locations"},
 		{request("api", "", make([]byte, 5<<20)), 413, "--max-upload"},
 		{formRequest("api", "", "profile", string(bomb)), 413, "--max-upload"},
 		{formRequest("api", "format=jfr", "jfr", "FLR\x00", "labels", string(bomb)), 413, "--max-upload"},
@@ -194,7 +196,7 @@ func TestSkippedLinesAreReported(t *testing.T) {
 
 func TestLargeUploadsTakeTurnsAndSmallOnesPass(t *testing.T) {
 	f := newFixture(t)
-	large := append(bytes.Repeat([]byte("\n"), largeBytes), "main 1"...)
+	large := append(bytes.Repeat([]byte(" "), largeBytes), "\nmain 1"...)
 	f.large <- struct{}{}
 	f.accept(request("small", "", []byte("main 1")))
 	if status, _ := f.answer(abandoned(request("large", "", gzipped(large)))); status != http.StatusServiceUnavailable {
@@ -215,7 +217,7 @@ func FuzzIngest(f *testing.F) {
 		r := request("", "", body)
 		r.URL.RawQuery = query
 		r.Header.Set("Content-Type", contentType)
-		if _, err := (&unpacker{Service: s, ctx: t.Context()}).read(r); err != nil && statusOf(err) >= 500 {
+		if _, err := (&intake{Service: s, ctx: t.Context()}).read(r); err != nil && statusOf(err) >= 500 {
 			t.Errorf("%d: %v", statusOf(err), err)
 		}
 	})

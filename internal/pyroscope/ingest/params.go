@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"net"
 	"net/http"
 	"net/netip"
@@ -114,5 +113,8 @@ func hostOf(r *http.Request) string {
 		return addr.WithZone("").String()
 	}
 	host, _, _ := net.SplitHostPort(r.RemoteAddr)
-	return cmp.Or(host, r.RemoteAddr)
+	if host == "::1" { // a client of localhost may take either
+		return "127.0.0.1"
+	}
+	return host
 }

@@ -14,7 +14,10 @@ import (
 
 // parsePprof takes no value for cumulative unless raw says that Go's runtime wrote it, with no
 // client to subtract the one before. A profile with no time gets the given one.
-func parsePprof(data []byte, raw bool, otherwise time.Time) (*store.Profile, error) {
+func (in *intake) parsePprof(data []byte, raw bool, otherwise time.Time) (*store.Profile, error) {
+	if err := in.countRecords(data); err != nil {
+		return nil, err
+	}
 	p, err := pprof.Parse(data, "")
 	if err != nil {
 		return nil, err
@@ -32,7 +35,7 @@ func parsePprof(data []byte, raw bool, otherwise time.Time) (*store.Profile, err
 }
 
 // parseSDKProfile reads a profile that came to /ingest, where every value is a rate or a level.
-func parseSDKProfile(data, config []byte, from *params) (formats.Content, error) {
+func (in *intake) parseSDKProfile(data, config []byte, from *params) (formats.Content, error) {
 	var types map[string]struct {
 		DisplayName string `json:"display-name"`
 	}
@@ -41,7 +44,7 @@ func parseSDKProfile(data, config []byte, from *params) (formats.Content, error)
 			return formats.Content{}, fmt.Errorf("sample_type_config: %w", err)
 		}
 	}
-	p, err := parsePprof(data, false, from.from)
+	p, err := in.parsePprof(data, false, from.from)
 	if err != nil {
 		return formats.Content{}, err
 	}

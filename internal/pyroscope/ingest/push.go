@@ -31,7 +31,7 @@ func (s *Service) PushHandler() (path string, _ http.Handler) {
 type pusher struct{ *Service }
 
 func (s pusher) Push(ctx context.Context, req *connect.Request[pushv1.PushRequest]) (*connect.Response[pushv1.PushResponse], error) {
-	in := &unpacker{Service: s.Service, ctx: ctx}
+	in := &intake{Service: s.Service, ctx: ctx}
 	defer in.done()
 	var all []*upload
 	for i, series := range req.Msg.Series {
@@ -50,7 +50,7 @@ func (s pusher) Push(ctx context.Context, req *connect.Request[pushv1.PushReques
 	return connect.NewResponse(&pushv1.PushResponse{}), nil
 }
 
-func (in *unpacker) readSeries(series *pushv1.RawProfileSeries) (uploads []*upload, err error) {
+func (in *intake) readSeries(series *pushv1.RawProfileSeries) (uploads []*upload, err error) {
 	labels := map[string]string{}
 	for _, l := range series.GetLabels() {
 		labels[l.GetName()] = l.GetValue()
@@ -71,7 +71,7 @@ func (in *unpacker) readSeries(series *pushv1.RawProfileSeries) (uploads []*uplo
 		} else if len(data) == 0 {
 			continue
 		}
-		p, err := parsePprof(data, !subtracted && labels[labelDelta] != "false", time.Now())
+		p, err := in.parsePprof(data, !subtracted && labels[labelDelta] != "false", time.Now())
 		if err != nil {
 			return nil, err
 		}

@@ -42,6 +42,7 @@ func TestWhatTellsRunsApart(t *testing.T) {
 		sessions int
 	}{
 		{"a new connection", client{"api{a=1,b=2}", "127.0.0.1:1", ""}, client{"api{b=2,a=1}", "127.0.0.1:2", ""}, 1},
+		{"the other loopback", client{"api", "127.0.0.1:1", ""}, client{"api", "[::1]:1", ""}, 1},
 		{"another label", client{"api{pod=1}", "127.0.0.1:1", ""}, client{"api{pod=2}", "127.0.0.1:1", ""}, 2},
 		{"another library", client{"api{otel.scope.name=a}", "127.0.0.1:1", ""}, client{"api{otel.scope.name=b}", "127.0.0.1:1", ""}, 1},
 		{"a restart", client{"api{__session_id__=1}", "127.0.0.1:1", ""}, client{"api{__session_id__=2}", "127.0.0.1:1", ""}, 2},

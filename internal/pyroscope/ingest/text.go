@@ -56,7 +56,7 @@ func (p *params) takeMeaning() meaning {
 func parseText(data []byte, from *params) (formats.Content, error) {
 	c, err := folded.Parse(data, formats.Source{Time: from.from})
 	if err != nil {
-		return c, fmt.Errorf("read as folded stacks, for want of format=pprof, jfr or speedscope: %w", err)
+		return c, fmt.Errorf("read as folded stacks (other formats need format=pprof, jfr or speedscope): %w", err)
 	}
 	p, m := c.Profile, from.takeMeaning()
 	p.Kind, p.Duration = m.kind, max(from.until.Sub(from.from), 0)
