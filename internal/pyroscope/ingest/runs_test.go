@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
 )
 
@@ -94,6 +96,21 @@ func TestHeadersOfLiveSessionsDoNotFillASmallStore(t *testing.T) {
 		t.Errorf("%d sessions are live", n)
 	}
 	f.wantTotal(store.Query{Type: "samples", Labels: []store.Matcher{store.LabelIs("n", "5")}}, 1)
+}
+
+func TestLiveSessionsEvictTheirOwnStartToStayInTheBudget(t *testing.T) {
+	const budget = 1 << 20
+	f := newFixture(t, func(_ *Options, o *store.Options) { o.MaxBytes = budget })
+	r := rand.New(rand.NewPCG(1, 2))
+	for i := range 24 {
+		f.accept(request(fmt.Sprintf("api%d{pod=%d}", i%2, i%4), "", noise(r, 3000)))
+		if n := testenv.DiskBytes(f.st.Dir()); n > budget {
+			t.Fatalf("the store takes %d bytes", n)
+		}
+	}
+	if all := f.sessions(live); len(all) != 4 || !all[0].Truncated {
+		t.Errorf("the sessions are %+v", all)
+	}
 }
 
 func TestUploadsRaceWithEveryWayThatASessionEnds(t *testing.T) {
