@@ -134,6 +134,56 @@ linters:
           deny:
             - pkg: github.com/spf13
               desc: only cmd/ parses flags and configuration
+        # A format turns bytes into the store's types and back, and knows no front end.
+        formats:
+          list-mode: lax
+          files:
+            - "**/internal/formats/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/profstore/profstore/internal/importer, desc: the importer is above the formats }
+            - { pkg: github.com/profstore/profstore/internal/exporter, desc: the exporter is above the formats }
+        # What the front ends share knows none of them.
+        shared:
+          list-mode: lax
+          files:
+            - "**/internal/{exporter,importer,postmortem,report,selection,term,view}/*.go"
+            - "**/internal/formats/**"
+            - "!$test"
+          deny:
+            - { pkg: net/http, desc: it belongs to the server and the scraper }
+            - { pkg: github.com/profstore/profstore/internal/archive, desc: it is a front end }
+            - { pkg: github.com/profstore/profstore/internal/mount, desc: it is a front end }
+            - { pkg: github.com/profstore/profstore/internal/pyroscope, desc: it is a front end }
+            - { pkg: github.com/profstore/profstore/internal/server, desc: it is a front end }
+            - { pkg: github.com/profstore/profstore/internal/web, desc: it is a front end }
+        # Above store, nothing reaches past it to the chunks.
+        above:
+          list-mode: lax
+          files:
+            - "**/{cmd,internal}/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/profstore/profstore/chunkmgr, desc: go through store }
+            - { pkg: github.com/profstore/profstore/index, desc: go through store }
+            - { pkg: github.com/profstore/profstore/mmapring, desc: go through store }
+        # Each outside protocol has one home.
+        fuse:
+          list-mode: lax
+          files: ["!**/internal/mount/*.go"]
+          deny:
+            - { pkg: github.com/hanwen/go-fuse, desc: only internal/mount speaks FUSE }
+        parquet:
+          list-mode: lax
+          files: ["!**/internal/archive/**", "!$test"]
+          deny:
+            - { pkg: github.com/parquet-go, desc: only internal/archive writes Parquet }
+        rpc:
+          list-mode: lax
+          files: ["!**/internal/{server,pyroscope}/**", "!$test"]
+          deny:
+            - { pkg: connectrpc.com/connect, desc: only the server speaks Connect }
+            - { pkg: github.com/grafana/pyroscope/api, desc: only the server speaks Pyroscope's protocol }
         # The helpers of tests stay out of the product.
         testing:
           list-mode: lax
@@ -143,6 +193,8 @@ linters:
           deny:
             - pkg: github.com/profstore/profstore/internal/testenv
               desc: only tests use testenv
+            - pkg: github.com/profstore/profstore/internal/formats/formattest
+              desc: only tests use formattest
     errcheck:
       exclude-functions:
         # These only ever read.

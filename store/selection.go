@@ -36,9 +36,9 @@ func (st *Store) selectSessions(ctx context.Context, q Query) (*selection, error
 
 func (cat *catalog) apply(ctx context.Context, q Query) (*selection, error) {
 	sel := &selection{catalog: cat, query: q, window: q.window(), sessions: map[SessionID]*selected{}}
-	wantLast := slices.Contains(q.Sessions, LastSession)
+	wantLast, listed := slices.Contains(q.Sessions, LastSession), slices.Sorted(slices.Values(q.Sessions))
 	for _, known := range slices.Backward(cat.sessions) {
-		if len(q.Sessions) > 0 && !wantLast && !slices.Contains(q.Sessions, known.id()) {
+		if _, isListed := slices.BinarySearch(listed, known.id()); len(listed) > 0 && !wantLast && !isListed {
 			continue
 		}
 		s := sel.consider(known)
