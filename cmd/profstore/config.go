@@ -11,22 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
 
-type limitsJSON struct {
-	MaxBytes      int64   `json:"max_bytes"`
-	MaxAgeSeconds float64 `json:"max_age_seconds"` // 0 for none
-}
-
-func newLimitsJSON(l store.Limits) limitsJSON { return limitsJSON{l.MaxBytes, l.MaxAge.Seconds()} }
-
 type configJSON struct {
 	Store string `json:"store"`
 	Group string `json:"group"` // empty if the store is private
-	limitsJSON
-	evictedJSON
+	report.Limits
+	report.Evicted
 }
 
 func (a *app) configCommand() *cobra.Command {
@@ -120,7 +114,7 @@ func groupOf(dir string) string {
 
 func (a *app) printConfig(dir string, limits store.Limits, freed store.Evicted) error {
 	if a.json {
-		return printJSON(configJSON{dir, groupOf(dir), newLimitsJSON(limits), evictedJSON(freed)})
+		return printJSON(configJSON{dir, groupOf(dir), report.NewLimits(limits), report.Evicted(freed)})
 	}
 	table := term.NewTable()
 	table.Add("Store", dir)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -75,7 +76,7 @@ func (a *app) dumpRecords(q *query) error {
 		_, err := fmt.Fprintln(out, strings.TrimRight(line, " "))
 		return err
 	}
-	lines, listed := jsonEncoder(out), false
+	lines, listed := report.JSONEncoder(out), false
 	err := each(q.st.Records(q.ctx, q.Query), func(r store.Record) error {
 		first := !listed
 		if listed = true; a.json {

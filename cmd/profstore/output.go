@@ -15,12 +15,10 @@ import (
 
 // printJSON prints one value, indented.
 func printJSON[T any](v T) error {
-	e := jsonEncoder(os.Stdout)
+	e := report.JSONEncoder(os.Stdout)
 	e.SetIndent("", "  ")
 	return e.Encode(v)
 }
-
-var jsonEncoder = report.JSONEncoder
 
 // say prints a line of a result. It may quote files and stored text.
 func say(format string, args ...any) {

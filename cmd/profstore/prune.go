@@ -7,15 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
-
-type evictedJSON struct {
-	Chunks uint64 `json:"evicted_chunks"`
-	Blocks uint64 `json:"evicted_blocks"`
-	Bytes  uint64 `json:"evicted_bytes"`
-}
 
 func formatEvicted(e store.Evicted) string {
 	return fmt.Sprintf("%s (%s)", term.Count(e.Chunks, "chunk"), term.Bytes(e.Bytes))
@@ -24,7 +19,7 @@ func formatEvicted(e store.Evicted) string {
 type pruneJSON struct {
 	Sessions     []store.SessionID `json:"sessions"`
 	SharedChunks int               `json:"shared_chunks"`
-	evictedJSON
+	report.Evicted
 	Left int64 `json:"bytes"`
 }
 
@@ -99,7 +94,7 @@ func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, los
 	}
 	out.Left = stats.Bytes
 	for _, e := range []store.Evicted{bySession, byLoss, byLimit} {
-		out.evictedJSON = evictedJSON{out.Chunks + e.Chunks, out.Blocks + e.Blocks, out.Bytes + e.Bytes}
+		out.Evicted = report.Evicted{Chunks: out.Chunks + e.Chunks, Blocks: out.Blocks + e.Blocks, Bytes: out.Bytes + e.Bytes}
 	}
 	if to.MaxBytes > 0 && stats.Bytes > to.MaxBytes && stats.Chunks > 0 {
 		note("note: the rest is pinned or being written")
@@ -113,6 +108,6 @@ func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, los
 	if out.SharedChunks > 0 {
 		say("Its bytes stay on disk in %s that other sessions share, until those go too.", term.Count(out.SharedChunks, "chunk"))
 	}
-	say("Deleted %s. The store now takes %s.", formatEvicted(store.Evicted(out.evictedJSON)), term.Bytes(stats.Bytes))
+	say("Deleted %s. The store now takes %s.", formatEvicted(store.Evicted(out.Evicted)), term.Bytes(stats.Bytes))
 	return nil
 }

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/spf13/cobra"
 	xterm "golang.org/x/term"
 
-	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -52,9 +50,4 @@ func terminalWidth() int {
 // explain prints a sentence of a result, wrapped to the terminal.
 func explain(format string, args ...any) {
 	fmt.Println(term.Wrap(term.Clean(fmt.Sprintf(format, args...)), terminalWidth()))
-}
-
-// choiceFlag adds a flag that takes one of a few words, the first by default.
-func choiceFlag(cmd *cobra.Command, value *string, name, usage string, words ...string) {
-	addFlags(cmd, selection.OneOf(value, name, usage, words...))
 }

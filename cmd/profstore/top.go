@@ -8,18 +8,10 @@ import (
 
 	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
-	"github.com/profstore/profstore/store"
 )
 
-type topOptions struct {
-	limit    uint
-	sort, by string
-}
-
-var groupings = map[string]report.Grouping{"function": report.ByFunction, "file": report.ByFile, "line": report.ByLine}
-
 func (a *app) topCommand() *cobra.Command {
-	var opts topOptions
+	var question report.TopQuestion
 	cmd := &cobra.Command{
 		Use:   "top",
 		Short: "List the costliest functions",
@@ -33,33 +25,23 @@ sessions and averaged over time.`,
   profstore top --session last --type alloc_space
   profstore top --focus 'main\.handle' --by line`,
 	}
-	cmd.Flags().UintVarP(&opts.limit, "limit", "n", 20, "show this many functions, or 0 for all")
-	choiceFlag(cmd, &opts.sort, "sort", "rank by", "self", "total")
-	choiceFlag(cmd, &opts.by, "by", "a row for each", "function", "file", "line")
-	return a.readingStacks(cmd, func(q *query) error { return a.printTop(q, opts) })
+	addFlags(cmd, question.Params()...)
+	return a.readingStacks(cmd, func(q *query) error { return a.printTop(q, &question) })
 }
 
-func (a *app) printTop(q *query, opts topOptions) error {
-	tree, err := q.source().CallTree(q.ctx)
-	if tree == nil {
-		return answerEmpty(a, q, err, report.NewTop(&store.CallTree{}))
+func (a *app) printTop(q *query, question *report.TopQuestion) error {
+	top, err := question.Answer(q.ctx, q.source())
+	if report.Failed(err) {
+		return answerEmpty(a, q, err, top)
 	}
-	if err := tolerate(err); err != nil {
-		return err
-	}
-	top := report.NewTopBy(tree, groupings[opts.by])
-	if opts.sort == "total" {
-		top.SortByTotal()
-	}
-	all := len(top.Functions)
-	if all == 0 && top.Total == 0 {
+	if _ = tolerate(err); top.Rows == 0 && top.Total == 0 {
 		q.explainNoSamples()
 	}
-	if top.Functions = firstOf(top.Functions, opts.limit); a.json {
+	if a.json {
 		return printJSON(top)
 	}
-	say("%s; top %d of %s", term.Clean(top.Summary(top.Total)), len(top.Functions), term.Count(all, opts.by))
-	table := term.NewTable(">SELF", ">SELF%", ">TOTAL", ">TOTAL%", strings.ToUpper(opts.by))
+	say("%s; top %d of %s", term.Clean(top.Summary(top.Total)), len(top.Functions), term.Count(top.Rows, question.By))
+	table := term.NewTable(">SELF", ">SELF%", ">TOTAL", ">TOTAL%", strings.ToUpper(question.By))
 	table.Fit(terminalWidth())
 	for _, f := range top.Functions {
 		table.Add(top.Format(f.Self), term.Percent(f.Self, top.Total), top.Format(f.Total), term.Percent(f.Total, top.Total), f.Name)
