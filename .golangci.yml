@@ -113,6 +113,7 @@ linters:
             - "!$test"
           allow:
             - $gostd
+            - github.com/profstore/profstore/internal/formats$
             - github.com/profstore/profstore/internal/formats/pprof
             - github.com/profstore/profstore/markers
             - github.com/profstore/profstore/store

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -35,17 +33,17 @@ func (q *query) source() report.Source {
 
 // reading gives cmd the selection flags, and has it run on a read-only store.
 func (a *app) reading(cmd *cobra.Command, run func(*query) error) *cobra.Command {
-	return a.readingBy(&selection.Spec{}, cmd, run)
+	return a.readingBy(&selection.Spec{}, deferFirstCollection, cmd, run)
 }
 
 // readingStacks is reading for a command that adds up stacks, and so can filter them.
 func (a *app) readingStacks(cmd *cobra.Command, run func(*query) error) *cobra.Command {
 	var spec selection.Spec
 	addFlags(cmd, spec.StackParams()...)
-	return a.readingBy(&spec, cmd, run)
+	return a.readingBy(&spec, growHeapInHugePages, cmd, run)
 }
 
-func (a *app) readingBy(spec *selection.Spec, cmd *cobra.Command, run func(*query) error) *cobra.Command {
+func (a *app) readingBy(spec *selection.Spec, prepareHeap func(), cmd *cobra.Command, run func(*query) error) *cobra.Command {
 	cmd.Flags().SortFlags = false
 	addFlags(cmd, spec.Params()...)
 	a.completeSelection(cmd)
@@ -57,7 +55,7 @@ func (a *app) readingBy(spec *selection.Spec, cmd *cobra.Command, run func(*quer
 		if err != nil {
 			return usageError{err}
 		}
-		deferFirstCollection()
+		prepareHeap()
 		err = a.withStore(readOnly, func(st *store.Store) error {
 			return run(&query{ctx: cmd.Context(), st: st, args: args, Query: src.Query, src: src})
 		})
@@ -80,13 +78,6 @@ func addFlags(cmd *cobra.Command, params ...selection.Param) {
 			_ = cmd.RegisterFlagCompletionFunc(p.Name, cobra.FixedCompletions(choice.Words, cobra.ShellCompDirectiveNoFileComp))
 		}
 	}
-}
-
-// deferFirstCollection lets the heap reach 40 MiB before the first garbage collection,
-// which most queries end before. After it, the usual pace returns.
-func deferFirstCollection() {
-	usual := debug.SetGCPercent(1000)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 type access int

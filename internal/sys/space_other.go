@@ -25,3 +25,6 @@ func ExpectTrickle([]byte) {}
 
 // Populate is advice that only Linux takes.
 func Populate([]byte) {}
+
+// PreferHugePages is advice that only Linux takes.
+func PreferHugePages([]byte) {}
