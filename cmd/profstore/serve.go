@@ -15,6 +15,7 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/server"
 	"github.com/profstore/profstore/internal/term"
@@ -82,7 +83,7 @@ commands can use the store meanwhile.`,
 			return errors.Join(err, s.Close())
 		}
 		if a.json {
-			_ = jsonEncoder(os.Stdout).Encode(servingJSON{s.URL()}) // on one line, for a script that waits for it
+			_ = report.JSONEncoder(os.Stdout).Encode(servingJSON{s.URL()}) // on one line, for a script that waits for it
 		} else {
 			say("Serving %s at %s", st.Dir(), s.URL())
 		}
