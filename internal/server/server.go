@@ -140,7 +140,9 @@ func (s *Server) Serve(ctx context.Context, st *store.Store) error {
 		s.log.Warn("cutting off the requests that have not finished")
 		_ = server.Close() // the listener is closed already
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return errors.Join(err, uploads.Close())
+	}
 	return uploads.Close()
 }
 

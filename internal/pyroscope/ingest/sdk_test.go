@@ -24,7 +24,7 @@ import (
 // A wiretap stands before the service, and reads what an SDK sends with pprof's own library.
 type wiretap struct {
 	*fixture
-	*httptest.Server
+	server *httptest.Server
 
 	mu   sync.Mutex
 	sent map[store.Kind][]*profile.Profile
@@ -32,8 +32,8 @@ type wiretap struct {
 
 func newWiretap(t *testing.T) *wiretap {
 	w := &wiretap{fixture: newFixture(t), sent: map[store.Kind][]*profile.Profile{}}
-	w.Server = httptest.NewServer(w)
-	t.Cleanup(w.Server.Close)
+	w.server = httptest.NewServer(w)
+	t.Cleanup(w.server.Close)
 	return w
 }
 
@@ -98,7 +98,7 @@ func (w *wiretap) workUntilSeen(work func(), kinds ...store.Kind) {
 
 // compare wants one session, in which each rate adds up to what was sent, and each level is as it was sent.
 func (w *wiretap) compare(name string) {
-	w.Server.Close()
+	w.server.Close()
 	all := w.sessions(store.Query{})
 	if len(all) != 1 || all[0].Name != name || all[0].Labels["env"] != "test" || all[0].End.After(time.Now()) {
 		w.Errorf("the sessions are %+v", all)
@@ -171,7 +171,7 @@ func TestTheRealGoSDK(t *testing.T) {
 	defer runtime.SetBlockProfileRate(0)
 	defer runtime.SetMutexProfileFraction(runtime.SetMutexProfileFraction(1))
 	profiler, err := sdk.Start(sdk.Config{
-		ApplicationName: "go.app", ServerAddress: w.URL, Tags: map[string]string{"env": "test"}, UploadRate: 200 * time.Millisecond,
+		ApplicationName: "go.app", ServerAddress: w.server.URL, Tags: map[string]string{"env": "test"}, UploadRate: 200 * time.Millisecond,
 		ProfileTypes: []sdk.ProfileType{
 			sdk.ProfileCPU, sdk.ProfileAllocObjects, sdk.ProfileAllocSpace, sdk.ProfileInuseObjects, sdk.ProfileInuseSpace,
 			sdk.ProfileGoroutines, sdk.ProfileMutexCount, sdk.ProfileMutexDuration, sdk.ProfileBlockCount, sdk.ProfileBlockDuration,
@@ -189,7 +189,7 @@ func TestTheRealGoSDK(t *testing.T) {
 // node-with-pyroscope is a Node that can require @pyroscope/nodejs. .ci/run makes one.
 func TestTheRealNodeSDK(t *testing.T) {
 	node, w := testenv.Program(t, "node-with-pyroscope"), newWiretap(t)
-	cmd := exec.CommandContext(t.Context(), node, "testdata/client.js", w.URL)
+	cmd := exec.CommandContext(t.Context(), node, "testdata/client.js", w.server.URL)
 	cmd.Stderr = t.Output()
 	stdin, err := cmd.StdinPipe()
 	check(t, err)
