@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -30,7 +31,14 @@ func (st *Store) Records(ctx context.Context, q Query) iter.Seq2[Record, error] 
 			return err
 		}
 		more := true
-		for _, c := range sel.chunksWith(func(*index.Session) bool { return true }) {
+		chunks := sel.chunksWith(func(*index.Session) bool { return true })
+		for _, c := range sel.chunks {
+			if c.Tag&reportTag != 0 { // the index does not say whose report it is
+				chunks = append(chunks, c)
+			}
+		}
+		slices.SortFunc(chunks, func(a, b *chunkEntry) int { return cmp.Compare(a.Number, b.Number) })
+		for _, c := range chunks {
 			err := sel.scan(ctx, c, func(index.Span) bool { return more }, func(r *record) {
 				entry := *r
 				out := Record{Index: r.index, Kind: r.kind.String(), Entry: append([]byte{byte(r.kind)}, entry.Rest()...)}
