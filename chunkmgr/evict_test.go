@@ -18,10 +18,7 @@ func TestConcurrentWritersStayWithinTheBudget(t *testing.T) {
 	for _, budget := range []int64{MinMaxBytes, 4 << 20} {
 		t.Run(size(budget), func(t *testing.T) {
 			m := create(t, Limits{MaxBytes: budget})
-			each := int(10 * budget / writers / blockSize)
-			if testing.Short() {
-				each /= 4
-			}
+			each := testenv.Rounds(10, 3) * int(budget) / writers / blockSize
 			var work sync.WaitGroup
 			peaks := make([]int64, writers)
 			for i := range writers {

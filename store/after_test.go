@@ -9,6 +9,7 @@ import (
 )
 
 func TestReadingOnWhileAWriterRotatesMissesNothing(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 64<<20)
 	s := start(t, st, named("api"))
 	const total = 60_000
@@ -37,6 +38,7 @@ func TestReadingOnWhileAWriterRotatesMissesNothing(t *testing.T) {
 }
 
 func TestAfterLeavesOutEarlierProfilesAndKeepsGrowthRight(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	id, receipts := record(t, st, named("api"), allocatedAt(1, 10), allocatedAt(2, 30), allocatedAt(3, 70))
 	q := store.Query{Sessions: []store.SessionID{id}, After: receipts[1].Index}
@@ -47,6 +49,7 @@ func TestAfterLeavesOutEarlierProfilesAndKeepsGrowthRight(t *testing.T) {
 }
 
 func TestEvictedCountsExactlyWhatIsGone(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 256<<10)
 	s := start(t, st, named("api"))
 	const rounds = 10_000

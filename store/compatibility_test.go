@@ -27,6 +27,7 @@ func copyOfV1(t *testing.T) string {
 }
 
 func TestVersion1HasEveryKindOfRecord(t *testing.T) {
+	t.Parallel()
 	kinds := map[string]bool{}
 	for _, r := range collect(t, reader(t, copyOfV1(t)).Records(t.Context(), store.Query{})) {
 		kinds[r.Kind] = true
@@ -39,6 +40,7 @@ func TestVersion1HasEveryKindOfRecord(t *testing.T) {
 }
 
 func TestVersion1GivesItsAnswersWithAndWithoutItsIndex(t *testing.T) {
+	t.Parallel()
 	dir := copyOfV1(t)
 	wantAnswersOfV1(t, reader(t, dir))
 	check(t, os.Remove(filepath.Join(dir, "index.db")))
@@ -50,6 +52,7 @@ func TestVersion1GivesItsAnswersWithAndWithoutItsIndex(t *testing.T) {
 }
 
 func TestVersion1TakesNewRecords(t *testing.T) {
+	t.Parallel()
 	st := open(t, copyOfV1(t), nil)
 	id, receipts := record(t, st, imported("batch"), allocatedAt(70, 1800))
 	if id != lastSessionOfV1+1 || receipts[0].Continues != 2 {

@@ -28,6 +28,7 @@ func crashFiles(dir string) int {
 }
 
 func TestCrashReportIsReadBeforeAndAfterFoldingAndOutlastsEviction(t *testing.T) {
+	t.Parallel()
 	dir, id := crashedCopy(t, "panic: boom\n")
 	wantReport := func(st *store.Store) {
 		t.Helper()
@@ -52,6 +53,7 @@ func TestCrashReportIsReadBeforeAndAfterFoldingAndOutlastsEviction(t *testing.T)
 }
 
 func TestOnlyLiveSessionsKeepACrashFile(t *testing.T) {
+	t.Parallel()
 	dir, id := crashedCopy(t, "")
 	st := open(t, dir, nil)
 	if report, err := st.CrashReport(t.Context(), id); err != nil || report != (store.CrashReport{}) || crashFiles(dir) != 0 {

@@ -11,6 +11,7 @@ import (
 )
 
 func TestEmptyIndexFileIsRebuilt(t *testing.T) {
+	t.Parallel()
 	dir := spreadStore(t)
 	check(t, os.Truncate(filepath.Join(dir, "index.db"), 0))
 	check(t, open(t, dir, nil).Close())
@@ -20,6 +21,7 @@ func TestEmptyIndexFileIsRebuilt(t *testing.T) {
 }
 
 func TestSmallestBudgetTakesManyNamesAtOnce(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, smallestBudget)
 	var sessions []*store.Session
 	for i := range 2 * store.MaxLanes {
@@ -31,18 +33,21 @@ func TestSmallestBudgetTakesManyNamesAtOnce(t *testing.T) {
 }
 
 func TestLowestValueDoesNotWrapATotal(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	record(t, st, named("lowest"), profileOf(store.CPU, cpuTime, 0, stacks{"a": math.MinInt64, "b": -1}))
 	wantError(t, errorOf(st.CallTree(t.Context(), store.Query{Name: "lowest"})), store.ErrOverflow)
 }
 
 func TestFolderCalledMetaIsForeign(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	check(t, os.Mkdir(filepath.Join(dir, "meta"), 0o700))
 	wantError(t, errorOf(store.Open(dir, nil)), store.ErrForeign)
 }
 
 func TestLastSessionIsTheNewestWhoseSamplesMatch(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	for _, tenant := range []string{"acme", "bolt"} {
 		p := cpuAt(0, 1)

@@ -275,11 +275,3 @@ func filesIn(t testing.TB, dir string) map[string]string {
 func noise(r *rand.Rand) string { return fmt.Sprintf("%016x%016x", r.Uint64(), r.Uint64()) }
 
 func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0)) }
-
-// rounds returns how often to repeat something slow.
-func rounds(full, short int) int {
-	if testing.Short() {
-		return short
-	}
-	return full
-}

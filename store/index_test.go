@@ -33,6 +33,7 @@ func readsFor(t *testing.T, dir string, q store.Query, want int64) uint64 {
 }
 
 func TestIndexLetsQueriesSkipChunks(t *testing.T) {
+	t.Parallel()
 	dir := spreadStore(t)
 	for _, q := range []store.Query{window(30, 31), {Sessions: []store.SessionID{4}}, {Name: noise(seeded(3))}} {
 		if reads := readsFor(t, dir, q, 1<<3); reads > 2 {
@@ -51,6 +52,7 @@ func TestIndexLetsQueriesSkipChunks(t *testing.T) {
 }
 
 func TestDamagedIndexChangesNoAnswerAndIsRebuilt(t *testing.T) {
+	t.Parallel()
 	dir, page := spreadStore(t), os.Getpagesize()
 	path, want := filepath.Join(dir, "index.db"), sessionsOf(t, reader(t, dir))
 	sound, err := os.ReadFile(path)
@@ -80,6 +82,7 @@ func TestDamagedIndexChangesNoAnswerAndIsRebuilt(t *testing.T) {
 }
 
 func TestDamagedChunkGivesAPartialAnswerThatNamesIt(t *testing.T) {
+	t.Parallel()
 	dir := spreadStore(t)
 	chunks, err := filepath.Glob(filepath.Join(dir, "chunks", "*"))
 	check(t, err)

@@ -9,6 +9,7 @@ import (
 )
 
 func TestEachStatedLimitIsTakenAndOneMoreIsRefusedByName(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	s := start(t, st, named("api"))
 	session := func(opts store.SessionOptions) error { return errorOf(st.StartSession(opts)) }

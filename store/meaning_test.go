@@ -10,6 +10,7 @@ import (
 )
 
 func TestWindowHoldsItsStartAndNotItsEnd(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	straddling := cpuAt(5, 5)
 	straddling.Duration = 10 * time.Second
@@ -23,6 +24,7 @@ func TestWindowHoldsItsStartAndNotItsEnd(t *testing.T) {
 }
 
 func TestClockThatStepsBackHidesNothing(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	_, receipts := record(t, st, named("api"), cpuAt(100, 1), cpuAt(50, 2), cpuAt(101, 4))
 	wantTotal(t, st, window(40, 60), 2)
@@ -34,18 +36,21 @@ func TestClockThatStepsBackHidesNothing(t *testing.T) {
 }
 
 func TestProfilesWithOneTimestampAreNotDuplicates(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	record(t, st, named("api"), cpuAt(1, 3), cpuAt(1, 4), cpuAt(1, 4))
 	wantTotal(t, st, store.Query{}, 11)
 }
 
 func TestEmptyStackCountsInTheTotal(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	record(t, st, named("api"), profileOf(store.CPU, cpuTime, 0, stacks{"": 3, "main": 4}))
 	wantAnswer(t, st, store.Query{}, stacks{"": 3, "main": 4})
 }
 
 func TestCPUComesBeforeOtherKindsAndDataNamesItsDefaultType(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	heap := &store.Profile{
 		Kind: store.Heap, Types: []store.ValueType{allocated, inUse}, DefaultType: allocated.Name,
@@ -58,6 +63,7 @@ func TestCPUComesBeforeOtherKindsAndDataNamesItsDefaultType(t *testing.T) {
 }
 
 func TestUnitsConvertOrAreRefused(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	in := func(unit string, v int64) *store.Profile {
 		return profileOf(store.CPU, store.ValueType{Name: "cpu", Unit: unit}, 0, stacks{"main": v})
@@ -72,6 +78,7 @@ func TestUnitsConvertOrAreRefused(t *testing.T) {
 }
 
 func TestMutexAndBlockAreNeverAdded(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	delay := store.ValueType{Name: "delay", Unit: "nanoseconds", Mode: store.Cumulative}
 	record(t, st, named("api"), profileOf(store.Mutex, delay, 0, stacks{"main": 1}), profileOf(store.Block, delay, 1, stacks{"main": 5}))
@@ -82,6 +89,7 @@ func TestMutexAndBlockAreNeverAdded(t *testing.T) {
 }
 
 func TestCumulativeValuesGiveTheirGrowthAcrossARestart(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	_, receipts := record(t, st, named("api"), allocatedAt(0, 100), allocatedAt(1, 150), allocatedAt(2, 20))
 	for i, want := range []int64{100, 50, 20} {
@@ -93,6 +101,7 @@ func TestCumulativeValuesGiveTheirGrowthAcrossARestart(t *testing.T) {
 }
 
 func TestOneStackFallingIsARestartEvenIfTheTotalRose(t *testing.T) {
+	t.Parallel()
 	for name, after := range map[string]stacks{"fell": {"a": 9, "b": 500}, "vanished": {"b": 500}} {
 		t.Run(name, func(t *testing.T) {
 			st := newStore(t, 0)
@@ -103,6 +112,7 @@ func TestOneStackFallingIsARestartEvenIfTheTotalRose(t *testing.T) {
 }
 
 func TestBaselineAddsNothing(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	first := allocatedAt(0, 100)
 	first.Baseline = true
@@ -111,6 +121,7 @@ func TestBaselineAddsNothing(t *testing.T) {
 }
 
 func TestImportContinuesOnlyALaterUnfallenImportOfItsOwn(t *testing.T) {
+	t.Parallel()
 	labelled := imported("api")
 	labelled.Labels = map[string]string{"host": "b"}
 	for name, c := range map[string]struct {
@@ -143,6 +154,7 @@ func TestImportContinuesOnlyALaterUnfallenImportOfItsOwn(t *testing.T) {
 }
 
 func TestSnapshotsOfConcurrentSessionsAddUpAtAnyStep(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	for range 3 {
 		record(t, st, imported("api"), inUseAt(0, 1<<30), inUseAt(5, 1<<30))
@@ -153,6 +165,7 @@ func TestSnapshotsOfConcurrentSessionsAddUpAtAnyStep(t *testing.T) {
 }
 
 func TestSnapshotsOfSuccessiveSessionsAverage(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	record(t, st, imported("api"), inUseAt(0, 100))
 	record(t, st, imported("api"), inUseAt(1000, 300)) // the gap is not covered
@@ -160,12 +173,14 @@ func TestSnapshotsOfSuccessiveSessionsAverage(t *testing.T) {
 }
 
 func TestSnapshotWeighsAsLongAsItHolds(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	record(t, st, imported("api"), inUseAt(0, 100), inUseAt(9, 1100))
 	wantTotal(t, st, store.Query{}, (9*100+1100)/10)
 }
 
 func TestSnapshotsWithinOneSecondAreNotAdded(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	soon := inUseAt(0, 100)
 	soon.Time = soon.Time.Add(time.Millisecond)
@@ -174,12 +189,14 @@ func TestSnapshotsWithinOneSecondAreNotAdded(t *testing.T) {
 }
 
 func TestLargeSnapshotHeldForAYearDoesNotOverflow(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	record(t, st, imported("api"), inUseAt(0, 1<<50), inUseAt(365*86400, 1<<50))
 	wantTotal(t, st, store.Query{}, 1<<50)
 }
 
 func TestSumsPass32BitsAndNeverWrapAt64(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	record(t, st, named("fits"), cpuAt(0, 1<<31), cpuAt(1, 1<<31))
 	wantTotal(t, st, store.Query{}, 1<<32)
@@ -197,6 +214,7 @@ func TestSumsPass32BitsAndNeverWrapAt64(t *testing.T) {
 }
 
 func TestEveryFieldOfAProfileComesBack(t *testing.T) {
+	t.Parallel()
 	binary := &store.Mapping{File: "/bin/api", BuildID: "abc", Start: 0x1000, Limit: 0x9000, Offset: 0x20, HasFunctions: true, HasInlineFrames: true}
 	inlined := &store.Frame{Mapping: binary, Address: 0x1234, Folded: true, Category: "JS", Lines: []store.Line{
 		{Function: "inner\xff", SystemName: "_Zinner", File: "a.cc", StartLine: 1, Line: 2, Column: 3},
@@ -223,6 +241,7 @@ func TestEveryFieldOfAProfileComesBack(t *testing.T) {
 }
 
 func TestLabelsSelectSessionsAndSamples(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	p := profileOf(store.CPU, cpuTime, 0, stacks{"a": 1, "b": 2, "c": 4})
 	p.Samples[0].Labels = []store.Label{{Key: "tenant", Value: "acme"}}

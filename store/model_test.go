@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
 )
 
@@ -149,7 +150,8 @@ func compareWithModel(t *testing.T, st *store.Store, r *rand.Rand, runs [][]mode
 }
 
 func TestAnswersAgreeWithAModelWhateverTheChunkSize(t *testing.T) {
-	for seed := range rounds(10, 2) {
+	t.Parallel()
+	for seed := range testenv.Rounds(10, 2) {
 		for _, budget := range []int64{smallBudget, 4 << 20, 1 << 30} {
 			t.Run(fmt.Sprintf("seed %d, budget %d", seed, budget), func(t *testing.T) {
 				r := seeded(seed)
@@ -172,8 +174,9 @@ func TestAnswersAgreeWithAModelWhateverTheChunkSize(t *testing.T) {
 }
 
 func TestEvictionNeverChangesTheAnswerForAWindowThatSurvives(t *testing.T) {
+	t.Parallel()
 	st, r := newStore(t, smallestBudget), seeded(1)
-	run := randomRun(r, rounds(600, 200))
+	run := randomRun(r, testenv.Rounds(600, 200))
 	s := start(t, st, named("api"))
 	for n, p := range run {
 		write(t, s, p.profile())

@@ -112,7 +112,7 @@ func TestMain(m *testing.M) {
 
 func runChild(t *testing.T, role, dir, name string) (output string, err error) {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], dir, name)
-	cmd.Env = append(os.Environ(), roleVariable+"="+role, fmt.Sprint(lapsVariable, "=", rounds(10, 1)), "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(os.Environ(), roleVariable+"="+role, fmt.Sprint(lapsVariable, "=", testenv.Rounds(10, 1)), "GORACE=atexit_sleep_ms=0")
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }
@@ -125,6 +125,7 @@ func crash(t *testing.T, dir string) {
 }
 
 func TestDeathOfARelayIsNoCrashOfWhatItRecorded(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	if output, err := runChild(t, "relay", st.Dir(), "server"); err == nil || output != "" {
 		t.Fatalf("the child was not killed: %v: %s", err, output)
@@ -200,10 +201,11 @@ func checkFullyNamed(t *testing.T, st *store.Store) {
 }
 
 func TestCrashLoopTakesLittleRoomAndEvictsNothing(t *testing.T) {
+	t.Parallel()
 	for _, budget := range []int64{0, 16 << 20} {
 		st := newStore(t, budget)
 		record(t, st, named("history"), cpuAt(0, 42))
-		runs := rounds(200, 10)
+		runs := testenv.Rounds(200, 10)
 		for range runs {
 			crash(t, st.Dir())
 		}
@@ -220,6 +222,7 @@ func TestCrashLoopTakesLittleRoomAndEvictsNothing(t *testing.T) {
 }
 
 func TestLatestCrashIsEvictedLast(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, smallestBudget)
 	crash(t, st.Dir())
 	crash(t, st.Dir())
@@ -228,6 +231,7 @@ func TestLatestCrashIsEvictedLast(t *testing.T) {
 }
 
 func TestReaderNeverWritesEvenAfterACrash(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	record(t, st, named("api"), cpuAt(0, 1))
 	check(t, st.Close())

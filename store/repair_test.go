@@ -43,6 +43,7 @@ func garble(t *testing.T, dir string, i store.BlockIndex) {
 }
 
 func TestLostMetaFileIsSalvagedAndNoIDComesAgain(t *testing.T) {
+	t.Parallel()
 	for name, lose := range map[string]func(path string) error{
 		"missing":       os.Remove,
 		"empty":         func(path string) error { return os.Truncate(path, 0) },
@@ -86,6 +87,7 @@ func TestLostMetaFileIsSalvagedAndNoIDComesAgain(t *testing.T) {
 }
 
 func TestWriterGoesOnWhenItsMetaFileIsDeleted(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, smallBudget)
 	s := start(t, st, named("api"))
 	fill(t, s, 1<<10)
@@ -99,6 +101,7 @@ func TestWriterGoesOnWhenItsMetaFileIsDeleted(t *testing.T) {
 }
 
 func TestChunkDeletedUnderItsWriterFailsTheSyncAndCanBeGivenUp(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows does not delete a file that is open")
 	}
@@ -121,6 +124,7 @@ func TestChunkDeletedUnderItsWriterFailsTheSyncAndCanBeGivenUp(t *testing.T) {
 }
 
 func TestOnlyChunksWithNothingLeftAreGivenUp(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	_, cut := recordRaw(t, st, "cut", 1<<10)
 	_, header := recordRaw(t, st, "header", 1<<10)
@@ -139,6 +143,7 @@ func TestOnlyChunksWithNothingLeftAreGivenUp(t *testing.T) {
 }
 
 func TestOnlyOneOfRacingImportsReopensASession(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	id, _ := record(t, st, imported("api"), cpuAt(0, 1))
 	for range 5 {
@@ -162,6 +167,7 @@ func TestOnlyOneOfRacingImportsReopensASession(t *testing.T) {
 }
 
 func TestVerifyNamesALostDefinitionAndWhatUsedIt(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	record(t, st, named("bystander"), cpuAt(0, 100))
 	id, receipts := record(t, st, named("api"), cpuAt(0, 1), profileOf(store.CPU, cpuTime, 1, stacks{"f": 2}), profileOf(store.CPU, cpuTime, 2, stacks{"g": 4}))
@@ -192,6 +198,7 @@ func TestVerifyNamesALostDefinitionAndWhatUsedIt(t *testing.T) {
 }
 
 func TestReindexMendsAFalseEntryAndAnOutdatedMetaFile(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	dir, metaPath := st.Dir(), filepath.Join(st.Dir(), "meta")
 	outdated, err := os.ReadFile(metaPath)
@@ -219,6 +226,7 @@ func TestReindexMendsAFalseEntryAndAnOutdatedMetaFile(t *testing.T) {
 }
 
 func TestBackupKeepsCrashesPinsTombstonesAndDamage(t *testing.T) {
+	t.Parallel()
 	ctx, st := t.Context(), newStore(t, smallBudget)
 	pinned, receipts := record(t, st, named("api"), cpuAt(0, 1))
 	pruned, _ := record(t, st, named("api"), cpuAt(0, 2))

@@ -11,6 +11,7 @@ import (
 )
 
 func TestPinnedSessionOutlastsTheRing(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, smallestBudget)
 	pinned, _ := record(t, st, named("incident"), cpuAt(0, 42))
 	_, block := recordRaw(t, st, "other", 1<<10)
@@ -29,6 +30,7 @@ func TestPinnedSessionOutlastsTheRing(t *testing.T) {
 }
 
 func TestStoreFullOfPinsRefusesWritesAndCountsThem(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, smallestBudget)
 	s := start(t, st, named("api"))
 	check(t, st.Pin(t.Context(), s.ID()))
@@ -49,6 +51,7 @@ func TestStoreFullOfPinsRefusesWritesAndCountsThem(t *testing.T) {
 }
 
 func TestImportNeverEvictsItself(t *testing.T) {
+	t.Parallel()
 	st, r := newStore(t, smallestBudget), seeded(1)
 	s := start(t, st, imported("api"))
 	for stored := range 1000 {
@@ -66,6 +69,7 @@ func TestImportNeverEvictsItself(t *testing.T) {
 }
 
 func TestImportIsNotEvictedByANeighbour(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, smallestBudget)
 	s := start(t, st, imported("api"))
 	first := fill(t, s, 48<<10)
@@ -74,6 +78,7 @@ func TestImportIsNotEvictedByANeighbour(t *testing.T) {
 }
 
 func TestPrunedSessionIsHiddenAtOnceAndItsBytesGoWithItsChunk(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	first, block := recordRaw(t, st, "api", 1<<10)
 	second, _ := record(t, st, named("api"), cpuAt(0, 2))
@@ -98,6 +103,7 @@ func TestPrunedSessionIsHiddenAtOnceAndItsBytesGoWithItsChunk(t *testing.T) {
 }
 
 func TestPruneBySizeTakesTheOldestAndKeepsTheBudget(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 4<<20)
 	recordRaw(t, st, "old", 1<<20)
 	newest, _ := recordRaw(t, st, "new", 256<<10)
@@ -112,6 +118,7 @@ func TestPruneBySizeTakesTheOldestAndKeepsTheBudget(t *testing.T) {
 }
 
 func TestAgeCountsFromTheWriteAndNotFromTheData(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	id, _ := record(t, st, imported("api"), cpuAt(0, 1))
 	check(t, errorOf(st.Prune(store.Limits{MaxAge: time.Hour})))
@@ -122,6 +129,7 @@ func TestAgeCountsFromTheWriteAndNotFromTheData(t *testing.T) {
 }
 
 func TestMaxAgeExpiresTheRecordsOfAnIdleLiveSession(t *testing.T) {
+	t.Parallel()
 	st := open(t, t.TempDir(), &store.Options{MaxAge: 100 * time.Millisecond, SyncInterval: 10 * time.Millisecond})
 	s := start(t, st, named("api"))
 	block := fill(t, s, 1<<10)
@@ -133,6 +141,7 @@ func TestMaxAgeExpiresTheRecordsOfAnIdleLiveSession(t *testing.T) {
 }
 
 func TestOpeningWithDefaultsKeepsTheStoredLimits(t *testing.T) {
+	t.Parallel()
 	for _, want := range []store.Limits{{MaxBytes: 8 << 30, MaxAge: time.Hour}, {MaxBytes: smallestBudget}} {
 		st := open(t, t.TempDir(), &store.Options{MaxBytes: want.MaxBytes, MaxAge: want.MaxAge})
 		if got := statsOf(t, open(t, st.Dir(), nil)).Limits; got != want {
@@ -142,6 +151,7 @@ func TestOpeningWithDefaultsKeepsTheStoredLimits(t *testing.T) {
 }
 
 func TestLoweringTheBudgetEvictsAtOnce(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	recordRaw(t, st, "api", 2<<20)
 	check(t, errorOf(st.SetLimits(store.Limits{MaxBytes: smallestBudget})))
@@ -151,6 +161,7 @@ func TestLoweringTheBudgetEvictsAtOnce(t *testing.T) {
 }
 
 func TestIDsAreNotReusedAfterLosingEverything(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	id, block := recordRaw(t, st, "api", 1<<10)
 	check(t, errorOf(st.Prune(store.Limits{MaxBytes: 1})))

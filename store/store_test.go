@@ -14,11 +14,13 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/internal/wire"
 	"github.com/profstore/profstore/store"
 )
 
 func TestRawBlocksOfAnySizeSurviveReopening(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	s := start(t, st, named("api"))
 	want := map[store.BlockIndex]string{}
@@ -58,6 +60,7 @@ func TestAppendAllocatesNothing(t *testing.T) {
 }
 
 func TestReaderSeesASessionLiveAndThenClosed(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	other := reader(t, st.Dir())
 	s := start(t, st, named("api"))
@@ -70,6 +73,7 @@ func TestReaderSeesASessionLiveAndThenClosed(t *testing.T) {
 }
 
 func TestReopenedImportGoesOnWhereItEnded(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	id, before := record(t, st, imported("api"), allocatedAt(0, 100))
 	recording, _ := record(t, st, named("api"), cpuAt(0, 1))
@@ -91,6 +95,7 @@ func TestReopenedImportGoesOnWhereItEnded(t *testing.T) {
 }
 
 func TestManyNamesShareAFewChunks(t *testing.T) {
+	t.Parallel()
 	for _, budget := range []int64{0, smallBudget} {
 		st := newStore(t, budget)
 		var sessions []*store.Session
@@ -110,7 +115,8 @@ func TestManyNamesShareAFewChunks(t *testing.T) {
 }
 
 func TestCloseRacingWithWritersLosesNothingAcknowledged(t *testing.T) {
-	for round := range rounds(8, 3) {
+	t.Parallel()
+	for round := range testenv.Rounds(8, 3) {
 		st := newStore(t, 64<<20)
 		shared := start(t, st, named("shared"))
 		var blocks, profiles atomic.Int64
@@ -164,6 +170,7 @@ func TestCloseRacingWithWritersLosesNothingAcknowledged(t *testing.T) {
 }
 
 func TestOpenLeavesOtherFilesAlone(t *testing.T) {
+	t.Parallel()
 	for name, want := range map[string]error{
 		"notes.txt": nil, "meta.txt": nil,
 		"meta": store.ErrForeign, "index.db": store.ErrForeign,
@@ -189,6 +196,7 @@ func TestOpenLeavesOtherFilesAlone(t *testing.T) {
 }
 
 func TestErrorsMatchTheirSentinels(t *testing.T) {
+	t.Parallel()
 	ctx, st := t.Context(), newStore(t, smallestBudget)
 	s, ended, readOnly := start(t, st, named("api")), start(t, st, named("api")), reader(t, st.Dir())
 	block, profile := fill(t, s, 1<<10), write(t, s, cpuAt(0, 1)).Index
@@ -244,6 +252,7 @@ func TestErrorsMatchTheirSentinels(t *testing.T) {
 }
 
 func TestNewerFormatIsRefusedByName(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(newStore(t, 0).Dir(), meta.Name)
 	data, err := os.ReadFile(path)
 	check(t, err)

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -77,6 +78,7 @@ func wantTimeline(t *testing.T, st *store.Store, q store.Query, want *store.Time
 }
 
 func TestEventsComeBackAsTheyWereWritten(t *testing.T) {
+	t.Parallel()
 	st, want := newStore(t, 0), everyEvent()
 	live := start(t, st, named("api"))
 	for _, v := range want.Samples {
@@ -102,6 +104,7 @@ func TestEventsComeBackAsTheyWereWritten(t *testing.T) {
 }
 
 func TestAppendSessionCopiesEveryRecord(t *testing.T) {
+	t.Parallel()
 	from, to := newStore(t, 0), newStore(t, 0)
 	source := start(t, from, named("api"))
 	write(t, source, allocatedAt(1, 100))
@@ -121,6 +124,7 @@ func TestAppendSessionCopiesEveryRecord(t *testing.T) {
 }
 
 func TestSamplesAddUpByThreadLabelAndMillisecond(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	s := start(t, st, named("api"))
 	check(t, s.WriteTimeline(everyEvent()))
@@ -146,6 +150,7 @@ func TestSamplesAddUpByThreadLabelAndMillisecond(t *testing.T) {
 }
 
 func TestAnIntervalIsInEveryWindowThatItTouches(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	check(t, start(t, st, imported("api")).WriteTimeline(everyEvent()))
 	got := timelineOf(t, st, store.Query{Since: millis(8), Until: millis(9)})
@@ -155,6 +160,7 @@ func TestAnIntervalIsInEveryWindowThatItTouches(t *testing.T) {
 }
 
 func TestSpanPairsItsHalves(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	span := start(t, st, named("api")).Begin(queryType, "select", markers.String("table", "users"))
 	check(t, span.End(markers.Int("rows", 2)))
@@ -166,6 +172,7 @@ func TestSpanPairsItsHalves(t *testing.T) {
 }
 
 func TestRepeatedSampleSurvivesAChangeOfChunk(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, smallBudget)
 	s := start(t, st, named("api"))
 	wantError(t, s.RepeatSample(worker, millis(0)), store.ErrNoSample)
@@ -177,6 +184,7 @@ func TestRepeatedSampleSurvivesAChangeOfChunk(t *testing.T) {
 }
 
 func TestLevelsAndOpenPausesOutliveTheirChunk(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, smallBudget)
 	s := start(t, st, named("api"))
 	check(t, errors.Join(s.WriteCounter(store.CounterValue{Counter: heapBytes, Time: at(1), Value: 5}), s.Pause("busy"), s.Pause("busy")))
@@ -194,6 +202,7 @@ func TestLevelsAndOpenPausesOutliveTheirChunk(t *testing.T) {
 }
 
 func TestTwoVersionsOfATypeAndHundredsOfTypesLiveSideBySide(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	s := start(t, st, named("api"))
 	for i := range 300 {
@@ -223,6 +232,7 @@ func longSession(t *testing.T) *store.Store {
 }
 
 func TestRareTypeAndShortWindowReadOnlyTheirChunks(t *testing.T) {
+	t.Parallel()
 	dir := longSession(t).Dir()
 	if chunks := statsOf(t, reader(t, dir)).Chunks; chunks < 5 {
 		t.Fatalf("only %d chunks", chunks)
@@ -247,6 +257,7 @@ func TestRareTypeAndShortWindowReadOnlyTheirChunks(t *testing.T) {
 }
 
 func TestDiscardBeforeKeepsEverythingFromThenOn(t *testing.T) {
+	t.Parallel()
 	st := open(t, longSession(t).Dir(), nil)
 	freed, err := st.DiscardBefore(t.Context(), at(150))
 	check(t, err)
@@ -284,6 +295,7 @@ func TestWritingAnEventAllocatesNothing(t *testing.T) {
 }
 
 func TestInvalidEventsAreRefusedAndLeaveTheChunkSound(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 0)
 	s := start(t, st, named("api"))
 	for _, err := range []error{
@@ -302,6 +314,7 @@ func TestInvalidEventsAreRefusedAndLeaveTheChunkSound(t *testing.T) {
 }
 
 func TestTimelineTornByPowerLossIsInvisible(t *testing.T) {
+	t.Parallel()
 	st, r := open(t, t.TempDir(), &store.Options{SyncInterval: time.Hour}), seeded(1)
 	s := start(t, st, imported("api"))
 	check(t, errors.Join(s.Mark(nil, "synced"), s.Sync()))
@@ -332,6 +345,7 @@ func TestTimelineTornByPowerLossIsInvisible(t *testing.T) {
 }
 
 func TestFollowerSeesEachMarkerOnceAcrossChunksAndRestarts(t *testing.T) {
+	t.Parallel()
 	dir := newStore(t, 8<<20).Dir()
 	const runs, each = 3, 4000
 	var writers sync.WaitGroup
@@ -370,9 +384,10 @@ func TestFollowerSeesEachMarkerOnceAcrossChunksAndRestarts(t *testing.T) {
 }
 
 func TestEventsAndProfilesFromManyGoroutinesAllArrive(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, 8<<20)
 	s := start(t, st, named("api"))
-	n := rounds(3000, 600)
+	n := testenv.Rounds(3000, 600)
 	var wg sync.WaitGroup
 	for _, emit := range []func(i int) error{
 		func(i int) error { return s.Mark(queryType, fmt.Sprint("name", i%50), markers.Int("rows", i)) },
@@ -402,6 +417,7 @@ func TestEventsAndProfilesFromManyGoroutinesAllArrive(t *testing.T) {
 }
 
 func TestFollowerSeesNoCarriedLevelTwice(t *testing.T) {
+	t.Parallel()
 	st := newStore(t, smallBudget)
 	s := start(t, st, named("api"))
 	set := func(v float64) { check(t, s.WriteCounter(store.CounterValue{Counter: heapBytes, Value: v})) }

@@ -13,13 +13,24 @@ import (
 	"github.com/profstore/profstore/internal/sys"
 )
 
+const strictVariable = "PROFSTORE_TEST_STRICT"
+
 // Missing ends a test that lacks something, which it names.
 func Missing(tb testing.TB, what string) {
 	tb.Helper()
-	if os.Getenv("PROFSTORE_TEST_STRICT") != "" {
+	if os.Getenv(strictVariable) != "" {
 		tb.Fatalf("needs %s", what)
 	}
 	tb.Skipf("needs %s", what)
+}
+
+// Rounds returns how often a test repeats itself: in full under CI, and otherwise, or with
+// -short, just enough to be quick.
+func Rounds(full, quick int) int {
+	if os.Getenv(strictVariable) == "" || testing.Short() {
+		return quick
+	}
+	return full
 }
 
 // Root returns the folder of the module.
