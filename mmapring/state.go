@@ -90,7 +90,7 @@ func (r *Ring) extentBefore(i BlockIndex) (chunkmgr.Extent, error) {
 	}
 	defer chunk.Close()
 	extent := chunk.Floor
-	for block := range Scan(chunk, extent.End, chunk.Published.End) { //nolint:errcheck // damage is cleared like a block
+	for block := range Scan(chunk, extent.End, chunk.Published.End) { // damage is cleared like a block
 		if block.Index >= i {
 			break
 		}

@@ -42,7 +42,8 @@ func (cat *catalog) scanAhead(ctx context.Context, c *chunkEntry, last BlockInde
 	profiles := make(chan *pendingProfile, 32)
 	ahead := &lookahead{profiles: profiles, stop: func() {
 		cancel()
-		for range profiles { // draining lets the scan run to its next check
+		for open := true; open; { // draining lets the scan run to its next check
+			_, open = <-profiles
 		}
 	}}
 	go func() {
