@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"time"
+
+	"github.com/profstore/profstore/internal/sys"
 )
 
 // How long each run works before it is stopped.
@@ -30,7 +32,7 @@ func Run(ctx context.Context, child []string, dir string, say func(format string
 		return err
 	}
 	say("Started a service (pid %d) whose one line of profstore is recorder.Start.", first.Process.Pid)
-	err = errors.Join(sleep(ctx, timeBeforeKill), first.Process.Kill())
+	err = errors.Join(sys.Sleep(ctx, timeBeforeKill), first.Process.Kill())
 	if _ = first.Wait(); err != nil { // Wait only reports the kill
 		return err
 	}
@@ -41,7 +43,7 @@ func Run(ctx context.Context, child []string, dir string, say func(format string
 		return err
 	}
 	say("Started it again (pid %d) on the same store, and let it finish.", second.Process.Pid)
-	return errors.Join(sleep(ctx, timeAfterRestart), stop.Close(), second.Wait())
+	return errors.Join(sys.Sleep(ctx, timeAfterRestart), stop.Close(), second.Wait())
 }
 
 // start returns once the workload is recording. Closing stop ends it.
@@ -64,10 +66,3 @@ func start(ctx context.Context, child []string, dir, version string) (cmd *exec.
 	return cmd, stop, nil
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
-}

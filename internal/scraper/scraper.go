@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/store"
 )
 
@@ -82,10 +83,7 @@ func Run(ctx context.Context, st *store.Store, opts Options) (sessions []store.S
 			next = time.Now().Add(retryInterval)
 		}
 		if err == nil {
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Until(next)):
-			}
+			_ = sys.Sleep(ctx, time.Until(next)) // the loop sees the end of ctx
 		}
 	}
 	if s.session == nil {

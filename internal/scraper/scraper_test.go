@@ -33,6 +33,7 @@ func TestEverySpellingOfATarget(t *testing.T) {
 
 // The target has no mappings, as on any system but Linux, so only its values tell a restart.
 func TestAnOutageIsAPauseAndOnlyAFallIsARestart(t *testing.T) {
+	t.Parallel()
 	const down = -1
 	script := []int64{100, 110, down, 130, 20, 25}
 	ctx, stop := context.WithCancel(t.Context())
@@ -103,6 +104,7 @@ func TestEveryRedirectIsAWrongAddressAndTheHostHeaderIsSent(t *testing.T) {
 }
 
 func TestAKindThatKeepsFailingDoesNotStarveTheRest(t *testing.T) {
+	t.Parallel()
 	ctx, stop := context.WithTimeout(t.Context(), 20*time.Second)
 	defer stop()
 	var askedForCPU atomic.Bool

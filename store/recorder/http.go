@@ -31,10 +31,15 @@ var requestType = markers.MustRegister(markers.Schema{
 //
 // It also pauses the recorder for a request to /debug/pprof/profile, which would otherwise fail.
 func Middleware(next http.Handler) http.Handler {
-	mux, _ := next.(*http.ServeMux)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return &middleware{next}
+}
+
+// A middleware is no closure, which profiles would name after the function that it was inlined in.
+type middleware struct{ next http.Handler }
+
+func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		pattern := r.Pattern
-		if mux != nil {
+		if mux, ok := m.next.(*http.ServeMux); ok {
 			_, pattern = mux.Handler(r)
 		}
 		// Going by the pattern, a stranger's request to a server with no such route pauses nothing.
@@ -52,9 +57,8 @@ func Middleware(next http.Handler) http.Handler {
 				span.End(method, path, markers.Bool("panicked", true))
 			}
 		}()
-		next.ServeHTTP(response, r)
+		m.next.ServeHTTP(response, r)
 		returned = true
-	})
 }
 
 // A responseWatcher notes the status and size of a response, and keeps what handlers expect of the

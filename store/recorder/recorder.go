@@ -162,12 +162,3 @@ func (r *Recorder) charge(start time.Time) time.Duration {
 	return took
 }
 
-// wait sleeps for d, and reports whether the recorder is to go on.
-func wait(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

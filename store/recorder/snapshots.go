@@ -6,6 +6,7 @@ import (
 	"runtime/pprof"
 	"time"
 
+	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/store"
 )
 
@@ -48,7 +49,7 @@ func (r *Recorder) recordSnapshots(ctx context.Context, again bool) {
 	watch, relaxed := memoryWatch{peak: residentBytes()}, time.Now()
 	watch.relax(r.memoryLimit())
 	var goroutinesDue time.Time
-	for pause := risingWatch; wait(ctx, pause); {
+	for pause := risingWatch; sys.Sleep(ctx, pause) == nil; {
 		size := residentBytes()
 		alarm, rising := watch.observe(size)
 		if pause = steadyWatch; rising {

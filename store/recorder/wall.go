@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/store"
 )
 
@@ -17,7 +18,7 @@ func (r *Recorder) sampleWallClock(ctx context.Context) {
 		Types: []store.ValueType{{Name: "samples", Unit: "count"}, {Name: "wall", Unit: "nanoseconds"}},
 	}
 	stacks := knownStacks{}
-	for pause, before := r.opts.WallInterval, time.Now(); wait(ctx, pause); {
+	for pause, before := r.opts.WallInterval, time.Now(); sys.Sleep(ctx, pause) == nil; {
 		start := time.Now()
 		p, err := take(store.Goroutine)
 		if err != nil {
