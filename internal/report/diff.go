@@ -33,8 +33,8 @@ type Diff struct {
 	Measure
 	Normalization Normalization `json:"normalization"`
 	Scale         float64       `json:"scale"` // what the base was multiplied by
-	Duration      time.Duration `json:"duration"`
-	BaseDuration  time.Duration `json:"base_duration"`
+	Duration      time.Duration `json:"duration_ns"`
+	BaseDuration  time.Duration `json:"base_duration_ns"`
 	// FewProfiles says that there were too few to show how the program varies by itself.
 	FewProfiles bool `json:"few_profiles"`
 	Difference

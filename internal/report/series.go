@@ -20,10 +20,10 @@ type Series struct {
 	Measure
 	Function string        `json:"function,omitempty"`
 	By       string        `json:"by,omitempty"`
-	Step     time.Duration `json:"step"`
+	Step     time.Duration `json:"step_ns"`
 	Total    int64         `json:"total"`
 	Lines    []Line        `json:"series"` // the largest first; all have the same times
-	Starts   []Start       `json:"restarts"`
+	Starts   []Start       `json:"starts"`
 
 	// HasRates says that every profile has a duration, and so each Point a Rate.
 	HasRates bool `json:"-"`

@@ -38,7 +38,7 @@ function drawRanges() {
 }
 
 function eventsOf(series) {
-  const began = series.restarts.map((start) => ({
+  const began = series.starts.map((start) => ({
     at: Date.parse(start.at),
     text: `session ${start.session} ${start.restart ? "restarted" : "began"} ${format.labels(start.new_labels)}`.trim(),
   }));
@@ -64,13 +64,13 @@ export function showChart(listed) {
     const points = series.series[0]?.points;
     if (!points) return unusable("No samples to chart.");
     const perSecond = points.some((p) => p.rate);
-    const step = format.duration(series.step);
+    const step = format.duration(series.step_ns);
     const lastSeen = selectedSessions().reduce((most, s) => Math.max(most, Date.parse(s.end)), 0);
     fill(heading, format.title(series), series.function && ` in ${format.withoutFolders(series.function)}`, " ", h("span", { class: "quiet" }, series.averaged ? `average of each ${step}` : perSecond ? "per second" : `per ${step}`));
     plot.setData({
       start: Date.parse(points[0].time),
       end: Math.min(lastSeen, momentOf("chart-until") || Infinity),
-      step: Number(series.step) / 1e6,
+      step: Number(series.step_ns) / 1e6,
       heights: points.map((p) => (p.empty ? null : perSecond ? (p.rate ?? 0) : p.value)),
       events: eventsOf(series),
       format: (v) => format.value(v, series.unit) + (perSecond ? "/s" : ""),

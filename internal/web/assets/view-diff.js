@@ -31,7 +31,7 @@ function offers() {
 function describeScale(d) {
   if (d.normalization === "none") return "The base is not scaled.";
   const factor = `The base is scaled by ${d.scale.toPrecision(3)}`;
-  return d.normalization === "total" ? `${factor}, to the same total.` : `${factor}, from ${format.duration(d.base_duration)} to ${format.duration(d.duration)}.`;
+  return d.normalization === "total" ? `${factor}, to the same total.` : `${factor}, from ${format.duration(d.base_duration_ns)} to ${format.duration(d.duration_ns)}.`;
 }
 
 const direction = (d) => (!d.significant ? "quiet" : d.delta > 0 ? "bad" : "fell");
