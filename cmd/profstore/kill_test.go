@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
 )
 
@@ -101,13 +102,9 @@ func wantShown(u user, status string, victims []*victim) {
 
 func TestKilledWritersLoseNothingAcknowledged(t *testing.T) {
 	t.Parallel()
-	rounds := 100
-	if testing.Short() {
-		rounds = 8
-	}
 	u, r := newUser(t), rand.New(rand.NewPCG(1, 2))
 	var all []*victim
-	for round := range rounds {
+	for round := range testenv.Rounds(100, 8) {
 		pair := []*victim{startVictim(u, "api"), startVictim(u, []string{"api", "web"}[round%2])}
 		for _, v := range pair {
 			id, ok := v.next()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
 )
 
@@ -153,7 +154,7 @@ func agreedTotals(t *testing.T, src report.Source, r *rand.Rand) totals {
 }
 
 func TestTopSeriesTreeAndExportAgreeWhateverTheChunkSize(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(testenv.Rounds(4, 1)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			var answers [2][]totals

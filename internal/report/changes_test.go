@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"slices"
@@ -9,15 +10,18 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
 )
 
-var histories = flag.Int("histories", 30, "how many histories to simulate for each rate")
+var historiesFlag = flag.Int("histories", 0, "how many histories to simulate for each rate")
+
+func histories() int { return cmp.Or(*historiesFlag, testenv.Rounds(30, 10)) }
 
 // simulate returns how many seeded histories each of a trial's claims held for.
 func simulate(t *testing.T, trial func(fixture, *service) map[string]bool) map[string]int {
 	counts := map[string]int{}
-	for seed := range *histories {
+	for seed := range histories() {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			for claim, held := range trial(newFixture(t, 0), newService(seed)) {
 				if held {
@@ -26,7 +30,7 @@ func simulate(t *testing.T, trial func(fixture, *service) map[string]bool) map[s
 			}
 		})
 	}
-	t.Logf("of %d histories: %v", *histories, counts)
+	t.Logf("of %d histories: %v", histories(), counts)
 	return counts
 }
 
@@ -40,7 +44,7 @@ func TestFalseAlarmsAreRare(t *testing.T) {
 		return map[string]bool{"changes": len(f.changes()) > 0, "diff": failed}
 	})
 	for command, alarms := range counts {
-		if alarms > max(*histories*2/100, 1) { // the rate that the manual states
+		if alarms > max(histories()*2/100, 1) { // the rate that the manual states
 			t.Errorf("%s raised %d false alarms", command, alarms)
 		}
 	}
@@ -61,7 +65,7 @@ func TestTripledFunctionIsFoundOnceAndDated(t *testing.T) {
 		}
 	})
 	for _, claim := range []string{"first", "alone", "dated", "diff"} {
-		if counts[claim] < *histories*8/10 {
+		if counts[claim] < histories()*8/10 {
 			t.Errorf("%q held in only %d", claim, counts[claim])
 		}
 	}
