@@ -29,7 +29,7 @@ S3 is set up by AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN, AWS
 AWS_ENDPOINT_URL, AWS_CA_BUNDLE and AWS_PROFILE. No metadata service is contacted.`,
 		Example: `  profstore archive /mnt/archive
   profstore archive s3://profiles/prod --watch`,
-		Args: cobra.MatchAll(atLeastOne("name the destination: a folder, or s3://bucket/prefix"), cobra.MaximumNArgs(1)),
+		Args: exactlyOne("name the destination: a folder, or s3://bucket/prefix"),
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&watch, "watch", false, "keep shipping until interrupted, and then once more")

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -23,7 +22,7 @@ func (a *app) backupCommand() *cobra.Command {
 own: name it with --store, or move it into place to restore it. Sessions that are live
 now are closed in the copy.`,
 		Example: "  profstore backup /mnt/backups/profiles-monday",
-		Args:    cobra.ExactArgs(1),
+		Args:    exactlyOne("name the folder to copy the store to"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withStore(readOnly, func(st *store.Store) error {
 				if err := tolerate(st.Backup(cmd.Context(), args[0])); err != nil {
@@ -35,7 +34,7 @@ now are closed in the copy.`,
 				}
 				defer backup.Close()
 				stats, err := backup.Stats(cmd.Context())
-				if err != nil && !errors.Is(err, store.ErrPartial) {
+				if report.Failed(err) {
 					return err
 				}
 				if a.json {

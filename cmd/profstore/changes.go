@@ -26,7 +26,7 @@ name is searched on its own. To compare two runs or names, use diff.`,
 	}
 	addFlags(cmd, question.Params()...)
 	return a.readingStacks(cmd, func(q *query) error {
-		c, err := question.Answer(q.ctx, q.source())
+		c, err := question.Answer(q.ctx, q.Source)
 		if report.Failed(err) {
 			return answerEmpty(a, q, err, c)
 		}

@@ -35,7 +35,7 @@ evicts at once what no longer fits.
 
 A store is private to its owner, unless --group lets a group read and write it.`,
 		Example: "  profstore config --max-size 64MiB --max-age 30d",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
 			if err := given.check(); err != nil {
 				return err
@@ -63,7 +63,7 @@ A store is private to its owner, unless --group lets a group read and write it.`
 			})
 		},
 	}
-	cmd.Flags().StringVar(&given.size, "max-size", "", "the most `disk` to use, such as 64MiB (a new store has 1GiB)")
+	cmd.Flags().StringVar(&given.size, "max-size", "", "the most disk to use: a `size` such as 64MiB (a new store has 1GiB)")
 	cmd.Flags().StringVar(&given.age, "max-age", "", "evict what was written longer ago than this `age`, such as 30d, or \"none\"")
 	cmd.Flags().StringVar(&group, "group", "", "let the group with this `name` or ID read and write the store, or \"none\"")
 	return cmd

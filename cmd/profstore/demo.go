@@ -10,6 +10,7 @@ import (
 
 	"github.com/profstore/profstore/internal/demo"
 	"github.com/profstore/profstore/internal/postmortem"
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/store"
 )
 
@@ -22,7 +23,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Long: `Start a CPU-bound service under the recorder, kill it with SIGKILL, start it again, and
 show what survived. The demo makes a store of its own in a temporary
 folder, unless --store is on the command line.`,
-		Args:        cobra.NoArgs,
+		Args:        noArguments,
 		Annotations: map[string]string{commandLineOnly: "store json"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			self, err := os.Executable()
@@ -35,7 +36,9 @@ folder, unless --store is on the command line.`,
 			if err != nil {
 				return err
 			}
-			return a.withStore(readOnly, func(st *store.Store) error { return a.showDemo(&query{ctx: cmd.Context(), st: st}, self) })
+			return a.withStore(readOnly, func(st *store.Store) error {
+				return a.showDemo(&query{Source: report.Source{Store: st}, ctx: cmd.Context()}, self)
+			})
 		},
 	}
 }
@@ -53,7 +56,7 @@ func (a *app) showDemo(q *query, self string) error {
 	}
 	say("\nThe store is still there. Try:")
 	for _, args := range []string{"postmortem", "top --status crashed", "markers --summary", "counters --summary", "info"} {
-		say("  %s %s --store %s", program, args, shellQuote(q.st.Dir()))
+		say("  %s %s --store %s", program, args, shellQuote(q.Store.Dir()))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 )
 
 func TestDemoShowsWhatACrashedRunWasDoingInAStoreOfItsOwn(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	config := filepath.Join(u.home, "config", "profstore")
 	check(t, os.MkdirAll(config, 0o700))

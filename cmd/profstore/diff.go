@@ -46,7 +46,7 @@ on. The base is scaled to the selection's duration, unless --normalize says not.
 	flags := cmd.Flags()
 	flags.Var(&opts.failOver, "fail-over", "exit 1 if a function or the total grew, beyond noise, by more than this `percent` of the base's total")
 	flags.StringVarP(&opts.path, "output", "o", "", "write the diff to this `file`, or - for standard output")
-	flags.StringVar(&opts.format, "format", "", "of that file: pprof or svg (default: by its name, or pprof)")
+	flags.StringVar(&opts.format, "format", "", "that file's `format`: pprof or svg (default: by its name, or pprof)")
 	a.completeBase(cmd)
 	return a.readingStacks(cmd, func(q *query) error { return a.diff(q, opts) })
 }
@@ -79,7 +79,7 @@ func (a *app) diff(q *query, opts diffOptions) (err error) {
 	if err := q.checkOutput(opts.path); err != nil {
 		return err
 	}
-	d, err := opts.Answer(q.ctx, q.source())
+	d, err := opts.Answer(q.ctx, q.Source)
 	if errors.Is(err, store.ErrNoData) { // a gate must not pass for want of data
 		if errors.Is(err, report.ErrNoBase) {
 			note("profstore: %s", term.Clean(err.Error()))

@@ -40,7 +40,7 @@ their chunks share. With --json there is one object a line.
 Given the index of a raw block, print its bytes instead: as they are to a pipe or a
 file, and in hexadecimal to a terminal.`,
 		Example:           "  profstore dump --session last\n  profstore dump 4294967432 > block.bin",
-		Args:              cobra.MaximumNArgs(1),
+		Args:              atMostOne,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, func(q *query) error {
 		if len(q.args) == 1 {
@@ -55,7 +55,7 @@ func (a *app) dumpRaw(q *query) error {
 	if err := index.UnmarshalText([]byte(q.args[0])); err != nil {
 		return usageError{err}
 	}
-	data, err := q.st.ReadAt(index)
+	data, err := q.Store.ReadAt(index)
 	switch {
 	case err != nil:
 		return err
@@ -77,7 +77,8 @@ func (a *app) dumpRecords(q *query) error {
 		return err
 	}
 	lines, listed := report.JSONEncoder(out), false
-	err := each(q.st.Records(q.ctx, q.Query), func(r store.Record) error {
+	var read report.Outcome
+	report.Each(&read, q.Store.Records(q.ctx, q.Query), func(r store.Record) error {
 		first := !listed
 		if listed = true; a.json {
 			return lines.Encode(recordJSON{r.Index, r.Kind, r.Session, r.Time, len(r.Entry), r.Summary})
@@ -94,6 +95,7 @@ func (a *app) dumpRecords(q *query) error {
 		}
 		return row(r.Index.String(), r.Kind, session, term.Number(len(r.Entry)), when, r.Summary)
 	})
+	err := tolerate(read.Err())
 	if err == nil && !listed {
 		q.explainEmpty()
 	}

@@ -47,7 +47,7 @@ and jsonl are timelines, with each sample, marker and counter at its own time.`,
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&formatName, "format", "", "one of "+names+" (default: by the file's name, or pprof)")
+	cmd.Flags().StringVar(&formatName, "format", "", "the `format`: "+names+" (default: by the file's name, or pprof)")
 	cmd.Flags().StringVarP(&path, "output", "o", "-", "the `file` to write, or - for standard output")
 	addFlags(cmd, request.Params()...)
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(exporter.Names(), cobra.ShellCompDirectiveNoFileComp))
@@ -58,7 +58,7 @@ func (a *app) export(q *query, format exporter.Format, path string, request expo
 	if err := q.checkOutput(path); err != nil {
 		return err
 	}
-	write, err := format.Prepare(q.ctx, request.Of(q.source()))
+	write, err := format.Prepare(q.ctx, request.Of(q.Source))
 	if err := tolerate(err); err != nil && !errors.Is(err, store.ErrNoData) {
 		return err
 	}
@@ -66,10 +66,15 @@ func (a *app) export(q *query, format exporter.Format, path string, request expo
 		q.explainEmpty()
 		return errReported
 	}
-	if err := writeOutput(path, write); err != nil || !a.json || path == "-" {
+	switch err := writeOutput(path, write); {
+	case err != nil || path == "-":
 		return err
+	case a.json:
+		return printJSON(exportJSON{File: path, Format: format.Name})
+	case isTerminal(os.Stderr): // a name such as x.png says nothing of the format
+		note("Wrote %s in the %s format.", path, format.Name)
 	}
-	return printJSON(exportJSON{File: path, Format: format.Name})
+	return nil
 }
 
 // writeOutput writes to a file, or for "-" to standard output.
@@ -88,7 +93,7 @@ func writeOutput(path string, write func(io.Writer) error) error {
 func (q *query) checkOutput(path string) error {
 	same := func(a, b string) bool {
 		statA, errA := os.Stat(a)
-		statB, errB := os.Stat(filepath.Join(q.st.Dir(), b))
+		statB, errB := os.Stat(filepath.Join(q.Store.Dir(), b))
 		return errA == nil && errB == nil && os.SameFile(statA, statB)
 	}
 	if path != "" && path != "-" && (same(path, "meta") || same(path, "index.db") || same(filepath.Dir(path), "chunks")) {

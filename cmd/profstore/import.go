@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/profstore/profstore/internal/importer"
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
@@ -45,7 +46,7 @@ are stored, the bad ones are listed, and the exit status is 1.`,
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Name, "name", "", "the session's `name` (default: the profiled program's)")
 	flags.StringArrayVar(&labels, "label", nil, "a `key=value` label for the session (repeatable)")
-	flags.StringVar((*string)(&opts.Kind), "kind", "", "what the files measure, such as mutex or block (default: told from the content)")
+	flags.StringVar((*string)(&opts.Kind), "kind", "", "the `kind` of profile that the files hold, such as mutex or block (default: told from the content)")
 	flags.StringVar(&moment, "time", "", "when the recording began, for a file that does not say: a `time` such as 2026-01-31T14:00:00Z, or an age such as 2h (default: the file's modification time)")
 	flags.StringVar(&session, "session", "", "add to the import with this `ID`, or \"last\", instead of starting a session")
 	limits.addToWriter(cmd)
@@ -74,15 +75,6 @@ are stored, the bad ones are listed, and the exit status is 1.`,
 	return cmd
 }
 
-func atLeastOne(complaint string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return errors.New(complaint)
-		}
-		return nil
-	}
-}
-
 func parseLabels(pairs []string) (map[string]string, error) {
 	labels := map[string]string{}
 	for _, pair := range pairs {
@@ -109,7 +101,8 @@ func (a *app) importTarget(ctx context.Context, session string, opts *importer.O
 			return usagef("--session takes one session here")
 		}
 		id = ids[0]
-		return each(st.Sessions(ctx, store.Query{Sessions: ids}), func(s store.SessionInfo) error {
+		targets, err := report.Collect(st.Sessions(ctx, store.Query{Sessions: ids}))
+		for _, s := range targets {
 			agrees := opts.Name == "" || opts.Name == s.Name
 			for key, value := range opts.Labels {
 				agrees = agrees && s.Labels[key] == value
@@ -117,8 +110,8 @@ func (a *app) importTarget(ctx context.Context, session string, opts *importer.O
 			if !agrees {
 				return usagef("session %v keeps its name %q and its labels; leave out --name and --label, or --session", id, s.Name)
 			}
-			return nil
-		})
+		}
+		return tolerate(err)
 	})
 	return id, err
 }

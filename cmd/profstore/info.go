@@ -20,7 +20,7 @@ func (a *app) infoCommand() *cobra.Command {
 		Short: "Show the store's size, budget and contents",
 		Long:  "Show the store's size and budget, and what the selected sessions hold. With --session,\nalso show when recording was paused, and what it cost.",
 	}, func(q *query) error {
-		info, err := report.NewInfo(q.ctx, q.source())
+		info, err := report.NewInfo(q.ctx, q.Source)
 		if err := tolerate(err); err != nil {
 			return err
 		}
@@ -51,6 +51,7 @@ func addRecording(table *term.Table, r *report.Info) {
 
 func printInfo(s *report.Info) error {
 	table, evicted := term.NewTable(), s.Evicted
+	table.Fold(terminalWidth())
 	table.Add("Store", s.Store)
 	table.Add("Size", fmt.Sprintf("%s of %s (%s), in %s", term.Bytes(s.Bytes), term.Bytes(s.MaxBytes),
 		term.Percent(s.Bytes, s.MaxBytes), term.Count(s.Chunks, "chunk")))
@@ -93,6 +94,6 @@ func addContents(table *term.Table, c report.Contents, indent string) {
 		labels = append(labels, key+": "+term.Some(c.Labels[key], most))
 	}
 	add("Labels", labels...)
+	add("Sample labels", strings.Join(c.SampleLabels, ", "))
 	add("Markers", term.Some(c.MarkerTypes, most))
-	add("On samples", strings.Join(c.SampleLabels, ", "))
 }

@@ -26,7 +26,8 @@ func addFollowFlag(cmd *cobra.Command, l *report.Listing, things string) {
 // printList prints rows as they come, as a table or as one JSON object a line.
 func printList[T any](a *app, q *query, l *report.Listing, list report.Lister[T], table *term.Table, cells func(*T) []string) error {
 	empty := true
-	err := list(q.ctx, q.source(), func(rows []T) error {
+	table.Fold(terminalWidth())
+	err := list(q.ctx, q.Source, func(rows []T) error {
 		if empty = false; a.json {
 			return report.WriteLines(os.Stdout, rows)
 		}

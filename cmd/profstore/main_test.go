@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,8 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/rogpeppe/go-internal/testscript"
 )
+
+var update = flag.Bool("update", false, "rewrite the files that the scripts compare with")
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
@@ -32,6 +35,7 @@ func userEnv(home string) []string {
 }
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	profiles, err := filepath.Abs("testdata/profiles")
 	check(t, err)
 	testscript.Run(t, testscript.Params{
@@ -40,7 +44,10 @@ func TestScripts(t *testing.T) {
 			env.Vars = append(append(env.Vars, userEnv(env.WorkDir)...), "PROFILES="+profiles)
 			return nil
 		},
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": wantStatus, "mkprofile": makeProfile},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": wantStatus, "mkprofile": makeProfile, "flags": listFlags, "fields": listFields, "fits": wantFit,
+		},
+		UpdateScripts:       *update,
 		RequireExplicitExec: true,
 	})
 }

@@ -25,15 +25,15 @@ func (a *app) mountCommand() *cobra.Command {
 		Short: "Show the sessions as files, and import what is written to an inbox",
 		Long: `Mount the store on an empty or new folder until interrupted. It needs FUSE.
 
-  DIR/sessions/ID/     session.json, KIND.pb.gz, firefox.json and markers.jsonl
+  DIR/sessions/ID/     session.json, KIND.pb.gz, firefox.json, markers.jsonl
   DIR/sessions/last/   the newest session
-  DIR/inbox/NAME/      a file written here becomes a session of that name when it is closed
+  DIR/inbox/NAME/      a file closed here becomes a session of that name
 
 A bad file fails its close, and the reason is logged here.`,
 		Example: `  profstore mount ~/profiles &
   go test -cpuprofile ~/profiles/inbox/ci/cpu.pprof
   go tool pprof ~/profiles/sessions/last/cpu.pb.gz`,
-		Args: cobra.MatchAll(atLeastOne("name the folder to mount the store on"), cobra.MaximumNArgs(1)),
+		Args: exactlyOne("name the folder to mount the store on"),
 	}
 	cmd.Flags().BoolVar(&readOnly, "read-only", false, "have no inbox, and never write to the store")
 	limits.addToWriter(cmd)

@@ -35,9 +35,9 @@ With --session or --status it shows any session, also one that is live or closed
 }
 
 func (a *app) printPostmortem(q *query, opts postmortem.Options, onlyReport bool) error {
-	r, err := (&postmortem.Question{Options: opts}).Answer(q.ctx, q.source())
+	r, err := (&postmortem.Question{Options: opts}).Answer(q.ctx, q.Source)
 	if errors.Is(err, store.ErrNoData) {
-		if q.Status == store.Crashed || q.Status == 0 && len(q.Sessions) == 0 {
+		if q.Query.Status == store.Crashed || q.Query.Status == 0 && len(q.Query.Sessions) == 0 {
 			note("No crashed session is selected. --session ID shows any other.")
 		}
 		return answerEmpty(a, q, err, r)
@@ -48,7 +48,7 @@ func (a *app) printPostmortem(q *query, opts postmortem.Options, onlyReport bool
 	case a.json:
 		return printJSON(r)
 	case !onlyReport:
-		return r.Print(os.Stdout, opts.Limit+2)
+		return r.Print(os.Stdout, terminalWidth(), opts.Limit+2)
 	case r.Crash == nil:
 		return fmt.Errorf("session %v left no crash report", r.Session.ID)
 	}

@@ -122,6 +122,7 @@ func first(top topAnswer) string {
 }
 
 func TestPostmortemNamesTheFunctionThatCrashed(t *testing.T) {
+	t.Parallel()
 	for how, want := range map[string]struct{ cause, function, says string }{
 		"goroutine": {"panic", "writeToNilMap", "assignment to entry in nil map"},
 		"main":      {"panic", "writeToNilMap", "assignment to entry in nil map"}, // a deferred Stop runs first
@@ -219,6 +220,7 @@ func TestPostmortemNamesALeakThatRanIntoAKernelLimit(t *testing.T) {
 }
 
 func TestPostmortemSaysWhenNothingCrashed(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.run("import", "testdata/profiles/cpu.pb.gz", "testdata/profiles/heap.pb.gz")
 	if shown, said := u.run("postmortem"); shown != "" || !strings.Contains(said, "No crashed session") {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -38,7 +37,7 @@ but its bytes stay on disk while another session shares its chunks.`,
 		Example: `  profstore prune --older-than 30d
   profstore prune --max-size 100MiB
   profstore prune --session 12`,
-		Args:        cobra.NoArgs,
+		Args:        noArguments,
 		Annotations: map[string]string{commandLineOnly: "older-than max-age max-size session lost"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := to.parse(); err != nil {
@@ -60,7 +59,7 @@ but its bytes stay on disk while another session shares its chunks.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&to.age, "older-than", "", "delete what was written longer ago than this `age`, such as 30d")
-	flags.StringVar(&to.age, "max-age", "", "the same as --older-than this `age`")
+	flags.StringVar(&to.age, "max-age", "", "the same as --older-than `age`")
 	flags.StringVar(&to.size, "max-size", "", "delete the oldest data until the store is this `size`, such as 100MiB")
 	flags.StringArrayVar(&sessions, "session", nil, "delete the session with this `ID`, or \"last\" (repeatable)")
 	flags.BoolVar(&lost, "lost", false, "give up the chunks that are missing or cannot be read at all, which ends the warnings about them")
@@ -89,7 +88,7 @@ func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, los
 		return err
 	}
 	stats, err := st.Stats(ctx)
-	if err != nil && !errors.Is(err, store.ErrPartial) {
+	if report.Failed(err) {
 		return err
 	}
 	out.Left = stats.Bytes

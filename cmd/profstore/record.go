@@ -14,6 +14,8 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
+const scrapedKinds = "cpu, heap, goroutine, mutex and block"
+
 type recordedJSON struct {
 	Sessions []store.SessionID `json:"sessions"`
 }
@@ -38,13 +40,13 @@ A program that can be changed is better off with the recorder, which loses only 
 second to a crash.`,
 		Example: `  profstore record localhost:6060 --name api
   profstore record https://api.internal/debug/pprof --header "Authorization: Bearer $TOKEN"`,
-		Args: cobra.MatchAll(atLeastOne("name the target, such as localhost:6060"), cobra.MaximumNArgs(1)),
+		Args: exactlyOne("name the target, such as localhost:6060"),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Name, "name", "", "the sessions' `name` (default: the program's)")
 	flags.StringArrayVar(&given.labels, "label", nil, "a `key=value` label for the sessions (repeatable)")
 	flags.DurationVar(&opts.Interval, "interval", 10*time.Second, "the length of each CPU profile, in whole seconds")
-	flags.StringSliceVar(&given.kinds, "kinds", nil, "a `list` of cpu, heap, goroutine, mutex and block (default: all)")
+	flags.StringSliceVar(&given.kinds, "kinds", nil, "a `list` of "+scrapedKinds+" (default: all)")
 	flags.StringArrayVar(&given.headers, "header", nil, "a \"`Name: value`\" header for each request (repeatable)")
 	given.limits.addToWriter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -83,7 +85,7 @@ func (f *recordFlags) apply(opts *scraper.Options, target string) (err error) {
 	for _, name := range f.kinds {
 		kind := store.Kind(strings.TrimSpace(name))
 		if opts.Kinds = append(opts.Kinds, kind); !slices.Contains(scraper.Kinds, kind) {
-			return usagef("kind %q: choose from %v", kind, scraper.Kinds)
+			return usagef("kind %q: choose from %s", kind, scrapedKinds)
 		}
 	}
 	opts.Header = http.Header{}

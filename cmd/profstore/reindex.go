@@ -1,10 +1,9 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -19,14 +18,14 @@ func (a *app) reindexCommand() *cobra.Command {
 		Short: "Rebuild the index from the chunks",
 		Long: `Build the index afresh from the chunks, and the meta file too if it is lost. No record
 is changed, and writers may go on. Any writer does the same when it finds one damaged.`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withStore(changeExisting, func(st *store.Store) error {
 				if err := tolerate(st.Reindex(cmd.Context())); err != nil {
 					return err
 				}
 				stats, err := st.Stats(cmd.Context())
-				if err != nil && !errors.Is(err, store.ErrPartial) {
+				if report.Failed(err) {
 					return err
 				}
 				if a.json {

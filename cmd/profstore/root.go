@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
 
@@ -62,7 +61,7 @@ config file. A flag wins over a variable, and a variable over the file.`,
 	group := func(id, title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: id, Title: title})
 		for _, cmd := range commands {
-			cmd.GroupID = id
+			cmd.GroupID, cmd.Flags().SortFlags = id, false
 			root.AddCommand(cmd)
 		}
 	}
@@ -72,6 +71,7 @@ config file. A flag wins over a variable, and a variable over the file.`,
 	group("upkeep", "Look after the store:", a.configCommand(), a.pruneCommand(), a.pinCommand(), a.unpinCommand(),
 		a.backupCommand(), a.archiveCommand(), a.verifyCommand(), a.reindexCommand(), a.dumpCommand())
 	root.AddCommand(a.versionCommand(), workloadCommand())
+	root.SetHelpFunc(printHelp)
 	return root
 }
 
@@ -84,7 +84,8 @@ func run(ctx context.Context, args []string) int {
 		return exitDone
 	}
 	if _, misuse := errors.AsType[usageError](err); misuse || !a.started {
-		note("profstore: %v\nSee `%s --help`.", err, cmd.CommandPath())
+		complaint := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ") // cobra indents its suggestions with tabs
+		note("profstore: %s\nSee `%s --help`.", complaint, cmd.CommandPath())
 		return exitUsage
 	}
 	if errors.Is(err, context.Canceled) {
@@ -99,7 +100,7 @@ func run(ctx context.Context, args []string) int {
 func advice(err error) string {
 	switch {
 	case errors.Is(err, store.ErrNoStore):
-		return "\nName another folder with --store, or create a store with `profstore import FILE`."
+		return "\nName another folder with --store, or create a store with `profstore import FILE`. `profstore demo` needs none."
 	case errors.Is(err, store.ErrFull):
 		return "\nRaise the budget with `profstore config --max-size SIZE`. An import has to fit it whole, beside any pinned sessions."
 	case errors.Is(err, store.ErrAmbiguous):
@@ -108,9 +109,4 @@ func advice(err error) string {
 		return "\nSee `profstore sessions`."
 	}
 	return ""
-}
-
-// note writes a line to standard error. It may quote files and stored text.
-func note(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, term.CleanLines(fmt.Sprintf(format, args...)))
 }

@@ -47,12 +47,12 @@ to the total of top. Snapshots, such as heap in use, are averaged over the step.
 		if !csv && !a.json {
 			question.Points = cmp.Or(question.Points, term.Room(width))
 		}
-		s, err := question.Answer(q.ctx, q.source())
+		s, err := question.Answer(q.ctx, q.Source)
 		if report.Failed(err) {
 			return answerEmpty(a, q, err, s)
 		}
 		_ = tolerate(err)
-		if len(s.Lines) == 0 || s.Total == 0 && !q.src.Filter.KeepsAll() {
+		if len(s.Lines) == 0 || s.Total == 0 && !q.Filter.KeepsAll() {
 			q.explainNoSamples()
 		}
 		switch {
@@ -129,3 +129,6 @@ func describeStart(s report.Start) string {
 	}
 	return text + "began"
 }
+
+// firstOf returns at most so many items.
+func firstOf[T any](items []T, most int) []T { return items[:min(most, len(items))] }

@@ -48,7 +48,7 @@ commands can use the store meanwhile.`,
 		Example: `  profstore serve
   curl --data-binary @cpu.pprof 'localhost:4040/ingest?name=api&format=pprof'
   profstore serve --listen :4040 --token-file token --tls-cert cert.pem --tls-key key.pem`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Address, "listen", "127.0.0.1:4040", "the `address` to listen on; off loopback, it needs a token or --no-auth")

@@ -22,7 +22,7 @@ It is live, closed or crashed. "cut" means that its first records have been evic
 }
 
 func (a *app) printSessions(q *query) error {
-	sessions, err := report.Sessions(q.ctx, q.source())
+	sessions, err := report.Sessions(q.ctx, q.Source)
 	if err := tolerate(err); err != nil {
 		return err
 	}
@@ -36,6 +36,7 @@ func (a *app) printSessions(q *query) error {
 		return nil
 	}
 	table := term.NewTable(">ID", "NAME", "STATUS", "START", ">LENGTH", "HOLDS", "LABELS")
+	table.Fold(terminalWidth())
 	for _, s := range sessions {
 		status := s.Status.String()
 		if s.Pinned {
@@ -62,5 +63,5 @@ func holdings(s report.Session) string {
 	if len(parts) == 0 && s.Counters > 0 { // beside anything else they are not worth the width
 		return term.Count(s.Counters, "counter value")
 	}
-	return cmp.Or(strings.Join(parts, ", "), "-")
+	return cmp.Or(strings.Join(parts, ", "), "nothing")
 }

@@ -52,6 +52,7 @@ func started(t *testing.T, cmd *exec.Cmd) (io.WriteCloser, *bufio.Scanner) {
 func kill(cmd *exec.Cmd) { _, _ = cmd.Process.Kill(), cmd.Wait() } // it may have ended already
 
 func TestMarkersOutliveKillEvictionAndTheIndex(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	writer := u.command("marking-writer", u.store())
 	if _, out := started(t, writer); !out.Scan() || out.Text() != "<nil>" {
@@ -79,6 +80,7 @@ func TestMarkersOutliveKillEvictionAndTheIndex(t *testing.T) {
 }
 
 func TestPipedLinesAreFollowedAsTheyArriveAcrossAKill(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.run("config", "--max-size", "8MiB")
 	follower := u.command("profstore", "markers", "--name", "piped", "--follow")
@@ -110,6 +112,7 @@ func TestPipedLinesAreFollowedAsTheyArriveAcrossAKill(t *testing.T) {
 }
 
 func TestEndlessPipeEvictsItsOwnStart(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	var lines strings.Builder
 	for n := range uint64(40_000) {

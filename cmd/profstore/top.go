@@ -30,7 +30,7 @@ sessions and averaged over time.`,
 }
 
 func (a *app) printTop(q *query, question *report.TopQuestion) error {
-	top, err := question.Answer(q.ctx, q.source())
+	top, err := question.Answer(q.ctx, q.Source)
 	if report.Failed(err) {
 		return answerEmpty(a, q, err, top)
 	}

@@ -32,7 +32,7 @@ function are shown.`,
 }
 
 func (a *app) printTree(q *query, opts *report.TreeQuestion) error {
-	answer, err := opts.Answer(q.ctx, q.source())
+	answer, err := opts.Answer(q.ctx, q.Source)
 	if report.Failed(err) {
 		return answerEmpty(a, q, err, answer)
 	}

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -36,7 +36,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Long: `Check every checksum and reference, and the index against the chunks. Each fault is
 listed with its file, its offset and the sessions that it may have hit, and makes the
 exit status 1. Nothing is changed, and writers may go on.`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withStore(readOnly, func(st *store.Store) error {
 				found, err := st.Verify(cmd.Context())
@@ -44,7 +44,7 @@ exit status 1. Nothing is changed, and writers may go on.`,
 					return err
 				}
 				stats, err := st.Stats(cmd.Context())
-				if err != nil && !errors.Is(err, store.ErrPartial) {
+				if report.Failed(err) {
 					return err
 				}
 				if err := a.printVerification(found, stats.LostBytes); err != nil || len(found.Damage) == 0 {

@@ -16,6 +16,7 @@ import (
 )
 
 func TestAPIAnswersWhatTheCommandsPrint(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	timeline := filepath.Join(u.home, "events.jsonl")
 	check(t, os.WriteFile(timeline, []byte(`{"record":"marker","name":"<tick>","time":"2020-01-01T00:00:00Z"}

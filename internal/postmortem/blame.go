@@ -18,7 +18,13 @@ func isStandard(function string) bool {
 	name, _, _ := strings.Cut(function, "[")
 	inDomain := end > 0 && function[end] == '.' && strings.Contains(name, "/") // as in go.uber.org/zap
 	return isRuntime(function) || strings.Contains(function, "/store/recorder.(*responseWatcher)") ||
+		strings.Contains(function, "/store/recorder.(*middleware)") ||
 		end > 0 && slices.Contains(standardFolders, function[:end]) && !inDomain && !strings.HasPrefix(function, "go.")
+}
+
+// isAssemblyHelper knows the runtime's routines that belong to no package, such as cmpbody.
+func isAssemblyHelper(site store.Site) bool {
+	return strings.HasSuffix(site.File, ".s") && !strings.Contains(site.Function, ".")
 }
 
 var standardFolders = strings.Fields(`archive bufio bytes cmp compress container context crypto database debug embed encoding
@@ -30,7 +36,7 @@ var standardFolders = strings.Fields(`archive bufio bytes cmp compress container
 func chargeCallers(tree *store.CallTree) {
 	standard := make([]bool, len(tree.Sites))
 	for i, site := range tree.Sites {
-		standard[i] = isStandard(site.Function)
+		standard[i] = isStandard(site.Function) || isAssemblyHelper(site)
 	}
 	owners := []int{-1} // by depth plus one: the innermost call that is the program's, or -1
 	for i := range tree.Calls {

@@ -26,7 +26,7 @@ type Question struct{ Options }
 func (q *Question) Params() []selection.Param {
 	q.Last, q.Limit = 3*time.Second, 4
 	return []selection.Param{
-		{Name: "last", Value: selection.Length(&q.Last), Usage: "how `long` before the end to look for the hottest functions"},
+		{Name: "last", Value: selection.Length(&q.Last), Usage: "the `length` of time before the end in which to look for the hottest functions"},
 		{Name: "limit", Short: "n", Value: selection.Count(&q.Limit, 1), Usage: "show this many rows in each list"},
 	}
 }

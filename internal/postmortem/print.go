@@ -21,15 +21,18 @@ const (
 	trendSteps   = 30
 )
 
-// Print writes the report for a terminal. limit is the most frames of a stack.
-func (r *Report) Print(w io.Writer, limit int) error {
-	p := printer{bufio.NewWriter(w), r}
+// Print writes the report for a terminal of so many columns, or of any for 0. limit is the most
+// frames of a stack.
+func (r *Report) Print(w io.Writer, columns, limit int) error {
+	p := printer{bufio.NewWriter(w), r, columns}
 	p.ending()
 	if r.Crash != nil {
 		p.crash(limit)
 	}
 	if r.CPU != nil {
 		p.hot(fmt.Sprintf("Hottest in the last %s", term.Duration(r.Session.End.Sub(r.CPU.Since))), r.CPU)
+	} else if r.Session.Profiles+r.Session.Samples == 0 {
+		p.section("It has no profile, so its hottest functions are unknown.")
 	}
 	for _, pause := range r.Pauses {
 		p.line("  (from %s there is a gap: %s)", p.before(pause.Start), pause.Reason)
@@ -53,10 +56,11 @@ func (r *Report) Print(w io.Writer, limit int) error {
 type printer struct {
 	*bufio.Writer
 	*Report
+	columns int
 }
 
 func (p printer) line(format string, args ...any) {
-	fmt.Fprintln(p, term.Clean(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(p, term.Wrap(term.Clean(fmt.Sprintf(format, args...)), p.columns))
 }
 
 func (p printer) section(format string, args ...any) {
@@ -69,6 +73,7 @@ func (p printer) rows(right int, rows [][]string) {
 	table := term.NewTable()
 	table.AlignRight(right + 1)
 	table.LimitWidth(nameWidth)
+	table.Fold(p.columns)
 	for _, row := range rows {
 		for i, cell := range row {
 			if runes := []rune(cell); len(runes) > cellWidth {
@@ -85,7 +90,7 @@ func (p printer) before(t time.Time) string {
 	if d := p.Ended.Sub(t); d >= time.Millisecond {
 		return "-" + term.Duration(d)
 	}
-	return "-0 ms"
+	return "0 ms"
 }
 
 func (p printer) ending() {
@@ -179,7 +184,8 @@ func (p printer) memory() {
 	add := func(name string, t *Trend, format func(int64) string, note string) {
 		if t != nil {
 			since = t.Points[0].Time
-			rows = append(rows, []string{name, sparkline(t.Steps(trendSteps, p.Session.End)), format(t.Points[0].Value) + " to " + format(t.Last()) + note})
+			levels := slices.Compact([]string{format(t.Points[0].Value), format(t.Last())})
+			rows = append(rows, []string{name, sparkline(t.Steps(trendSteps, p.Session.End)), strings.Join(levels, " to ") + note})
 		}
 	}
 	if m := p.Memory; m != nil {

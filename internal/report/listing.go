@@ -40,7 +40,7 @@ type MarkersQuestion struct {
 func (q *MarkersQuestion) Params() []selection.Param {
 	return append([]selection.Param{
 		{Name: "marker", Value: selection.Text(&q.Filter.Name), Usage: "the markers of this `name`"},
-		{Name: "min-duration", Value: selection.Length(&q.Filter.MinDuration), Usage: "the intervals that took at least this `long`, such as 100ms"},
+		{Name: "min-duration", Value: selection.Length(&q.Filter.MinDuration), Usage: "the intervals that took at least this `length` of time, such as 100ms"},
 		{Name: "grep", Value: selection.Text(&q.Filter.Text), Usage: "the markers with this `text` in their name or fields, in any case"},
 	}, q.params("markers", "show the count, p50, p99 and maximum of each type and name")...)
 }

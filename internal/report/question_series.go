@@ -15,7 +15,7 @@ type SeriesQuestion struct{ SeriesOptions }
 func (q *SeriesQuestion) Params() []selection.Param {
 	return []selection.Param{
 		{Name: "step", Value: selection.Step(&q.Step), Usage: "the `length` of a step, such as 10s or 1h (default: to fit the screen)"},
-		{Name: "points", Value: selection.Count(&q.Points, 3), Usage: "with no step given, take a round one that makes at most this many"},
+		{Name: "points", Value: selection.Count(&q.Points, 3), Usage: "without --step, take a round step that makes at most this many points"},
 		{Name: "function", Value: selection.Text(&q.Function), Usage: "only the samples that pass through the function of this `name`"},
 		{Name: "by", Value: selection.Text(&q.By), Usage: "a series for each value of this `label`, or for each \"session\" or \"name\""},
 	}

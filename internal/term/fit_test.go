@@ -63,3 +63,21 @@ func TestChartTellsGapsFromZerosAndFitsItsWidth(t *testing.T) {
 		}
 	}
 }
+
+func TestALongLastCellIsFoldedAndNothingIsLost(t *testing.T) {
+	const text = "one two three four five six seven eight nine ten"
+	for columns, want := range map[int]string{
+		0:  "first   " + text + "\nsecond  short\n",
+		44: "first   one two three four five six seven\n        eight nine ten\nsecond  short\n",
+		30: "first\n    one two three four five\n    six seven eight nine ten\nsecond  short\n",
+	} {
+		table := term.NewTable()
+		table.Fold(columns)
+		table.Add("first", text)
+		table.Add("second", "short")
+		var got strings.Builder
+		if err := table.Print(&got); err != nil || got.String() != want {
+			t.Errorf("in %d columns, got %v and\n%s", columns, err, &got)
+		}
+	}
+}

@@ -14,8 +14,9 @@ type Table struct {
 	right  []bool
 	rows   [][]string
 	widths []int
-	widest int // the most that a column is padded to, or 0
-	fit    int // the columns that a row should fit, or 0
+	widest int  // the most that a column is padded to, or 0
+	fit    int  // the columns that a row should fit, or 0
+	fold   bool // the last column is wrapped to fit, and not shortened
 }
 
 // NewTable returns a table with a row of headings. One that starts with ">" is that of a
@@ -52,8 +53,30 @@ func (t *Table) LimitWidth(n int) { t.widest = n }
 // columns. For 0 it stays whole. The branches of a tree before a name are kept.
 func (t *Table) Fit(columns int) { t.fit = columns }
 
-// minName is the room that a name gets, however narrow the terminal.
-const minName = 16
+// Fold is Fit for a last column of text, of which nothing may be lost. It is wrapped in its
+// column or, if that is too narrow to read, below its row.
+func (t *Table) Fold(columns int) { t.fit, t.fold = columns, true }
+
+const (
+	minName = 16 // the room that a name gets, however narrow the terminal
+	minText = 32 // the room that is worth wrapping a text in
+)
+
+// last returns the last cell of a row that has taken so many columns.
+func (t *Table) last(cell string, taken int) string {
+	room := t.fit - taken
+	switch {
+	case !t.fold:
+		name := strings.TrimLeft(cell, " │├└┊")
+		branches := cell[:len(cell)-len(name)]
+		return branches + Shorten(name, max(room-Width(branches), minName))
+	case cell == "" || Width(cell) <= room:
+		return cell
+	case room < minText:
+		return "\n" + Wrap("    "+cell, t.fit)
+	}
+	return strings.ReplaceAll(Wrap(cell, room), "\n", "\n"+strings.Repeat(" ", taken))
+}
 
 // Print writes the rows added since the last Print. Columns never narrow, so a table can be
 // printed as it grows.
@@ -74,9 +97,7 @@ func (t *Table) Print(w io.Writer) error {
 		var line strings.Builder
 		for i, cell := range row {
 			if t.fit > 0 && i == len(widths)-1 {
-				name := strings.TrimLeft(cell, " │├└┊")
-				branches := cell[:len(cell)-len(name)]
-				cell = branches + Shorten(name, max(t.fit-Width(line.String()+branches), minName))
+				cell = t.last(cell, Width(line.String()))
 			}
 			padding := strings.Repeat(" ", max(widths[i]-uniseg.StringWidth(cell), 0))
 			if i < len(t.right) && t.right[i] {
@@ -85,7 +106,9 @@ func (t *Table) Print(w io.Writer) error {
 				line.WriteString(cell + padding + "  ")
 			}
 		}
-		_, _ = out.WriteString(strings.TrimRight(line.String(), " ") + "\n") // Flush reports it
+		for part := range strings.SplitSeq(line.String(), "\n") {
+			_, _ = out.WriteString(strings.TrimRight(part, " ") + "\n") // Flush reports it
+		}
 	}
 	t.widths, t.rows = widths, t.rows[:0]
 	return out.Flush()

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
+)
+
+// answerEmpty ends a command whose report could not be made. If that is because nothing
+// was selected, it is no failure, and a script gets the empty answer.
+func answerEmpty[T any](a *app, q *query, err error, empty T) error {
+	if !errors.Is(err, store.ErrNoData) {
+		return err
+	}
+	_ = tolerate(err) // warns of any damage
+	if q.explainEmpty(); a.json {
+		return printJSON(empty)
+	}
+	return nil
+}
+
+// explainNoSamples is for profiles that were selected, and have nothing in them.
+func (q *query) explainNoSamples() {
+	if q.Filter.KeepsAll() {
+		q.explainEmpty()
+	} else {
+		note("No selected sample passes --focus and --ignore.")
+	}
+}
+
+// explainEmpty says what the store does hold.
+func (q *query) explainEmpty() {
+	all := allSessions(q.ctx, q.Store)
+	if len(all) == 0 {
+		note("The store at %s holds no sessions. Add one with `profstore import FILE`.", q.Store.Dir())
+		return
+	}
+	note("Nothing matches. The store at %s holds:", q.Store.Dir())
+	table := term.NewTable()
+	table.Fold(widthOf(os.Stderr))
+	addContents(table, report.NewContents(all), "  ")
+	_ = table.Print(os.Stderr)
+	for _, id := range q.Query.Sessions {
+		if i := slices.IndexFunc(all, func(s store.SessionInfo) bool { return s.ID == id }); i >= 0 {
+			note("Session %v holds %s.", id, holdings(report.NewSession(all[i])))
+		} else if id != store.LastSession {
+			note("There is no session %v.", id)
+		}
+	}
+}
