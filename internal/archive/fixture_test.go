@@ -103,8 +103,10 @@ func (h *host) bulky(s *store.Session, n int) {
 	}
 }
 
+func shorten(d time.Duration) time.Duration { return min(d, 5*time.Millisecond) }
+
 func (h *host) archiver(to Destination) *Archiver {
-	return &Archiver{Store: h.Dir(), To: to, backoff: time.Millisecond, Log: func(format string, args ...any) {
+	return &Archiver{Store: h.Dir(), To: to, shorten: shorten, Log: func(format string, args ...any) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		fmt.Fprintf(&h.log, format+"\n", args...)

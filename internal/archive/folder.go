@@ -71,7 +71,7 @@ func (f folder) locked(ctx context.Context, write func() error) error {
 			return errors.Join(write(), sys.Unlock(lock))
 		case time.Since(start) > lockPatience:
 			return fmt.Errorf("%w: another archiver keeps %s locked", errUnavailable, lock.Name())
-		case !sleep(ctx, lockPoll):
+		case sys.Sleep(ctx, lockPoll) != nil:
 			return ctx.Err()
 		}
 	}

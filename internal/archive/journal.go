@@ -8,10 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 )
 
 const (
+	// journalVersion rises when an older release would misread a journal, or spoil it by dropping a field.
+	journalVersion = 1
+
 	journalDir   = "_journal" // engines skip names that start so
 	progressName = "progress.json"
 )
@@ -35,7 +39,7 @@ type journal struct {
 func (j *journal) key() string { return journalDir + "/" + j.store + ".zip" }
 
 func readJournal(ctx context.Context, from Destination, store string) (*journal, error) {
-	j := &journal{to: from, store: store, progress: progress{Version: schemaVersion}}
+	j := &journal{to: from, store: store, progress: progress{Version: journalVersion}}
 	data, tag, err := from.Get(ctx, j.key())
 	if errors.Is(err, fs.ErrNotExist) {
 		return j, nil
@@ -43,8 +47,8 @@ func readJournal(ctx context.Context, from Destination, store string) (*journal,
 		return nil, err
 	}
 	j.tag = tag
-	if err := j.decode(data); j.progress.Version > schemaVersion {
-		return nil, fmt.Errorf("%s/%s has version %d, and this profstore knows %d: upgrade it", from, j.key(), j.progress.Version, schemaVersion)
+	if err := j.decode(data); j.progress.Version > journalVersion {
+		return nil, fmt.Errorf("%s/%s has version %d, and this profstore knows %d: upgrade it", from, j.key(), j.progress.Version, journalVersion)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s/%s is damaged (%v): restore it, or delete it and the files named %s-* to ship afresh what the store still holds", from, j.key(), err, store) //nolint:errorlint // the cause may pass for an absent file
 	}
@@ -62,6 +66,9 @@ func (j *journal) decode(data []byte) error {
 	}
 	if err := json.Unmarshal(text, &j.progress); err != nil {
 		return err
+	}
+	if slices.Contains(j.progress.Sessions, nil) {
+		return errors.New("a session is null")
 	}
 	for _, entry := range entries.File {
 		if entry.Name == progressName {

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
 )
 
@@ -47,10 +48,12 @@ func strike(to Destination, n int, fault func(write func() error) error) Destina
 }
 
 func TestKilledAtEveryWrite(t *testing.T) {
-	for _, fate := range []string{"is lost", "lands", "lands after the next run", "lands inside the next run"} {
+	t.Parallel()
+	stride := testenv.Rounds(1, 3) // a batch takes two writes, so an odd stride strikes both
+	for i, fate := range []string{"is lost", "lands", "lands after the next run", "lands inside the next run"} {
 		t.Run("and the write "+fate, func(t *testing.T) {
 			t.Parallel()
-			for n := 1; ; n++ {
+			for n := 1 + i%stride; ; n += stride {
 				h, to := newHost(t, nil), newMemory()
 				live := h.start("api")
 				h.write(live)
@@ -88,6 +91,7 @@ func TestKilledAtEveryWrite(t *testing.T) {
 }
 
 func TestLostReplyIsTriedAgain(t *testing.T) {
+	t.Parallel()
 	h := newHost(t, nil)
 	h.write(h.start("api"))
 	for n := 1; n <= 6; n++ {
@@ -99,6 +103,7 @@ func TestLostReplyIsTriedAgain(t *testing.T) {
 }
 
 func TestCommittedBatchOutlivesEviction(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	s := h.start("api")
 	h.write(s)
@@ -114,9 +119,10 @@ func TestCommittedBatchOutlivesEviction(t *testing.T) {
 }
 
 func TestArchiversRaceBesideAWriter(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), folder(t.TempDir())
 	s := h.start("api")
-	for range 8 {
+	for range testenv.Rounds(8, 3) {
 		var archivers sync.WaitGroup
 		for range 3 {
 			archivers.Go(func() {
@@ -138,6 +144,7 @@ func TestArchiversRaceBesideAWriter(t *testing.T) {
 }
 
 func TestBatchDoesNotEndAmongEventsThatShareAnIndex(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	s := h.start("api")
 	for range 3 {
@@ -157,6 +164,7 @@ func TestBatchDoesNotEndAmongEventsThatShareAnIndex(t *testing.T) {
 }
 
 func TestSessionsOfOneNameAtDifferentCursors(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	var sessions []*store.Session
 	for range 4 {
@@ -170,6 +178,7 @@ func TestSessionsOfOneNameAtDifferentCursors(t *testing.T) {
 }
 
 func TestTwoDestinationsAndAStoreThatIsOnlyRead(t *testing.T) {
+	t.Parallel()
 	h, near, far := newHost(t, nil), newMemory(), newMemory()
 	s := h.start("api")
 	h.write(s)
@@ -192,6 +201,7 @@ func TestTwoDestinationsAndAStoreThatIsOnlyRead(t *testing.T) {
 }
 
 func TestNothingNewWritesNothing(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	h.write(h.start("api"))
 	h.ship(to)
@@ -199,6 +209,7 @@ func TestNothingNewWritesNothing(t *testing.T) {
 }
 
 func TestSessionGetsARowWhenItChanges(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	s, err := h.StartSession(store.SessionOptions{Name: "api", Imported: true})
 	check(t, err)
@@ -219,6 +230,7 @@ func TestSessionGetsARowWhenItChanges(t *testing.T) {
 }
 
 func TestBackupIsArchivedAndThenRestored(t *testing.T) {
+	t.Parallel()
 	h, to, backup := newHost(t, nil), newMemory(), t.TempDir()
 	first := h.start("api")
 	h.write(first)
@@ -244,6 +256,7 @@ func TestBackupIsArchivedAndThenRestored(t *testing.T) {
 }
 
 func TestStoreIsRecreatedInTheMiddleOfAPass(t *testing.T) {
+	t.Parallel()
 	old, to := newHost(t, nil), newMemory()
 	old.write(old.start("api"))
 	check(t, old.Close())
@@ -262,6 +275,7 @@ func TestStoreIsRecreatedInTheMiddleOfAPass(t *testing.T) {
 }
 
 func TestEvictedBeforeItWasShipped(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, &store.Options{MaxBytes: 256 << 10}), newMemory()
 	s := h.start("api")
 	h.write(s) // its counter is repeated in every chunk
@@ -283,6 +297,7 @@ func TestEvictedBeforeItWasShipped(t *testing.T) {
 }
 
 func TestWholeSessionsAreEvicted(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, &store.Options{MaxBytes: 256 << 10}), newMemory()
 	shipped, unfinished := h.start("shipped"), h.start("unfinished")
 	check(t, shipped.Close())
@@ -293,6 +308,40 @@ func TestWholeSessionsAreEvicted(t *testing.T) {
 	equal(t, "lost sessions", h.ship(to).LostSessions, 2)
 	equal(t, "lost sessions, again", h.ship(to).LostSessions, 0)
 	equal(t, "warnings", strings.Count(h.logged(), "2 sessions evicted or pruned"), 1)
+}
+
+// hostThatHasEvicted has shipped one session, whose chunk has then gone.
+func hostThatHasEvicted(t *testing.T) (*host, Destination) {
+	h, to := newHost(t, nil), newMemory()
+	s := h.start("old")
+	check(t, s.Close())
+	h.ship(to)
+	freed, _, err := h.PruneSessions(t.Context(), s.ID())
+	check(t, err)
+	equal(t, "evicted chunks", freed.Chunks, 1)
+	return h, to
+}
+
+func TestSessionThatIsJustStartingIsNotLost(t *testing.T) {
+	t.Parallel()
+	h, to := hostThatHasEvicted(t)
+	before := chunksOf(h)
+	h.start("slow")
+	chunk := slices.DeleteFunc(chunksOf(h), func(name string) bool { return slices.Contains(before, name) })[0]
+	h.start("quick")
+
+	// While its chunk is away, the session has only an ID.
+	aside := filepath.Join(t.TempDir(), "chunk")
+	check(t, os.Rename(chunk, aside))
+	a := h.archiver(to)
+	a.shorten = func(time.Duration) time.Duration {
+		check(t, os.Rename(aside, chunk))
+		return 0
+	}
+	result, err := a.Ship(t.Context())
+	check(t, err)
+	equal(t, "lost sessions", result.LostSessions, 0)
+	equal(t, "sessions", statuses(t, to), "1.1=closed 2.1=live 3.1=live")
 }
 
 func TestJournalForgetsOldSessions(t *testing.T) {
@@ -321,6 +370,7 @@ func TestJournalForgetsOldSessions(t *testing.T) {
 }
 
 func TestDamagedChunk(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	s := h.start("api")
 	h.bulky(s, 20)
@@ -343,6 +393,7 @@ func TestChunkThatMayNotBeReadIsNotSkipped(t *testing.T) {
 }
 
 func TestUnusableJournalStopsShipping(t *testing.T) {
+	t.Parallel()
 	h := newHost(t, nil)
 	h.write(h.start("api"))
 	stats, err := h.Stats(t.Context())
@@ -352,10 +403,13 @@ func TestUnusableJournalStopsShipping(t *testing.T) {
 		check(t, err)
 		return data
 	}
+	withNull, err := (&journal{progress: progress{Version: journalVersion, Sessions: []*cursor{nil}}}).encode(nil)
+	check(t, err)
 	for want, data := range map[string][]byte{
-		"is damaged":            encoded(schemaVersion)[:40],
-		"upgrade it":            encoded(schemaVersion + 1),
-		"is no file of a table": encoded(schemaVersion, file{"../outside.parquet", nil}),
+		"a session is null":     withNull,
+		"is damaged":            encoded(journalVersion)[:40],
+		"upgrade it":            encoded(journalVersion + 1),
+		"is no file of a table": encoded(journalVersion, file{"../outside.parquet", nil}),
 	} {
 		to := newMemory()
 		check(t, to.Put(t.Context(), (&journal{store: stats.ID}).key(), data))

@@ -8,7 +8,6 @@ import (
 )
 
 const (
-	secondsPerDay = 24 * 60 * 60
 	// maxSlug keeps a folder's name within what file systems allow.
 	maxSlug = 200
 	// nullSlug is Hive's way to say that there is no value.
@@ -17,16 +16,16 @@ const (
 
 // A partition is the folder of a table that a row belongs in.
 type partition struct {
-	day  int64 // since 1970, in UTC
+	day  int64 // its start in UTC, as a Unix time
 	name string
 }
 
 func partitionOf(name string, t time.Time) partition {
-	return partition{t.Unix() / secondsPerDay, name}
+	return partition{t.Truncate(24 * time.Hour).Unix(), name}
 }
 
 func (p partition) String() string {
-	return "day=" + time.Unix(p.day*secondsPerDay, 0).UTC().Format(time.DateOnly) + "/name=" + slug(p.name)
+	return "day=" + time.Unix(p.day, 0).UTC().Format(time.DateOnly) + "/name=" + slug(p.name)
 }
 
 // slug returns a name as Hive escapes it, but with every byte escaped that some engine or file

@@ -2,22 +2,15 @@ package archive
 
 import (
 	"cmp"
-	"encoding/binary"
-	"hash/fnv"
 	"slices"
 	"time"
 
-	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
 
-const (
-	// maxGone is how many sessions are remembered after they have left the store, in case a
-	// backup that has them is archived.
-	maxGone = 1000
-	// maxOpen is how many starts of a session's intervals may wait for their ends.
-	maxOpen = 4096
-)
+// maxGone is how many sessions are remembered after they have left the store, in case a backup
+// that has them is archived.
+const maxGone = 1000
 
 // progress is what a destination has of a store. Its JSON is in the journal, and is frozen.
 type progress struct {
@@ -71,8 +64,8 @@ type cursor struct {
 }
 
 // cursors returns a cursor for each of the store's sessions, or nil for one that may have been
-// shipped and then forgotten. It also counts the sessions that have left the store unshipped.
-func (p *progress) cursors(held []store.SessionInfo) (cursors []*cursor, lost uint64) {
+// shipped and then forgotten. It also counts the sessions that have left the store half shipped.
+func (p *progress) cursors(held []store.SessionInfo) (cursors []*cursor, unfinished uint64) {
 	byID := map[store.SessionID][]*cursor{}
 	for _, c := range p.Sessions {
 		byID[c.ID] = append(byID[c.ID], c)
@@ -87,9 +80,6 @@ func (p *progress) cursors(held []store.SessionInfo) (cursors []*cursor, lost ui
 			c = &cursor{identity: id}
 			p.Sessions = append(p.Sessions, c)
 		}
-		if s.ID > p.Newest {
-			lost, p.Newest = lost+uint64(s.ID-p.Newest-1), s.ID
-		}
 		cursors, here[c] = append(cursors, c), true
 	}
 	var gone []*cursor
@@ -99,12 +89,31 @@ func (p *progress) cursors(held []store.SessionInfo) (cursors []*cursor, lost ui
 			continue
 		}
 		if c.Gone == 0 && !c.Done {
-			lost++
+			unfinished++
 		}
 		c.Gone, c.Open, gone = cmp.Or(c.Gone, p.Batches+1), nil, append(gone, c)
 	}
 	p.forget(gone)
-	return cursors, lost
+	return cursors, unfinished
+}
+
+// gaps counts the IDs that have been handed out since Newest, and that no session has.
+func (p *progress) gaps(held []store.SessionInfo) (unseen uint64) {
+	before := p.Newest
+	for _, s := range held {
+		if s.ID > before {
+			unseen, before = unseen+uint64(s.ID-before-1), s.ID
+		}
+	}
+	return unseen
+}
+
+// advance moves Newest on, and counts the sessions that came and went without being seen.
+func (p *progress) advance(held []store.SessionInfo) (unseen uint64) {
+	if unseen = p.gaps(held); len(held) > 0 {
+		p.Newest = max(p.Newest, held[len(held)-1].ID)
+	}
+	return unseen
 }
 
 // forget drops the cursors that left longest ago, so that the journal stays small.
@@ -118,38 +127,4 @@ func (p *progress) forget(gone []*cursor) {
 		}
 	}
 	p.Sessions = slices.DeleteFunc(p.Sessions, func(c *cursor) bool { return dropped[c] })
-}
-
-// An openStart is the first half of an interval.
-type openStart struct {
-	Track uint64 `json:"track"` // a hash of the marker's name and thread
-	Time  int64  `json:"time"`
-}
-
-// duration returns how long the interval that m completes has lasted, if that is known. Given
-// the markers in the order of writing, it pairs halves as report.Pairing does, but across runs
-// and in bounded space.
-func (c *cursor) duration(m *store.Marker) (d time.Duration, known bool) {
-	start := m.Start
-	if m.Phase == markers.Start || m.Phase == markers.End {
-		track := trackOf(m)
-		if m.Phase == markers.Start {
-			c.Open = append(c.Open[max(len(c.Open)+1-maxOpen, 0):], openStart{track, start.UnixNano()})
-			return 0, false
-		}
-		for i, open := range slices.Backward(c.Open) {
-			if open.Track == track && (start.IsZero() || start.UnixNano() == open.Time) {
-				start, c.Open = time.Unix(0, open.Time), slices.Delete(c.Open, i, i+1)
-				break
-			}
-		}
-	}
-	return m.End.Sub(start), !start.IsZero() && !m.End.IsZero()
-}
-
-func trackOf(m *store.Marker) uint64 {
-	t, h := cmp.Or(m.Thread, &store.Thread{}), fnv.New64a()
-	key := binary.AppendVarint(binary.AppendVarint([]byte(m.Name+"\x00"+t.Name+"\x00"), t.PID), t.ID)
-	_, _ = h.Write(key)
-	return h.Sum64()
 }

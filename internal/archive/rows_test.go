@@ -17,6 +17,7 @@ import (
 )
 
 func TestGrowthSnapshotsAndUnits(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	s, stack := h.start("api"), stackOf("main", "f")
 	types := []store.ValueType{{Name: "alloc", Unit: "kilobytes", Mode: store.Cumulative}, {Name: "inuse", Unit: "bytes", Mode: store.Snapshot}}
@@ -34,6 +35,7 @@ func TestGrowthSnapshotsAndUnits(t *testing.T) {
 }
 
 func TestInlinedFramesLabelsAndBadText(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	s, err := h.StartSession(store.SessionOptions{Name: "api", Labels: map[string]string{"host": "a\xff"}})
 	check(t, err)
@@ -52,6 +54,7 @@ func TestInlinedFramesLabelsAndBadText(t *testing.T) {
 }
 
 func TestHalvesArePairedAcrossRuns(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	s, other := h.start("api"), &store.Thread{ID: 2}
 	for _, m := range []store.Marker{
@@ -85,6 +88,7 @@ func TestStartsThatNeverEndAreBounded(t *testing.T) {
 }
 
 func TestRecordsGoToTheirOwnDay(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	s, midnight := h.start("api"), time.Date(2026, 3, 2, 1, 0, 0, 0, time.FixedZone("", 3600))
 	for range 2 * encodeBytes / rowBytes { // more days than have writers, in turns
@@ -102,7 +106,12 @@ func TestRecordsGoToTheirOwnDay(t *testing.T) {
 	equal(t, "days", strings.Join(days, " "), "01 02 03 04 05 06")
 }
 
+func TestDayBefore1970(t *testing.T) {
+	equal(t, "partition", partitionOf("api", time.Unix(-1, 0)).String(), "day=1969-12-31/name=api")
+}
+
 func TestBatchesStaySmallWhateverTheStoreHolds(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	s, noise := h.start("api"), make([]byte, 2000)
 	for range 1000 {
@@ -130,6 +139,7 @@ func TestBatchesStaySmallWhateverTheStoreHolds(t *testing.T) {
 }
 
 func TestAwkwardNamesStayInOneFolder(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("é", 500)
 	want := map[string]string{
 		"api-1.4_B": "api-1.4_B", "../a/b": "..%2Fa%2Fb", "..": ".%2E", `k=v\50% *`: "k%3Dv%5C50%25%20%2A",
@@ -152,6 +162,7 @@ func TestAwkwardNamesStayInOneFolder(t *testing.T) {
 }
 
 func TestEveryTableHasAFile(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	for range 2 {
 		h.start("api")

@@ -20,6 +20,9 @@ const (
 	callBytes = 32
 )
 
+// pageBytes is large because stacks repeat, and a page is compressed alone.
+const pageBytes = 1 << 20
+
 var codec = &zstd.Codec{Level: zstd.SpeedBetterCompression}
 
 // A table writes rows to a file for each partition.
@@ -46,7 +49,7 @@ func (t *table[Row]) add(at partition, row Row, extra int) {
 	f.rows, f.waiting = append(f.rows, row), f.waiting+size
 	t.rows, t.waiting = t.rows+1, t.waiting+size
 	if f.waiting >= encodeBytes && (f.writer != nil || t.writers < maxWriters) {
-		t.encode(f)
+		t.encode(f, pageBytes)
 	} else if t.waiting >= maxWaiting {
 		t.closeFiles()
 	}
@@ -62,11 +65,12 @@ func (t *table[Row]) fileFor(at partition) *openFile[Row] {
 	return t.files[at]
 }
 
-func (t *table[Row]) encode(f *openFile[Row]) {
+// encode hands the waiting rows to the file's writer. A new one gets pages of the given size.
+func (t *table[Row]) encode(f *openFile[Row], page int64) {
 	if f.writer == nil {
 		f.writer = parquet.NewGenericWriter[Row](&f.data,
 			parquet.Compression(codec),
-			parquet.PageBufferSize(1<<20), // stacks repeat, and a page is compressed alone
+			parquet.PageBufferSize(int(page)),
 			parquet.DataPageStatistics(false),
 			// The oldest pages and encodings are the ones that every engine reads.
 			parquet.DataPageVersion(1),
@@ -84,7 +88,7 @@ func (t *table[Row]) encode(f *openFile[Row]) {
 
 func (t *table[Row]) closeFiles() {
 	for at, f := range t.files {
-		t.encode(f)
+		t.encode(f, min(pageBytes, f.waiting+rowBytes)) // each column takes a page's room at once
 		t.batch.err = cmp.Or(t.batch.err, f.writer.Close())
 		t.batch.addFile(t.name, at, bytes.Clone(f.data.Bytes())) // without the room to spare
 		delete(t.files, at)

@@ -30,6 +30,7 @@ func (h *host) awaitLog(text string) {
 }
 
 func TestWatchOutlastsAnOutageAndShipsAsItStops(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, nil), newMemory()
 	s := h.start("api")
 	h.write(s)
@@ -49,6 +50,7 @@ func TestWatchOutlastsAnOutageAndShipsAsItStops(t *testing.T) {
 }
 
 func TestWatchWaitsForItsStore(t *testing.T) {
+	t.Parallel()
 	gone, to := newHost(t, nil), newMemory()
 	check(t, errors.Join(gone.Close(), os.RemoveAll(gone.Dir())))
 	shipped, stop := watch(t, gone.archiver(to), time.Millisecond)
@@ -61,6 +63,7 @@ func TestWatchWaitsForItsStore(t *testing.T) {
 }
 
 func TestWatchFailsAtOnceOnAWrongSetting(t *testing.T) {
+	t.Parallel()
 	h, denied := newHost(t, nil), errors.New("denied")
 	h.start("api")
 	err := h.archiver(hooked{newMemory(), func(func() error) error { return denied }}).Watch(t.Context(), time.Hour, nil)
@@ -68,10 +71,10 @@ func TestWatchFailsAtOnceOnAWrongSetting(t *testing.T) {
 }
 
 func TestWatchShipsEarlyWhenTheRingTurnsFast(t *testing.T) {
+	t.Parallel()
 	h, to := newHost(t, &store.Options{MaxBytes: 1 << 20}), newMemory()
-	s, a := h.start("api"), h.archiver(to)
-	a.glance = time.Millisecond
-	shipped, stop := watch(t, a, time.Hour)
+	s := h.start("api")
+	shipped, stop := watch(t, h.archiver(to), time.Hour)
 	<-shipped
 	h.bulky(s, 500)
 	select {
@@ -85,7 +88,7 @@ func TestWatchShipsEarlyWhenTheRingTurnsFast(t *testing.T) {
 
 func TestBackoffGrowsToItsLimit(t *testing.T) {
 	for failures, longest := range map[int]time.Duration{0: firstBackoff, 3: 8 * firstBackoff, 1000: maxBackoff} {
-		if d := (&Archiver{}).delay(failures); d < longest/2 || d > longest {
+		if d := backoff(failures); d < longest/2 || d > longest {
 			t.Errorf("after %d failures: %v, want at most %v and at least half of that", failures, d, longest)
 		}
 	}
