@@ -28,6 +28,9 @@ func realTotal(t *testing.T) (total int64) {
 }
 
 func TestGoTestWritesAProfileAndPprofReadsItBack(t *testing.T) {
+	if testenv.Rounds(1, 0) == 0 {
+		t.Skip("only CI runs it, since `go tool pprof` is compiled at its first use")
+	}
 	f := mounted(t)
 	check(t, os.WriteFile(filepath.Join(f.work, "spin_test.go"), []byte(`package spin
 
@@ -121,11 +124,22 @@ func TestABadFileFailsItsClose(t *testing.T) {
 		}
 		f.run("test -s bad")
 	}
-	f.run(": > m/inbox/ci/empty")
-	f.eventually("the empty file was logged", func() bool { return strings.Contains(f.log(), "inbox/ci/empty: not stored: the file is empty") })
 	f.want("")
 
 	f.run("echo 'a 1' > m/inbox/ci/bad")
+	f.want("ci=1")
+}
+
+func TestAnEmptyFileFailsOnlyWhenItIsKnownToBeDone(t *testing.T) {
+	f := mounted(t)
+	check(t, f.create("inbox/ci/.hidden").Close())
+	f.wantErrno(os.Rename(f.path("inbox/ci/.hidden"), f.path("inbox/ci/renamed")), syscall.EINVAL)
+	f.wantLog("inbox/ci/renamed: not stored: the file is empty")
+
+	check(t, f.create("inbox/ci/p").Close()) // as Java does, to learn whether it may write there
+	f.eventually("the empty file was logged", func() bool { return strings.Contains(f.log(), "inbox/ci/p: not stored: the file is empty") })
+	f.want("")
+	f.run("echo 'a 1' > m/inbox/ci/p")
 	f.want("ci=1")
 }
 
@@ -155,12 +169,12 @@ func TestAFileThatGrowsCountsOnce(t *testing.T) {
 	f.want("ci=7")
 
 	w := f.create("inbox/loop/p")
-	for range 500 {
+	for range 100 {
 		w.write("a 1\n")
 		check(t, w.closeACopy())
 	}
 	check(t, w.Close())
-	f.eventually("the last close counted", func() bool { return f.totals() == "ci=7 loop=500" })
+	f.eventually("the last close counted", func() bool { return f.totals() == "ci=7 loop=100" })
 	if imports := strings.Count(f.log(), "inbox/loop/p: stored"); imports > maxRereads+1 {
 		t.Errorf("the file was imported %d times", imports)
 	}

@@ -34,6 +34,10 @@ type upload struct {
 	progress
 }
 
+// emptyFile fails no close, since that may not be the end of it: Java, for one, makes and closes
+// its file before it starts to record. A rename from a hidden name does say that a file is done.
+const emptyFile = "not stored: the file is empty"
+
 // A handle is one open of an upload. The descriptors that dup and fork make of it share it.
 type handle struct{ wrote bool }
 
@@ -161,7 +165,7 @@ func (u *upload) Release(context.Context, gofs.FileHandle) syscall.Errno {
 	if u.unlinked {
 		u.box.remove(u, u.discard())
 	} else if u.size == 0 && u.gap == 0 && !u.place.hidden() {
-		u.logf("not stored: the file is empty")
+		u.logf(emptyFile)
 	}
 	return 0
 }
@@ -177,7 +181,11 @@ func (u *upload) move(to place) (errno syscall.Errno) {
 	if u.place = to; u.writing {
 		return 0
 	}
-	if errno = u.settle(); errno != 0 {
+	if errno = u.settle(); errno == 0 && u.size == 0 && from.hidden() && !to.hidden() {
+		u.logf(emptyFile)
+		errno = syscall.EINVAL
+	}
+	if errno != 0 {
 		u.place = from
 	}
 	return errno
