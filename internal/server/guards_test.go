@@ -23,6 +23,7 @@ func TestOtherMachinesNeedATokenOrAnOptOut(t *testing.T) {
 }
 
 func TestARenamedPageCannotReachLoopback(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{Hosts: []string{"Profiles.Test"}})
 	for _, host := range []string{"localhost:4040", "LOCALHOST.", "app.localhost", "127.0.0.1", "[::1]:4040", "profiles.test:443"} {
 		f.want(http.StatusOK, "GET /api/sessions", "", "Host: "+host)
@@ -45,6 +46,7 @@ func TestOffLoopbackNamesAreCheckedOnlyIfTheyAreGiven(t *testing.T) {
 }
 
 func TestOtherOriginsCannotWriteOrRead(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{})
 	for _, header := range []string{"Origin: https://evil.test", "Origin: null", "Origin: http://127.0.0.1:1", "Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site"} {
 		f.want(http.StatusForbidden, upload, stack, header)
@@ -66,6 +68,7 @@ func TestOtherOriginsCannotWriteOrRead(t *testing.T) {
 }
 
 func TestATokenGuardsAllButTheProbeAndThePreflight(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{Token: "s3cret"})
 	basic := func(credentials string) string {
 		return "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(credentials))

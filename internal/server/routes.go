@@ -42,7 +42,7 @@ func (s *Server) routes(st *store.Store, uploads *ingest.Service) http.Handler {
 	mux.Handle("/pyroscope/ingest", upload)
 	_, push := uploads.PushHandler()
 	mux.Handle(pushPath, writes.wrap(push))
-	_, queries := querier.Handler(st)
+	_, queries := querier.Handler(st, s.log)
 	mux.Handle(querierPath, query(queries))
 	mux.HandleFunc("GET /ready", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ready") })
 	mux.Handle("GET /metrics", m)

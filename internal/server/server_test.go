@@ -31,6 +31,7 @@ import (
 )
 
 func TestWhatIsUploadedComesBackInEveryProtocol(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{})
 	f.want(http.StatusOK, upload, "main;work 3")
 	exported := f.want(http.StatusOK, "GET /export/pprof?name=api", "").body
@@ -66,6 +67,7 @@ func TestWhatIsUploadedComesBackInEveryProtocol(t *testing.T) {
 }
 
 func TestStoredTextStaysTextInFilesAndLogs(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{})
 	name := url.QueryEscape("api{service_name=<script>alert(1)</script>\x1b[2J\nforged}")
 	f.want(http.StatusOK, "POST /ingest?name="+name, "<html><script>alert(1)</script> 1")
@@ -88,6 +90,7 @@ func TestStoredTextStaysTextInFilesAndLogs(t *testing.T) {
 }
 
 func TestMetricsCountRequestsUnderFixedNames(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{})
 	f.want(http.StatusOK, upload, stack)
 	f.want(http.StatusOK, upload, stack)
@@ -112,6 +115,7 @@ func TestMetricsCountRequestsUnderFixedNames(t *testing.T) {
 }
 
 func TestSlowClientsHoldNobodyUp(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{})
 	var slow []slowUpload
 	for i := range 20 {
@@ -131,6 +135,7 @@ func TestSlowClientsHoldNobodyUp(t *testing.T) {
 }
 
 func TestABodyThatIsTooLargeOrTooLateIsRefused(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{}, func(s *Server) { s.timeouts.request = 300 * time.Millisecond })
 	f.beginUpload(1<<20 + 1).want(http.StatusRequestEntityTooLarge)
 	late := f.beginUpload(len(stack))
@@ -139,6 +144,7 @@ func TestABodyThatIsTooLargeOrTooLateIsRefused(t *testing.T) {
 }
 
 func TestAClientThatStopsReadingIsCutOff(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{}, func(s *Server) { s.timeouts.stall = 50 * time.Millisecond })
 	failed := make(chan error)
 	server := httptest.NewServer(f.observe(newMetrics(f.Server, nil, nil), http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -156,6 +162,7 @@ func TestAClientThatStopsReadingIsCutOff(t *testing.T) {
 }
 
 func TestShutdownFinishesUploadsAndClosesSessions(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{}, func(s *Server) { s.timeouts.shutdown = time.Minute })
 	underWay := f.beginUpload(len(stack))
 	underWay.want(http.StatusContinue)
@@ -175,6 +182,7 @@ func TestShutdownFinishesUploadsAndClosesSessions(t *testing.T) {
 }
 
 func TestShutdownDoesNotWaitForeverForAStuckClient(t *testing.T) {
+	t.Parallel()
 	f := start(t, Options{}, func(s *Server) { s.timeouts.shutdown = 10 * time.Millisecond })
 	f.beginUpload(len(stack)).want(http.StatusContinue)
 	if check(t, f.stop()); !strings.Contains(f.logged.String(), "cutting off") {
@@ -200,6 +208,7 @@ func issue(t *testing.T, opts Options, written time.Time) *http.Client {
 }
 
 func TestARenewedCertificateNeedsNoRestart(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	opts := Options{CertFile: filepath.Join(dir, "cert.pem"), KeyFile: filepath.Join(dir, "key.pem")}
 	first := issue(t, opts, time.Unix(1e9, 0))

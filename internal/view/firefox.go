@@ -16,7 +16,7 @@ import (
 
 // maxFirefoxEvents bounds firefox.json, which is built in memory, and by as little as `ls -l`.
 // A longer session gives its end.
-var maxFirefoxEvents = 250_000
+const maxFirefoxEvents = 250_000
 
 func (m *making) firefox(w io.Writer) error {
 	err := m.keepToTheEnd()
@@ -41,7 +41,7 @@ func (m *making) firefox(w io.Writer) error {
 // for the export to tell of.
 func (m *making) keepToTheEnd() error {
 	var read report.Outcome
-	end, untyped := tail{room: maxFirefoxEvents}, store.Query{Sessions: m.query.Sessions}
+	end, untyped := tail{room: m.firefoxEvents}, store.Query{Sessions: m.query.Sessions}
 	report.Each(&read, m.st.Terms(m.ctx, m.query), report.Always(func(t *store.Term) {
 		if t.Type.Mode != store.Snapshot { // those are averaged into one
 			end.add(t.Time, len(t.Samples))

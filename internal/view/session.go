@@ -35,8 +35,8 @@ func filesOf(s *store.SessionInfo) []sessionFile {
 
 // A making is the writing of one file.
 type making struct {
+	*FS
 	ctx     context.Context
-	st      *store.Store
 	session *store.SessionInfo
 	query   store.Query
 	lacks   []string // what the file leaves out, and why
@@ -44,7 +44,7 @@ type making struct {
 
 func (v *FS) write(w io.Writer, n node) error {
 	// Others may be waiting for the same file, so nobody's context may end it.
-	m := &making{ctx: context.Background(), st: v.st, session: n.session, query: store.Query{Sessions: []store.SessionID{n.session.ID}}}
+	m := &making{FS: v, ctx: context.Background(), session: n.session, query: store.Query{Sessions: []store.SessionID{n.session.ID}}}
 	err := n.file.write(m, w)
 	if err == nil && v.Warn != nil {
 		for _, text := range m.lacks {

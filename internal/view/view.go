@@ -28,15 +28,16 @@ type FS struct {
 	// Warn, if it is set before the first use, is told of each file that lacks something.
 	Warn func(name, text string)
 
-	st      *store.Store
-	created time.Time
-	listing listing
-	cache   *cache
+	st            *store.Store
+	firefoxEvents int // tests lower it
+	created       time.Time
+	listing       listing
+	cache         *cache
 }
 
 // New returns the view of st.
 func New(st *store.Store) *FS {
-	return &FS{st: st, created: time.Now(), listing: listing{st: st}, cache: newCache()}
+	return &FS{st: st, firefoxEvents: maxFirefoxEvents, created: time.Now(), listing: listing{st: st}, cache: newCache()}
 }
 
 // Refresh makes the next call see all that has been written so far. Without it, what is

@@ -117,6 +117,7 @@ func (f *fixture) timeline(name string) store.Timeline {
 }
 
 func TestItIsAFileSystem(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	check(t, fstest.TestFS(f.FS, "sessions"))
 
@@ -135,6 +136,7 @@ func TestItIsAFileSystem(t *testing.T) {
 }
 
 func TestFilesHoldTheirOwnSession(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.record(profileOf(store.CPU, cpuTime, 1, 100))
 	s := f.start(profileOf(store.CPU, cpuTime, 1, 3), profileOf(store.CPU, cpuTime, 2, 4), profileOf(store.Block, delay, 2, 50))
@@ -163,6 +165,7 @@ func TestFilesHoldTheirOwnSession(t *testing.T) {
 }
 
 func TestHostileKindsAreHarmlessNames(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("é", 500)
 	kinds := []store.Kind{"..", ".", "../../etc/passwd", "/", `a\b`, "-rf", "a b", "a%20b", "A", "a", "\x00", "\xff", "$(id)\n\x1b[2J", store.Kind(long + "1"), store.Kind(long + "2")}
 	f := newFixture(t)
@@ -188,6 +191,7 @@ func TestHostileKindsAreHarmlessNames(t *testing.T) {
 }
 
 func TestValuesThatCannotBeAddedStillGiveFiles(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.record(profileOf(store.CPU, cpuTime, 1, 3), profileOf(store.CPU, store.ValueType{Name: "cycles", Unit: "count"}, 2, 40))
 	f.record(profileOf(store.Mutex, delay, 1, 5), profileOf(store.Block, delay, 1, 6))
@@ -206,6 +210,7 @@ func TestValuesThatCannotBeAddedStillGiveFiles(t *testing.T) {
 }
 
 func TestAnOpenFileOfALiveSessionStaysAsItWas(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	s := f.start()
 	f.mark(s, "before", 10_000) // too many for memory
@@ -232,6 +237,7 @@ func TestAnOpenFileOfALiveSessionStaysAsItWas(t *testing.T) {
 }
 
 func TestReadersBesideAWriterSeeWholeFiles(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	s := f.start(profileOf(store.CPU, cpuTime, 0, 1))
 	var readers sync.WaitGroup
@@ -255,6 +261,7 @@ func TestReadersBesideAWriterSeeWholeFiles(t *testing.T) {
 }
 
 func TestSessionsComeAndGo(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	if _, err := f.Stat("sessions/last"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the last of no sessions: %v", err)
@@ -276,6 +283,7 @@ func TestSessionsComeAndGo(t *testing.T) {
 }
 
 func TestAWalkMakesNoFileAndAStatKeepsFew(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for i := range 30 {
 		f.start(profileOf(store.CPU, cpuTime, i, 1))
@@ -307,9 +315,9 @@ func TestAWalkMakesNoFileAndAStatKeepsFew(t *testing.T) {
 }
 
 func TestFirefoxHasTheEndOfALongSession(t *testing.T) {
-	defer func(was int) { maxFirefoxEvents = was }(maxFirefoxEvents)
-	maxFirefoxEvents = 10
+	t.Parallel()
 	f := newFixture(t)
+	f.firefoxEvents = 10
 	s := f.start()
 	for i := range 50 {
 		_, err := s.WriteProfile(profileOf(store.CPU, cpuTime, i*7%50, 1e6))
@@ -328,6 +336,7 @@ func TestFirefoxHasTheEndOfALongSession(t *testing.T) {
 }
 
 func TestDamageLeavesWhatIsIntact(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	s := f.start(profileOf(store.CPU, cpuTime, 1, 3))
 	_, err := s.Append([]byte("soon to be damaged"))

@@ -3,6 +3,7 @@ package querier_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -74,21 +75,23 @@ func cpu(second int, values stacks) *store.Profile { return profileOf(cpuTime, s
 type fixture struct {
 	*testing.T
 	querierv1connect.QuerierServiceClient
-	st  *store.Store
-	url string
+	st     *store.Store
+	server *httptest.Server
+	log    *strings.Builder
 }
 
 func newFixture(t *testing.T) *fixture {
 	st, err := store.Open(t.TempDir(), nil)
 	check(t, err)
+	var log strings.Builder
 	mux := http.NewServeMux()
-	mux.Handle(querier.Handler(st))
+	mux.Handle(querier.Handler(st, slog.New(slog.NewTextHandler(&log, nil))))
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {
 		server.Close()
 		check(t, st.Close())
 	})
-	return &fixture{t, querierv1connect.NewQuerierServiceClient(server.Client(), server.URL), st, server.URL}
+	return &fixture{t, querierv1connect.NewQuerierServiceClient(server.Client(), server.URL), st, server, &log}
 }
 
 func (f *fixture) record(name string, own labels, profiles ...*store.Profile) {

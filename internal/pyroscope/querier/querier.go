@@ -31,16 +31,17 @@ const (
 	maxNodes         = 1 << 18
 )
 
-// Handler returns the service, and the path to serve it under. It warns slog's default logger
-// when damage makes an answer partial, since the protocol has no way to say so.
-func Handler(st *store.Store) (path string, handler http.Handler) {
-	return querierv1connect.NewQuerierServiceHandler(&service{st: st},
+// Handler returns the service, and the path to serve it under. It warns log when damage makes
+// an answer partial, since the protocol has no way to say so.
+func Handler(st *store.Store, log *slog.Logger) (path string, handler http.Handler) {
+	return querierv1connect.NewQuerierServiceHandler(&service{st: st, log: log},
 		connect.WithReadMaxBytes(maxRequestBytes), connect.WithInterceptors(connect.UnaryInterceptorFunc(guard)))
 }
 
 type service struct {
 	querierv1connect.UnimplementedQuerierServiceHandler
-	st *store.Store
+	st  *store.Store
+	log *slog.Logger
 }
 
 // guard bounds the time of a call, and gives its error a code.
@@ -85,10 +86,10 @@ func invalid(format string, args ...any) error {
 }
 
 // tolerate returns err unless it leaves an answer, which may be an empty one.
-func tolerate(ctx context.Context, err error) error {
+func (s *service) tolerate(ctx context.Context, err error) error {
 	var read report.Outcome
 	if read.Note(err); read.Partial != nil {
-		slog.WarnContext(ctx, "a query met damage", "error", read.Partial)
+		s.log.WarnContext(ctx, "a query met damage", "error", read.Partial)
 	}
 	return read.Failure
 }

@@ -83,6 +83,7 @@ func (f *fixture) importFiles(name string, paths ...string) {
 }
 
 func TestGrafanaSeesImportedFiles(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.importFiles("api", filepath.Join(testenv.Root(), "cmd", "profstore", "testdata", "profiles"))
 	totals := f.explore("api", ms(0), at(0).AddDate(20, 0, 0).UnixMilli())
@@ -94,6 +95,7 @@ func TestGrafanaSeesImportedFiles(t *testing.T) {
 }
 
 func TestGrafanaSeesTheRecorder(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	start := time.Now().Add(-time.Minute).UnixMilli()
 	rec, err := recorder.Start(f.st.Dir(), &recorder.Options{Name: "self"})
@@ -105,6 +107,7 @@ func TestGrafanaSeesTheRecorder(t *testing.T) {
 }
 
 func TestGrafanaSeesTimestampedSamplesInTheirBaseUnit(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	s, err := f.st.StartSession(store.SessionOptions{Name: "node", Imported: true})
 	check(t, err)
@@ -119,6 +122,7 @@ func TestGrafanaSeesTimestampedSamplesInTheirBaseUnit(t *testing.T) {
 }
 
 func TestAnEmptyStoreGivesEmptyAnswers(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	request := &stacksRequest{ProfileTypeID: cpuID, LabelSelector: "{}", Start: ms(0), End: ms(10)}
 	f.want("types", f.explore("none", ms(0), ms(10)), "map[]")
@@ -135,6 +139,7 @@ func TestAnEmptyStoreGivesEmptyAnswers(t *testing.T) {
 }
 
 func TestTextThatIsNotUTF8FailsNoAnswer(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	odd := profileOf(store.ValueType{Name: "\xff", Unit: "count"}, 1, stacks{"a": 1})
 	f.record("a\xff", labels{"k\xff": "v\xff"}, cpu(1, stacks{"f\xff tag=\xff\xfe": 3, "g": 4}), odd)
@@ -149,6 +154,7 @@ func TestTextThatIsNotUTF8FailsNoAnswer(t *testing.T) {
 }
 
 func TestBadRequestsGetTheirCodeAndCause(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.record("api", nil, cpu(0, stacks{"a": 1}), cpu(100, stacks{"a": 1}))
 	f.record("huge", nil, cpu(200, stacks{"a": math.MaxInt64}), cpu(201, stacks{"a": math.MaxInt64}))
@@ -194,6 +200,7 @@ func TestBadRequestsGetTheirCodeAndCause(t *testing.T) {
 }
 
 func TestJSONAndGzip(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.record("api", nil, cpu(1, stacks{"a": 7}))
 	post := func(body string) (int, string) {
@@ -202,7 +209,7 @@ func TestJSONAndGzip(t *testing.T) {
 		_, err := io.WriteString(w, body)
 		check(t, err)
 		check(t, w.Close())
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, f.url+querierv1connect.QuerierServiceSelectMergeStacktracesProcedure, &zipped)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, f.server.URL+querierv1connect.QuerierServiceSelectMergeStacktracesProcedure, &zipped)
 		check(t, err)
 		request.Header = http.Header{"Content-Type": {"application/json"}, "Content-Encoding": {"gzip"}}
 		response, err := http.DefaultClient.Do(request)
@@ -221,6 +228,7 @@ func TestJSONAndGzip(t *testing.T) {
 }
 
 func TestDamageFailsNoAnswer(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.record("api", nil, cpu(1, stacks{"a": 7}))
 	chunks, err := filepath.Glob(filepath.Join(f.st.Dir(), "chunks", "*"))
@@ -234,4 +242,6 @@ func TestDamageFailsNoAnswer(t *testing.T) {
 	}
 	f.want("stacks", f.stacks(&stacksRequest{ProfileTypeID: cpuID}), stacks{"a": 7})
 	f.want("series", f.series(&seriesRequest{ProfileTypeID: cpuID, Step: 1}), "{} 1:7")
+	f.server.Close() // which waits for the handlers
+	f.want("warnings", strings.Count(f.log.String(), "a query met damage"), 2)
 }

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAPointCoversTheStepBeforeIt(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	var profiles []*store.Profile
 	for second, v := range map[int]int64{2: 1, 3: 2, 4: 4, 13: 8, 14: 16, 39: 32, 40: 64} {
@@ -39,6 +40,7 @@ func TestGroups(t *testing.T) {
 }
 
 func TestTheTopFewOfManyValues(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	var profiles []*store.Profile
 	for second := range 500 { // as a grid, 5,000,000 points
@@ -53,6 +55,7 @@ func TestTheTopFewOfManyValues(t *testing.T) {
 }
 
 func TestALevelDoesNotDependOnTheStep(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for pod := range 3 {
 		var profiles []*store.Profile
@@ -70,6 +73,7 @@ func TestALevelDoesNotDependOnTheStep(t *testing.T) {
 }
 
 func TestAnExemplarLeadsToItsProfile(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	peak := cpu(2, stacks{"peak": 9})
 	peak.Time = peak.Time.Add(123_456)
@@ -82,6 +86,7 @@ func TestAnExemplarLeadsToItsProfile(t *testing.T) {
 }
 
 func TestHeatmaps(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.record("api", nil, cpu(1, stacks{"a span_id=0a": 10, "b span_id=0a": 20, "a span_id=0b": 9, "a": 160}), cpu(10, stacks{"a": 5}), cpu(11, stacks{"a": 15}))
 	f.record("db", nil, cpu(2, stacks{"a": 6}))

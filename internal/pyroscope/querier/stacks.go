@@ -122,7 +122,7 @@ func (s *service) side(ctx context.Context, r *stacksRequest) (report.FlameSide,
 	if err == nil {
 		side.Tree, err = sel.CallTree(ctx)
 	}
-	return side, tolerate(ctx, err)
+	return side, s.tolerate(ctx, err)
 }
 
 // flameGraph encodes each box as its gap from the one before it, its total and its self value,
@@ -158,7 +158,7 @@ func (s *service) profile(ctx context.Context, r *stacksRequest) (*googlev1.Prof
 	if err == nil {
 		p, err = sel.Profile(ctx)
 	}
-	if err := tolerate(ctx, err); err != nil {
+	if err := s.tolerate(ctx, err); err != nil {
 		return nil, err
 	}
 	if p == nil {

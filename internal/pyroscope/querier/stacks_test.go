@@ -15,6 +15,7 @@ import (
 )
 
 func TestTheLayoutOfAFlameGraph(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.record("api", nil, cpu(1, stacks{"a": 1, "a;b": 2, "a;c": 3}))
 	graph := f.flame(&stacksRequest{ProfileTypeID: cpuID})
@@ -56,6 +57,7 @@ func site(names ...string) *typesv1.StackTraceSelector {
 }
 
 func TestFlameGraphsAndProfilesAreNarrowedAlike(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.record("api", nil, cpu(5, stacks{"early": 5}), cpu(10, stacks{
 		"": 1, "a": 2, "a;b span_id=0a": 40, "a;b;a trace_id=ff": 30, "a;c": 3, "a;d;e span_id=0b": 4, "b;a": 5,
@@ -83,12 +85,14 @@ func TestFlameGraphsAndProfilesAreNarrowedAlike(t *testing.T) {
 }
 
 func TestNegativeValuesHaveNoWidth(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.record("diff", nil, cpu(1, stacks{"a;b": -5, "a;c": 3}))
 	f.want("the flame graph", f.stacks(&stacksRequest{ProfileTypeID: cpuID}), stacks{"a;c": 3})
 }
 
 func TestEachSideOfADiffIsItsOwnFlameGraph(t *testing.T) {
+	t.Parallel()
 	f, random := newFixture(t), rand.New(rand.NewPCG(1, 2))
 	written := make([]stacks, 20) // the first stays empty
 	for i := 1; i < len(written); i++ {
