@@ -220,6 +220,7 @@ func largeAnswersStayLight(b browser) {
 	b.tabTo("#sessions")
 	b.press("End", "Enter", "/")
 	b.want("location.search", "?session=1")
+	b.settle() // or the keys would go to the graph that is about to be replaced
 	b.write("bottom")
 	b.see("#found", "at least 71.4%")
 	b.press("Enter")
