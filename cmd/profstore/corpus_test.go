@@ -182,7 +182,7 @@ func describeSamples(p *profile.Profile) map[string][]int64 {
 
 func TestGoToolPprofShowsTheSameForAFileAndItsExport(t *testing.T) {
 	t.Parallel()
-	goTool := testenv.Program(t, "go")
+	goTool := testenv.GoWithPprof(t)
 	for _, kind := range []string{"cpu", "heap"} {
 		u, file := newUser(t), "testdata/profiles/"+kind+".pb.gz"
 		export := filepath.Join(u.home, "export.pb.gz")

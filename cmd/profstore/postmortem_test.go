@@ -157,11 +157,12 @@ func TestSIGKILLLosesNoMarkerAndAboutASecondOfCPU(t *testing.T) {
 	u := newUser(t)
 	doomed := u.command("doomed", u.store(), "spin")
 	_, out := started(t, doomed)
+	killAt := time.Duration(testenv.Rounds(2900, 1900)) * time.Millisecond // on an idle machine, just before a profile ends
 	var acknowledged int
 	var spent time.Duration
 	for out.Scan() {
 		_, err := fmt.Sscan(out.Text(), &acknowledged, &spent)
-		if check(t, err); spent > 2900*time.Millisecond { // on an idle machine, just before a profile ends
+		if check(t, err); spent > killAt {
 			_ = doomed.Process.Kill() // what it has printed is still read
 		}
 	}

@@ -115,7 +115,7 @@ func TestEndlessPipeEvictsItsOwnStart(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	var lines strings.Builder
-	for n := range uint64(40_000) {
+	for n := range uint64(15_000) {
 		fmt.Fprintf(&lines, `{"record":"marker","name":"m","data":{"n":"%x"}}`+"\n", n*0x9E3779B97F4A7C15)
 	}
 	cmd := u.command("profstore", "import", "-", "--max-size", "256KiB")

@@ -78,7 +78,7 @@ func TestQuestionThatRunsOutOfTimeSaysToSelectLess(t *testing.T) {
 }
 
 func TestGoToolPprofReadsAnExportAndShowsAnError(t *testing.T) {
-	s, goTool := newShop(t), testenv.Program(t, "go")
+	goTool, s := testenv.GoWithPprof(t), newShop(t)
 	bare := profileOf(store.CPU, cpuTime, 0, nil)
 	library := &store.Mapping{File: "/lib/stripped.so", Start: 0x1000, Limit: 0x2000}
 	bare.Mappings, bare.Samples = []*store.Mapping{library}, []store.Sample{{Stack: store.NewStack(&store.Frame{Mapping: library, Address: 0x1234}), Values: []int64{5e9}}}
