@@ -49,7 +49,7 @@ func (a *app) showDemo(q *query, self string) error {
 		return err
 	}
 	say("\nThe postmortem:\n")
-	err := a.printPostmortem(q, postmortem.Options{Last: 3 * time.Second, Limit: 2}, false)
+	err := a.printPostmortem(q, &postmortem.Question{Last: 3 * time.Second, Limit: 2}, false)
 	program := shellQuote(os.Args[0])
 	if strings.Contains(self, "go-build") {
 		program = "go run ./cmd/profstore"

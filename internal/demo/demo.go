@@ -65,4 +65,3 @@ func start(ctx context.Context, child []string, dir, version string) (cmd *exec.
 	}
 	return cmd, stop, nil
 }
-

@@ -87,8 +87,8 @@ func redact(m store.Marker) store.Marker {
 	return m
 }
 
-// Formats lists the formats, the default first.
-var Formats = []Format{
+// formats lists the formats, the default first.
+var formats = []Format{
 	{Name: "pprof", MediaType: "application/gzip", Suffix: ".pb.gz", Binary: true, prepare: preparePprof, prepareDiff: preparePprofDiff},
 	{Name: "folded", MediaType: "text/plain; charset=utf-8", Suffix: ".folded", aliases: []string{".collapsed", ".txt"}, prepare: prepareFolded},
 	{Name: "svg", MediaType: "image/svg+xml", Suffix: ".svg", prepare: prepareFlameGraph, prepareDiff: prepareFlameGraphDiff},
@@ -102,12 +102,12 @@ func Named(name string) (Format, error) {
 	if i < 0 {
 		return Format{}, fmt.Errorf("format %q: choose one of %s", name, strings.Join(Names(), ", "))
 	}
-	return Formats[i], nil
+	return formats[i], nil
 }
 
 // Names lists the names of the formats.
 func Names() (names []string) {
-	for _, f := range Formats {
+	for _, f := range formats {
 		names = append(names, f.Name)
 	}
 	return names
@@ -116,10 +116,10 @@ func Names() (names []string) {
 // ForFile returns the format that a file's name implies, or the default.
 func ForFile(path string) Format {
 	endsIn := func(suffix string) bool { return strings.HasSuffix(strings.ToLower(path), suffix) }
-	for _, f := range Formats {
+	for _, f := range formats {
 		if endsIn(f.Suffix) || slices.ContainsFunc(f.aliases, endsIn) {
 			return f
 		}
 	}
-	return Formats[0]
+	return formats[0]
 }

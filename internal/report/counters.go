@@ -55,8 +55,8 @@ type CounterValue struct {
 	Value float64   `json:"value"`
 }
 
-// NewCounterValue returns the listed form of v.
-func NewCounterValue(v *store.CounterValue) CounterValue {
+// newCounterValue returns the listed form of v.
+func newCounterValue(v *store.CounterValue) CounterValue {
 	return CounterValue{counterNameOf(v), v.Time, v.Value}
 }
 
@@ -72,13 +72,13 @@ type CounterGroup struct {
 	Max   float64   `json:"max"`
 }
 
-// A CounterSummary groups counter values.
-type CounterSummary struct {
+// A counterSummary groups counter values.
+type counterSummary struct {
 	groups map[CounterName]*CounterGroup
 }
 
 // Add takes a value, in any order of time.
-func (s *CounterSummary) Add(v *store.CounterValue) {
+func (s *counterSummary) Add(v *store.CounterValue) {
 	if s.groups == nil {
 		s.groups = map[CounterName]*CounterGroup{}
 	}
@@ -97,7 +97,7 @@ func (s *CounterSummary) Add(v *store.CounterValue) {
 }
 
 // Groups returns the groups by session and name.
-func (s *CounterSummary) Groups() (groups []CounterGroup) {
+func (s *counterSummary) Groups() (groups []CounterGroup) {
 	for _, g := range s.groups {
 		groups = append(groups, *g)
 	}

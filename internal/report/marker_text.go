@@ -18,8 +18,8 @@ import (
 // A placeholder is {marker.name}, {marker.data.KEY}, or {marker.data.KEY ? 'yes' : 'no'}.
 var placeholder = regexp.MustCompile(`\{\s*marker\.([^{}?\s]+)\s*(\?\s*'([^']*)'\s*:\s*'([^']*)'\s*)?\}`)
 
-// MarkerText returns a marker's table label, and then the fields that the label leaves out.
-func MarkerText(m *store.Marker) string {
+// markerText returns a marker's table label, and then the fields that the label leaves out.
+func markerText(m *store.Marker) string {
 	schema := m.Type.Schema()
 	// The name has a column of its own.
 	template := strings.TrimLeft(strings.TrimPrefix(schema.TableLabel, "{marker.name}"), " -—:")
@@ -34,7 +34,7 @@ func MarkerText(m *store.Marker) string {
 		value, present := attr(m, key)
 		switch {
 		case parts[2] == "" && present:
-			return FormatValue(value, m.Type.Field(key).Format)
+			return formatValue(value, m.Type.Field(key).Format)
 		case present && isTruthy(value):
 			return parts[3]
 		}
@@ -43,7 +43,7 @@ func MarkerText(m *store.Marker) string {
 	var fields []string
 	for _, a := range m.Attrs {
 		if f := m.Type.Field(a.Key); !shown[a.Key] && !f.Hidden {
-			fields = append(fields, cmp.Or(f.Label, a.Key)+": "+FormatValue(a.Value, f.Format))
+			fields = append(fields, cmp.Or(f.Label, a.Key)+": "+formatValue(a.Value, f.Format))
 		}
 	}
 	if label = strings.TrimSpace(label); label != "" && len(fields) > 0 {
@@ -82,9 +82,9 @@ func isTruthy(v markers.Value) bool {
 	return v.String() != "" && (v.Kind() == markers.KindString || v.String() != "false" && v.String() != "null")
 }
 
-// FormatValue shows a value as its field's format asks. A value that does not suit the
+// formatValue shows a value as its field's format asks. A value that does not suit the
 // format, or a format that is unknown, gives plain text.
-func FormatValue(v markers.Value, f markers.Format) string {
+func formatValue(v markers.Value, f markers.Format) string {
 	n, numeric := v.Float64()
 	isDuration := v.Kind() == markers.KindDuration
 	if !isDuration && f.Unit() != 0 {

@@ -17,16 +17,16 @@ func TestEachFormat(t *testing.T) {
 		markers.FormatMilliseconds: "1,500.25 ms", markers.FormatMicroseconds: "1,500.25 µs", markers.FormatNanoseconds: "1,500.25 ns",
 		markers.FormatBytes: "1.46 KiB", markers.FormatPercentage: "150025.0%", markers.FormatInteger: "1,500", markers.FormatDecimal: "1,500.25",
 	} {
-		if got := FormatValue(number, format); got != want {
+		if got := formatValue(number, format); got != want {
 			t.Errorf("%s: got %q, want %q", format, got, want)
 		}
 		for _, odd := range []markers.Attr{markers.String("", "text"), markers.Float("", math.NaN()), markers.Uint("", uint64(math.MaxUint64))} {
-			if got := FormatValue(odd.Value, format); got != odd.Value.String() {
+			if got := formatValue(odd.Value, format); got != odd.Value.String() {
 				t.Errorf("%s: %v is shown as %q", format, odd.Value, got)
 			}
 		}
 	}
-	if got := FormatValue(markers.Duration("", 2*time.Second).Value, markers.FormatMilliseconds); got != "2,000 ms" {
+	if got := formatValue(markers.Duration("", 2*time.Second).Value, markers.FormatMilliseconds); got != "2,000 ms" {
 		t.Errorf("a duration is shown as %q", got)
 	}
 }
@@ -34,7 +34,7 @@ func TestEachFormat(t *testing.T) {
 func TestLabelIsExpandedOnce(t *testing.T) {
 	typ := markers.MustRegister(markers.Schema{Name: "T", TableLabel: "{marker.name} - {marker.data.a}{marker.data.absent} {marker.data.ok ? 'yes' : 'no'}"})
 	m := &store.Marker{Type: typ, Name: "n", Attrs: []markers.Attr{markers.String("a", "{marker.name}"), markers.Bool("ok", false), markers.Int("b", 1)}}
-	if got, want := MarkerText(m), "{marker.name} no (b: 1)"; got != want {
+	if got, want := markerText(m), "{marker.name} no (b: 1)"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

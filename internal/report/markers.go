@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -17,53 +16,6 @@ func duration(m *store.Marker) (d time.Duration, known bool) {
 		return 0, false
 	}
 	return m.End.Sub(m.Start), true
-}
-
-// A Pairing matches the halves of intervals, given markers in the order of writing.
-type Pairing struct {
-	open map[track][]store.Marker
-}
-
-// A track is where intervals nest.
-type track struct {
-	session store.SessionID
-	thread  store.Thread // by value, since a follower gets a new pointer each time that it looks
-	name    string
-}
-
-// Add takes the next marker. An end gets the Start of its other half, which Add returns, if
-// it has been seen.
-func (p *Pairing) Add(m *store.Marker) (start store.Marker, paired bool) {
-	if p.open == nil {
-		p.open = map[track][]store.Marker{}
-	}
-	key := track{session: m.Session, name: m.Name}
-	if m.Thread != nil {
-		key.thread = *m.Thread
-	}
-	if m.Phase == markers.Start {
-		p.open[key] = append(p.open[key], *m)
-	}
-	if m.Phase != markers.End {
-		return start, false
-	}
-	for i, start := range slices.Backward(p.open[key]) {
-		if m.Start.IsZero() || m.Start.Equal(start.Start) {
-			if p.open[key] = slices.Delete(p.open[key], i, i+1); len(p.open[key]) == 0 {
-				delete(p.open, key)
-			}
-			m.Start = start.Start
-			return start, true
-		}
-	}
-	return start, false
-}
-
-// Unfinished returns the starts that have had no end, oldest first.
-func (p *Pairing) Unfinished() []store.Marker {
-	all := slices.Concat(slices.Collect(maps.Values(p.open))...)
-	slices.SortFunc(all, func(a, b store.Marker) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Index, b.Index)) })
-	return all
 }
 
 // A MarkerFilter narrows markers by what the store's index does not know.
@@ -104,7 +56,7 @@ type Marker struct {
 func NewMarker(m *store.Marker) Marker {
 	out := Marker{
 		Session: m.Session, Index: m.Index, Time: m.Time(), Phase: m.Phase, Type: m.Type.Name(), Name: m.Name,
-		Category: m.Category, Thread: (*jsonl.Thread)(m.Thread), Text: MarkerText(m), Data: jsonl.Data(*m),
+		Category: m.Category, Thread: (*jsonl.Thread)(m.Thread), Text: markerText(m), Data: jsonl.Data(*m),
 	}
 	if d, known := duration(m); known {
 		out.Duration = &d
@@ -131,13 +83,13 @@ type MarkerGroup struct {
 	durations []time.Duration
 }
 
-// A MarkerSummary groups markers.
-type MarkerSummary struct {
+// A markerSummary groups markers.
+type markerSummary struct {
 	groups map[[2]string]*MarkerGroup
 }
 
 // Add counts one marker. Of two halves, the caller adds one.
-func (s *MarkerSummary) Add(m *store.Marker) {
+func (s *markerSummary) Add(m *store.Marker) {
 	if s.groups == nil {
 		s.groups = map[[2]string]*MarkerGroup{}
 	}
@@ -153,7 +105,7 @@ func (s *MarkerSummary) Add(m *store.Marker) {
 }
 
 // Groups returns the groups, those that took the most time first.
-func (s *MarkerSummary) Groups() (groups []MarkerGroup) {
+func (s *markerSummary) Groups() (groups []MarkerGroup) {
 	for _, g := range s.groups {
 		if g.Timed = len(g.durations); g.Timed > 0 {
 			slices.Sort(g.durations)

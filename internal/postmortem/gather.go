@@ -1,0 +1,168 @@
+package postmortem
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store"
+)
+
+// nearLimit is the share of its limit from which a process's memory is worth a mention.
+const nearLimit = 0.8
+
+// trendLength is how far back counters and heap profiles are looked for first.
+const trendLength = 5 * time.Minute
+
+// gather returns the report of a session. If the store is damaged, it returns what is intact and an
+// error that matches store.ErrPartial.
+func gather(ctx context.Context, st *store.Store, s store.SessionInfo, opts *Question) (*Report, error) {
+	g := &gatherer{ctx: ctx, st: st, opts: opts, all: store.Query{Sessions: []store.SessionID{s.ID}}}
+	g.Report = Report{Session: report.NewSession(s), Ended: s.End, Markers: []report.Marker{}, Unfinished: []report.Marker{}, Pauses: []report.Pause{}}
+	g.ending(s)
+	g.cpu(s)
+	g.counters(s)
+	g.heap(s)
+	g.markers()
+	if g.read.Failure != nil {
+		return nil, g.read.Failure
+	}
+	return &g.Report, g.read.Partial
+}
+
+type gatherer struct {
+	Report
+	ctx  context.Context
+	st   *store.Store
+	opts *Question
+	all  store.Query
+	read report.Outcome
+}
+
+func (g *gatherer) ending(s store.SessionInfo) {
+	g.Cause = map[store.Status]Cause{store.Live: Running, store.Closed: Closed, store.Crashed: Unknown}[s.Status]
+	if s.Status != store.Crashed {
+		return
+	}
+	words, err := g.st.CrashReport(g.ctx, s.ID)
+	if g.read.Note(err); words.Text == "" {
+		return
+	}
+	g.Crash = parseCrash(words.Text)
+	g.Cause = g.Crash.Cause
+	// A file's time is coarse, and changes when a store is copied.
+	if late := words.Time.Sub(s.End); late > 0 && late < time.Minute {
+		g.Ended = words.Time
+	}
+}
+
+func (g *gatherer) hot(q store.Query) *Hot {
+	tree, err := g.st.CallTree(g.ctx, q)
+	if errors.Is(err, store.ErrAmbiguous) {
+		return nil // an import of unlike files; top says how to choose
+	}
+	if g.read.Note(err); tree == nil || tree.Total == 0 {
+		return nil
+	}
+	chargeCallers(tree)
+	top := report.NewTop(tree)
+	top.Functions = slices.DeleteFunc(top.Functions, func(f report.Function) bool { return f.Self == 0 })
+	top.Functions = top.Functions[:min(len(top.Functions), g.opts.Limit)]
+	return &Hot{Top: top, Since: q.Since}
+}
+
+// lastProfile returns the start of the last profile that q selects, or the zero time.
+func (g *gatherer) lastProfile(s store.SessionInfo, q store.Query) (last time.Time) {
+	for _, q.Since = range []time.Time{s.End.Add(-g.opts.Last), s.End.Add(-trendLength), {}} {
+		report.Each(&g.read, g.st.Profiles(g.ctx, q), report.Always(func(p store.StoredProfile) {
+			if p.Time.After(last) {
+				last = p.Time
+			}
+		}))
+		if !last.IsZero() {
+			break
+		}
+	}
+	return last
+}
+
+func (g *gatherer) cpu(s store.SessionInfo) {
+	q := g.all
+	if q.Kind, q.Since = store.CPU, s.End.Add(-g.opts.Last); len(s.Types[store.CPU]) == 0 {
+		q.Kind = store.Wall
+	}
+	if g.CPU = g.hot(q); g.CPU == nil { // its profiles may be longer than the window
+		if last := g.lastProfile(s, q); !last.IsZero() {
+			q.Since = last
+			g.CPU = g.hot(q)
+		}
+	}
+	if g.CPU != nil && g.CPU.Since.Before(s.Start) {
+		g.CPU.Since = s.Start
+	}
+	report.Each(&g.read, g.st.Pauses(g.ctx, store.Query{Sessions: q.Sessions, Since: q.Since}), report.Always(func(p store.Pause) {
+		g.Pauses = append(g.Pauses, report.NewPause(p))
+	}))
+}
+
+func (g *gatherer) heap(s store.SessionInfo) {
+	q := g.all
+	q.Kind, q.Type = store.Heap, "inuse_space"
+	if q.Since = g.lastProfile(s, q); !q.Since.IsZero() {
+		g.Heap = g.hot(q)
+	}
+}
+
+func (g *gatherer) counters(s store.SessionInfo) {
+	since, trends := s.End.Add(-trendLength), map[string]*Trend{}
+	report.Each(&g.read, g.st.Counters(g.ctx, g.all), report.Always(func(v store.CounterValue) {
+		if trends[v.Counter.Name] == nil {
+			trends[v.Counter.Name] = &Trend{}
+		}
+		t, p := trends[v.Counter.Name], Point{v.Time, int64(v.Value)}
+		if p.Time.Before(since) { // only the level that the trend starts from is kept
+			t.Points, p.Time = t.Points[:0], since
+		}
+		t.Points = append(t.Points, p)
+	}))
+	for _, t := range trends {
+		slices.SortStableFunc(t.Points, func(a, b Point) int { return a.Time.Compare(b.Time) })
+	}
+	g.Goroutines = trends["goroutines"]
+	if dropped := trends["dropped"]; dropped != nil {
+		g.Dropped = dropped.Last()
+	}
+	if trends["rss"] != nil || trends["heap"] != nil {
+		g.Memory = &Memory{RSS: trends["rss"], Heap: trends["heap"]}
+		if limit := trends["memory_limit"]; limit != nil {
+			g.Memory.Limit = limit.Last()
+		}
+		m := g.Memory
+		m.NearLimit = m.RSS != nil && m.Limit > 0 && float64(m.RSS.Last()) >= nearLimit*float64(m.Limit)
+	}
+}
+
+// markers keeps the last log lines and the last other markers apart, so that a busy server's
+// requests do not crowd out its log.
+func (g *gatherer) markers() {
+	var pairing report.Pairing
+	last := map[bool][]store.Marker{}
+	report.Each(&g.read, g.st.Markers(g.ctx, g.all), report.Always(func(m store.Marker) {
+		if pairing.Add(&m); m.Phase != markers.Start {
+			isLog := m.Type.Name() == "Log"
+			last[isLog] = append(last[isLog][max(len(last[isLog])-g.opts.Limit+1, 0):], m)
+		}
+	}))
+	for _, m := range slices.Concat(last[false], last[true]) {
+		g.Markers = append(g.Markers, report.NewMarker(&m))
+	}
+	slices.SortStableFunc(g.Markers, func(a, b report.Marker) int { return a.Time.Compare(b.Time) })
+	unfinished := pairing.Unfinished()
+	for _, m := range unfinished[:min(len(unfinished), g.opts.Limit)] {
+		g.Unfinished = append(g.Unfinished, report.NewMarker(&m))
+	}
+	g.UnfinishedCount = len(unfinished)
+}
