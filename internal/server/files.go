@@ -1,8 +1,11 @@
 package server
 
 import (
+	"errors"
+	"io/fs"
 	"net/http"
 	"path"
+	"strings"
 
 	"github.com/profstore/profstore/internal/view"
 	"github.com/profstore/profstore/store"
@@ -15,6 +18,12 @@ func (s *Server) files(st *store.Store) http.Handler {
 	tree.Warn = func(name, text string) { s.log.Warn(text, "file", name) }
 	files := http.StripPrefix("/files", http.FileServerFS(tree))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The file server would say only "Internal Server Error", to the client and so to the log.
+		name := strings.TrimPrefix(path.Clean(r.URL.Path), "/files/")
+		if _, err := tree.Stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrInvalid) {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
 		contentType := "application/octet-stream" // the list of a folder sets its own
 		switch path.Ext(r.URL.Path) {
 		case ".json":

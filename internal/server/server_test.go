@@ -89,6 +89,19 @@ func TestStoredTextStaysTextInFilesAndLogs(t *testing.T) {
 	}
 }
 
+func TestAFileThatCannotBeMadeSaysWhy(t *testing.T) {
+	t.Parallel()
+	f := start(t, Options{})
+	for range 2 {
+		f.want(http.StatusOK, upload+"&sampleRate=1", "main 9000000000")
+	}
+	said := f.want(http.StatusInternalServerError, "GET /files/sessions/1/cpu.pb.gz", "").body
+	if !strings.Contains(said, "exceeds 64 bits") || !strings.Contains(f.logged.String(), "exceeds 64 bits") {
+		t.Errorf("it said %q, and the log is %q", said, &f.logged)
+	}
+	f.want(http.StatusOK, "GET /files/", "")
+}
+
 func TestMetricsCountRequestsUnderFixedNames(t *testing.T) {
 	t.Parallel()
 	f := start(t, Options{})
