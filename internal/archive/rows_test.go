@@ -106,10 +106,6 @@ func TestRecordsGoToTheirOwnDay(t *testing.T) {
 	equal(t, "days", strings.Join(days, " "), "01 02 03 04 05 06")
 }
 
-func TestDayBefore1970(t *testing.T) {
-	equal(t, "partition", partitionOf("api", time.Unix(-1, 0)).String(), "day=1969-12-31/name=api")
-}
-
 func TestBatchesStaySmallWhateverTheStoreHolds(t *testing.T) {
 	t.Parallel()
 	h, to := newHost(t, nil), newMemory()

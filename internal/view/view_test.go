@@ -304,9 +304,11 @@ func TestAWalkMakesNoFileAndAStatKeepsFew(t *testing.T) {
 		check(t, err)
 		sizes[name] = stat.Size()
 	}
+	f.cache.mu.Lock() // files expire meanwhile
 	if kept := len(f.cache.kept); kept > maxKept {
 		t.Errorf("%d files are kept", kept)
 	}
+	f.cache.mu.Unlock()
 	for _, name := range files { // most are made again, and must come out the same
 		if got := len(f.read(name)); int64(got) != sizes[name] {
 			t.Errorf("%s has %d bytes, and its size was given as %d", name, got, sizes[name])

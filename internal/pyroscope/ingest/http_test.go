@@ -16,6 +16,7 @@ import (
 )
 
 func TestEachWayToSendAProfile(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	cpu := pprofOf(cpuTypes, noon, 30e6)
 	zippedForm := formRequest("gzipped-form", "", "profile", string(cpu))
@@ -44,6 +45,7 @@ func TestEachWayToSendAProfile(t *testing.T) {
 }
 
 func TestRecordingsKeepTheirTotals(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.accept(request("py", "format=speedscope&from=1767355200", []byte(`{"shared": {"frames": [{"name": "main"}]}, "profiles": [
 		{"type": "sampled", "name": "t", "unit": "seconds", "startValue": 0, "endValue": 3, "samples": [[0], [0]], "weights": [1, 2]}]}`)))
@@ -58,6 +60,7 @@ func TestRecordingsKeepTheirTotals(t *testing.T) {
 }
 
 func TestTheEndOfANameSaysWhatATextCounts(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for range 2 {
 		for _, name := range []string{"my.app.wall", "my.app.alloc_space", "my.app.inuse_space", "my.app.mutex_count", "my.app.block_count", "my.app"} {
@@ -73,6 +76,7 @@ func TestTheEndOfANameSaysWhatATextCounts(t *testing.T) {
 }
 
 func TestAnSDKsDeltasAreNotSubtractedAgain(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for i, v := range []int64{100, 150, -30} {
 		at := noon.Add(time.Duration(i) * time.Second)
@@ -89,6 +93,7 @@ func TestAnSDKsDeltasAreNotSubtractedAgain(t *testing.T) {
 }
 
 func TestNamesBecomeSessions(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.accept(request(" app { service_name=shop, path = /a=b, process.runtime.name=go, empty=, __name__=x, otel.scope.name=lib/go,} ", "spyName=gospy", []byte("main 1")))
 	s := f.sessions(store.Query{})[0]
@@ -99,6 +104,7 @@ func TestNamesBecomeSessions(t *testing.T) {
 }
 
 func TestWhenAProfileWasTaken(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	text, timeless := []byte("main 1"), pprofOf(cpuTypes, time.Time{}, 1)
 	for i, c := range []struct {
@@ -129,6 +135,7 @@ func TestWhenAProfileWasTaken(t *testing.T) {
 }
 
 func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	text, cpu := []byte("main 1"), pprofOf(cpuTypes, noon, 1)
 	bomb := gzipped(make([]byte, 5<<20))
@@ -188,6 +195,7 @@ func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
 }
 
 func TestSkippedLinesAreReported(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	if status, body := f.answer(request("api", "", []byte("main 1\noops\n"))); status != http.StatusOK || !strings.Contains(body, `line 2: "oops"`) {
 		t.Errorf("%d %q", status, body)
@@ -195,6 +203,7 @@ func TestSkippedLinesAreReported(t *testing.T) {
 }
 
 func TestLargeUploadsTakeTurnsAndSmallOnesPass(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	large := append(bytes.Repeat([]byte(" "), largeBytes), "\nmain 1"...)
 	f.large <- struct{}{}

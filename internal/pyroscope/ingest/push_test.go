@@ -42,6 +42,7 @@ func (f *fixture) pusher(opts ...connect.ClientOption) func(...*pushv1.RawProfil
 }
 
 func TestAlloysKindsOfOneTargetAreOneSession(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for i, push := range []func(...*pushv1.RawProfileSeries) error{f.pusher(), f.pusher(connect.WithProtoJSON(), connect.WithSendGzip())} {
 		const target = " service_name=api instance=a:6060 __meta_pod=x"
@@ -65,6 +66,7 @@ func TestAlloysKindsOfOneTargetAreOneSession(t *testing.T) {
 }
 
 func TestRawHeapProfilesAreSubtractedAcrossRestartsOfEitherSide(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for i, allocated := range []int64{100, 150, 170, 20} {
 		if i == 2 {
@@ -77,6 +79,7 @@ func TestRawHeapProfilesAreSubtractedAcrossRestartsOfEitherSide(t *testing.T) {
 }
 
 func TestOneBadSeriesFailsThePushWhole(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	push, cpu := f.pusher(), pprofOf(cpuTypes, noon, 1)
 	half := gzipped(append([]byte("heap profile: 0: 0 [0: 0] @ heap/1048576\n"), strings.Repeat(strings.Repeat(" ", 1023)+"\n", 3<<10)...))

@@ -21,6 +21,7 @@ func abandoned(r *http.Request) *http.Request {
 }
 
 func TestEqualUploadsAllCountButARetryDoesNot(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	again := func() *http.Request { return request("api", "format=pprof", pprofOf(cpuTypes, noon, 1)) }
 	f.accept(again())
@@ -41,6 +42,7 @@ func TestEqualUploadsAllCountButARetryDoesNot(t *testing.T) {
 }
 
 func TestAPushedProfileWithAnIDCountsOnce(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	push := f.pusher()
 	for _, c := range []struct {
@@ -63,6 +65,7 @@ func noise(r *rand.Rand, lines int) (text []byte) {
 }
 
 func TestAFullStoreSaysSoAndRecovers(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, func(_ *Options, o *store.Options) { o.MaxBytes = 256 << 10 })
 	push, r := f.pusher(), rand.New(rand.NewPCG(1, 2))
 	small := series("service_name=small", pprofOf(cpuTypes, noon, 7))

@@ -37,6 +37,7 @@ func TestASessionEndsWhenItsClientGoesQuiet(t *testing.T) {
 }
 
 func TestWhatTellsRunsApart(t *testing.T) {
+	t.Parallel()
 	type client struct{ name, address, forwardedFor string }
 	for _, c := range []struct {
 		why      string
@@ -88,6 +89,7 @@ func TestAFloodOfLabelsDisplacesOnlyItself(t *testing.T) {
 }
 
 func TestHeadersOfLiveSessionsDoNotFillASmallStore(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, func(_ *Options, o *store.Options) { o.MaxBytes = 256 << 10 })
 	for i := range 6 {
 		f.accept(request(fmt.Sprintf("api{n=%d,note=%s}", i, strings.Repeat("x", 7000)), "", []byte("main 1")))
@@ -99,6 +101,7 @@ func TestHeadersOfLiveSessionsDoNotFillASmallStore(t *testing.T) {
 }
 
 func TestLiveSessionsEvictTheirOwnStartToStayInTheBudget(t *testing.T) {
+	t.Parallel()
 	const budget = 1 << 20
 	f := newFixture(t, func(_ *Options, o *store.Options) { o.MaxBytes = budget })
 	r := rand.New(rand.NewPCG(1, 2))
@@ -114,6 +117,7 @@ func TestLiveSessionsEvictTheirOwnStartToStayInTheBudget(t *testing.T) {
 }
 
 func TestUploadsRaceWithEveryWayThatASessionEnds(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, func(o *Options, _ *store.Options) { o.MaxSessions, o.Timeout = 2, 2*time.Millisecond })
 	var clients sync.WaitGroup
 	var acked [8]int64
