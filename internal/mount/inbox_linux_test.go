@@ -28,9 +28,7 @@ func realTotal(t *testing.T) (total int64) {
 }
 
 func TestGoTestWritesAProfileAndPprofReadsItBack(t *testing.T) {
-	if testenv.Rounds(1, 0) == 0 {
-		t.Skip("only CI runs it, since `go tool pprof` is compiled at its first use")
-	}
+	testenv.GoWithPprof(t)
 	f := mounted(t)
 	check(t, os.WriteFile(filepath.Join(f.work, "spin_test.go"), []byte(`package spin
 
