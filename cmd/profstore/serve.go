@@ -68,7 +68,6 @@ commands can use the store meanwhile.`,
 		if err := errors.Join(err, given.apply(&opts, a.json)); err != nil {
 			return err
 		}
-		slog.SetDefault(opts.Ingest.Log)
 		s, err := server.Listen(opts)
 		switch {
 		case errors.Is(err, server.ErrExposed):
