@@ -71,6 +71,7 @@ func (m *Manager) rebuild(lost error) (*meta.State, error) {
 		}
 	}
 	state.LastSession += idMargin
+	state.LastSkipped = state.LastSession
 	return state, nil
 }
 

@@ -28,6 +28,9 @@ type Stats struct {
 	// LostBytes were committed to chunks that are still here, but had not been synced
 	// when the power failed.
 	LostBytes uint64
+	// LastSkipped is the highest session ID that was passed over when a lost meta file was
+	// rebuilt, or 0. Above it, each ID was handed out.
+	LastSkipped SessionID
 }
 
 // Stats returns figures for the store, for the writes of all processes.
@@ -41,6 +44,7 @@ func (st *Store) Stats(ctx context.Context) (Stats, error) {
 		ID: hex.EncodeToString(cat.state.StoreID[:]), FormatVersion: meta.Version, Limits: Limits(l.Limits),
 		Bytes: l.DiskBytes, Chunks: len(l.Chunks),
 		Evicted: Evicted(l.Evicted), Dropped: cat.state.DroppedWrites + st.dropped.Load(),
+		LastSkipped: SessionID(cat.state.LastSkipped),
 	}
 	ring := mmapring.StateOf(l)
 	stats.Start, stats.End, stats.Pushed = ring.Start, ring.End, ring.Pushed

@@ -344,6 +344,17 @@ func TestSessionThatIsJustStartingIsNotLost(t *testing.T) {
 	equal(t, "sessions", statuses(t, to), "1.1=closed 2.1=live 3.1=live")
 }
 
+func TestIDsSkippedAfterALostMetaFileAreNoSessions(t *testing.T) {
+	t.Parallel()
+	h, to := hostThatHasEvicted(t)
+	check(t, errors.Join(h.Close(), os.Remove(filepath.Join(h.Dir(), "meta"))))
+	h = hostAt(t, h.Dir(), nil)
+	h.write(h.start("api"))
+	equal(t, "lost sessions", h.ship(to).LostSessions, 0)
+	equal(t, "log", h.logged(), "")
+	wantOnce(t, to, h.written)
+}
+
 func TestJournalForgetsOldSessions(t *testing.T) {
 	session := func(id, hour int) []store.SessionInfo {
 		return []store.SessionInfo{{ID: store.SessionID(id), Created: noon.Add(time.Duration(hour) * time.Hour)}}

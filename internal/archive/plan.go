@@ -24,6 +24,7 @@ func (p *pass) plan(ctx context.Context) (groups [][]*job, err error) {
 	if err != nil {
 		return nil, err
 	}
+	p.journal.progress.Newest = max(p.journal.progress.Newest, stats.LastSkipped) // those IDs were no sessions
 	cursors, unfinished := p.journal.progress.cursors(held)
 	// Otherwise they never began, or are in another copy of the store.
 	if lost := unfinished + p.journal.progress.advance(held); lost > 0 && stats.Evicted.Chunks > 0 {

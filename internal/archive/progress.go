@@ -18,7 +18,7 @@ type progress struct {
 	Batches  int             `json:"batches"`
 	Rows     Rows            `json:"rows"`    // in the last batch
 	Founded  bool            `json:"founded"` // every table has a file
-	Newest   store.SessionID `json:"newest"`  // the highest that was ever seen
+	Newest   store.SessionID `json:"newest"`  // the highest that is accounted for
 	Sessions []*cursor       `json:"sessions"`
 	// Forgotten has the highest ID and the latest time among the cursors that were dropped.
 	Forgotten identity `json:"forgotten,omitzero"`

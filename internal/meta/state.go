@@ -43,6 +43,7 @@ type State struct {
 
 	LastSession    uint64
 	Pinned, Pruned idset.Set // session IDs
+	LastSkipped    uint64    // the highest session ID that a rebuild has passed over
 
 	// Lost is not stored. It says why the file could not be read, if the State was salvaged.
 	Lost error
@@ -74,6 +75,7 @@ func (s *State) encode() []byte {
 	e.Uvarint(s.LastSession)
 	s.Pinned.Encode(&e)
 	s.Pruned.Encode(&e)
+	e.Uvarint(s.LastSkipped)
 	e.Raw(s.unknown)
 	e.AppendChecksum()
 	return e
@@ -104,6 +106,9 @@ func decode(b []byte) (*State, error) {
 	s.EvictedChunks, s.EvictedBlocks, s.EvictedBytes = d.Uvarint(), d.Uvarint(), d.Uvarint()
 	s.DroppedWrites, s.LastSession = d.Uvarint(), d.Uvarint()
 	s.Pinned, s.Pruned = idset.Decode(&d), idset.Decode(&d)
+	if d.Len() > 0 {
+		s.LastSkipped = d.Uvarint()
+	}
 	s.unknown = d.Rest()
 	if d.Err() != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, d.Err())
