@@ -62,7 +62,7 @@ func TestEvictedCountsExactlyWhatIsGone(t *testing.T) {
 	write(t, s, cpuAt(1, 1))
 	check(t, s.Close())
 	info := sessionsOf(t, st)[0]
-	if kept := info.Markers + info.Counters + info.RawBlocks + info.Profiles; info.Evicted == 0 || kept+info.Evicted != 3*rounds+1 {
-		t.Errorf("%d kept and %d evicted, of %d", kept, info.Evicted, 3*rounds+1)
+	if kept := info.Markers + info.Counters + info.RawBlocks + info.Profiles; info.EvictedRecords == 0 || kept+info.EvictedRecords != 3*rounds+1 {
+		t.Errorf("%d kept and %d evicted, of %d", kept, info.EvictedRecords, 3*rounds+1)
 	}
 }

@@ -96,7 +96,7 @@ func (a *answers) session(s store.SessionInfo) {
 	t, st, ctx, q := a.t, a.st, a.t.Context(), store.Query{Sessions: []store.SessionID{s.ID}}
 	a.line("session %v %s %v %v, from %s to %s, created %s", s.ID, s.Name, s.Labels, s.Status, stamp(s.Start), stamp(s.End), stamp(s.Created))
 	a.line("  imported %t, pinned %t, truncated %t, last block %v", s.Imported, s.Pinned, s.Truncated, s.Last)
-	a.line("  %d profiles, %d samples, %d markers, %d counter values, %d raw blocks, %d evicted", s.Profiles, s.Samples, s.Markers, s.Counters, s.RawBlocks, s.Evicted)
+	a.line("  %d profiles, %d samples, %d markers, %d counter values, %d raw blocks, %d evicted", s.Profiles, s.Samples, s.Markers, s.Counters, s.RawBlocks, s.EvictedRecords)
 	for _, p := range collect(t, st.Profiles(ctx, q)) {
 		a.profile("profile", p.Profile)
 	}

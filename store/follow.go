@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/internal/sys"
 )
 
 // followInterval is how often a follower looks for new events.
@@ -53,7 +54,7 @@ func follow[T any](ctx context.Context, st *Store, q Query, f eventFilter, conve
 			for _, c := range cat.chunks {
 				f.after[c.Number] = c.summary.End
 			}
-			if err = cmp.Or(err, sleep(ctx, followInterval)); err == nil {
+			if err = cmp.Or(err, sys.Sleep(ctx, followInterval)); err == nil {
 				cat, err = cat.refresh(ctx)
 			}
 		}
@@ -71,14 +72,5 @@ func (sel *selection) keep(before *selection) {
 		if known, err := sel.session(id); err == nil && s.Status == Live && sel.sessions[id] == nil {
 			sel.sessions[id] = &selected{known, s.perSample}
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }

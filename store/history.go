@@ -86,7 +86,7 @@ func (cat *catalog) describe(h history) *sessionEntry {
 		Start: timeOf(o.lifetime.Min), End: timeOf(o.lifetime.Max),
 		Imported: header.imported, Pinned: cat.state.Pinned.Has(uint64(h.id())), Truncated: header.continued,
 		Profiles: counts.Profiles, Samples: counts.Samples, Markers: counts.Markers, Counters: counts.Counters, RawBlocks: counts.Raw,
-		Evicted: header.earlier, Last: indexOf(last.chunk.Number, last.Last),
+		EvictedRecords: header.earlier, Last: indexOf(last.chunk.Number, last.Last),
 	}}
 	if header.start != 0 {
 		s.Created = timeOf(header.start)
@@ -94,7 +94,7 @@ func (cat *catalog) describe(h history) *sessionEntry {
 	if len(h) > 1 { // chunks may be gone from its middle too
 		d = wire.NewDecoder(last.Header)
 		kept := counts.Total() - last.Counts.Total()
-		s.Evicted = max(decodeSessionHeader(&d).earlier, kept) - kept
+		s.EvictedRecords = max(decodeSessionHeader(&d).earlier, kept) - kept
 	}
 	return s
 }

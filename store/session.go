@@ -103,7 +103,7 @@ func (st *Store) ReopenSession(ctx context.Context, id SessionID) (*Session, err
 	}
 	header := known.header
 	header.continued = true
-	header.earlier = known.Evicted + known.Profiles + known.Samples + known.Markers + known.Counters + known.RawBlocks
+	header.earlier = known.EvictedRecords + known.Profiles + known.Samples + known.Markers + known.Counters + known.RawBlocks
 	return st.openSession(id, known.parts.lastPart().chunk.Number, true, header)
 }
 

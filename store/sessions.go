@@ -30,8 +30,8 @@ type SessionInfo struct {
 	// The number of records of each sort. Samples are the timestamped ones, and not
 	// those inside profiles.
 	Profiles, Samples, Markers, Counters, RawBlocks uint64
-	// Evicted is how many more of those sorts there were before Last.
-	Evicted uint64
+	// EvictedRecords is how many more of those sorts there were before Last.
+	EvictedRecords uint64
 	// Last is the index of its latest block. Every record up to there can be read.
 	Last BlockIndex
 

@@ -73,7 +73,7 @@ func (j *job) held() [sorts]uint64 {
 
 // written returns how many records the session has ever had.
 func (j *job) written() uint64 {
-	all := j.info.Evicted
+	all := j.info.EvictedRecords
 	for _, n := range j.held() {
 		all += n
 	}

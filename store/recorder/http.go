@@ -38,27 +38,27 @@ func Middleware(next http.Handler) http.Handler {
 type middleware struct{ next http.Handler }
 
 func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-		pattern := r.Pattern
-		if mux, ok := m.next.(*http.ServeMux); ok {
-			_, pattern = mux.Handler(r)
+	pattern := r.Pattern
+	if mux, ok := m.next.(*http.ServeMux); ok {
+		_, pattern = mux.Handler(r)
+	}
+	// Going by the pattern, a stranger's request to a server with no such route pauses nothing.
+	if rec := running.Load(); strings.HasSuffix(pattern, "/debug/pprof/profile") {
+		rec.Pause()
+		defer rec.Resume()
+	}
+	method, path := text("method", r.Method), text("path", r.URL.Path)
+	span, response := Begin(requestType, cmp.Or(pattern, "request"), method, path), &responseWatcher{ResponseWriter: w}
+	returned := false
+	defer func() {
+		if returned {
+			span.End(method, path, markers.Int("status", cmp.Or(response.status, http.StatusOK)), markers.Int("bytes", response.bytes))
+		} else {
+			span.End(method, path, markers.Bool("panicked", true))
 		}
-		// Going by the pattern, a stranger's request to a server with no such route pauses nothing.
-		if rec := running.Load(); strings.HasSuffix(pattern, "/debug/pprof/profile") {
-			rec.Pause()
-			defer rec.Resume()
-		}
-		method, path := text("method", r.Method), text("path", r.URL.Path)
-		span, response := Begin(requestType, cmp.Or(pattern, "request"), method, path), &responseWatcher{ResponseWriter: w}
-		returned := false
-		defer func() {
-			if returned {
-				span.End(method, path, markers.Int("status", cmp.Or(response.status, http.StatusOK)), markers.Int("bytes", response.bytes))
-			} else {
-				span.End(method, path, markers.Bool("panicked", true))
-			}
-		}()
-		m.next.ServeHTTP(response, r)
-		returned = true
+	}()
+	m.next.ServeHTTP(response, r)
+	returned = true
 }
 
 // A responseWatcher notes the status and size of a response, and keeps what handlers expect of the

@@ -161,4 +161,3 @@ func (r *Recorder) charge(start time.Time) time.Duration {
 	r.cost.Add(int64(took))
 	return took
 }
-
