@@ -23,3 +23,10 @@ type Content struct {
 	Timeline store.Timeline
 	Warnings []string // what was left out, and why
 }
+
+// Counted returns the types of a format that only counts samples.
+func Counted() []store.ValueType { return []store.ValueType{{Name: "samples", Unit: "count"}} }
+
+// IsDate reports whether a reading of a clock counts from 1970, and not from when a machine or a
+// recording started. No machine has been up for 30 years.
+func IsDate(reading time.Time) bool { return reading.Unix() >= 1e9 }

@@ -58,5 +58,5 @@ func (t Nodes[ID]) Stack(id ID) (s *store.Stack, defined bool, err error) {
 		}
 		n.resolved = true
 	}
-	return leaf.stack, true, Within(leaf.depth, MaxDepth, "frames in a stack")
+	return leaf.stack, true, CheckDepth(leaf.depth)
 }

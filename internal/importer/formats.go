@@ -7,9 +7,14 @@ import (
 	"strings"
 
 	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/formats/chrome"
+	"github.com/profstore/profstore/internal/formats/firefox"
 	"github.com/profstore/profstore/internal/formats/folded"
+	"github.com/profstore/profstore/internal/formats/jfr"
 	"github.com/profstore/profstore/internal/formats/perf"
 	"github.com/profstore/profstore/internal/formats/pprof"
+	"github.com/profstore/profstore/internal/formats/speedscope"
+	"github.com/profstore/profstore/internal/formats/v8"
 	"github.com/profstore/profstore/store"
 )
 
@@ -20,14 +25,19 @@ type format struct {
 }
 
 // known are tried in order, the vaguest last. Only parsing tells some legacy forms of pprof.
-var known = slices.Concat(structuredFormats, []format{
+var known = []format{
+	{jfr.Recognise, jfr.Parse},
+	{chrome.Recognise, chrome.Parse},
+	{firefox.Recognise, firefox.Parse},
+	{speedscope.Recognise, speedscope.Parse},
+	{v8.Recognise, v8.Parse},
 	{pprof.Recognise, parsePprof},
 	{isNearMiss, refuse},
 	{isJSON, refuse},
 	{perf.Recognise, perf.Parse},
 	{folded.Recognise, folded.Parse},
 	{func([]byte) bool { return true }, parsePprof},
-})
+}
 
 // parse returns the content of a file, unchecked. kind, if given, overrides the file's own.
 func parse(data []byte, from formats.Source, kind store.Kind) (formats.Content, error) {
@@ -50,7 +60,7 @@ func parse(data []byte, from formats.Source, kind store.Kind) (formats.Content, 
 }
 
 func setKind(samples []store.TimedSample, kind store.Kind) {
-	counted := &store.Sampling{Types: []store.ValueType{{Name: "samples", Unit: "count"}}} // what nil stands for
+	counted := &store.Sampling{Types: formats.Counted()} // what nil stands for
 	for i := range samples {
 		samples[i].Sampling = cmp.Or(samples[i].Sampling, counted)
 		samples[i].Sampling.Kind = kind

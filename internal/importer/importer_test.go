@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/importer"
 	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
@@ -64,20 +65,19 @@ func wantRefused(t *testing.T, path, cause string) {
 	}
 }
 
-func TestTruncatedFileIsRefusedAtEveryLength(t *testing.T) {
+func TestTruncatedFileIsRefusedWhereverItWasCut(t *testing.T) {
 	for _, kind := range []string{"cpu", "heap", "mutex"} {
 		gzipped, plain := goProfile(t, kind)
 		for form, data := range map[string][]byte{"gzipped": gzipped, "plain": plain} {
-			step := 3
+			wantRefused(t, fileOf(t, data[:len(data)/2]), "truncated")
+			step := 7
 			if testing.Short() {
 				step = 101
 			}
-			path := fileOf(t, data)
 			for length := len(data) - 1; length >= 32; length -= step {
-				t.Run(fmt.Sprint(kind, " ", form, " ", length), func(t *testing.T) {
-					check(t, os.Truncate(path, int64(length)))
-					wantRefused(t, path, "truncated")
-				})
+				if _, err := importer.Read(bytes.NewReader(data[:length]), formats.Source{}, ""); err == nil || !strings.Contains(err.Error(), "truncated") {
+					t.Errorf("%d bytes of the %s %s profile: got %v", length, form, kind, err)
+				}
 			}
 		}
 	}

@@ -66,6 +66,17 @@ func TestTextIsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+// Each could be taken for the start of JSON, of perf's text or of a legacy pprof file.
+func TestFoldedStacksWithOddFirstFrames(t *testing.T) {
+	for _, root := range []string{
+		"[main tid=7]", `process 7:"python a.py"`, "{main}", "0", "deadbeefdeadbeef", "app 7 1.000000", "--- a", "heap profile: x",
+	} {
+		if c := read(t, root+";f 2\n"+root+";g 3\n", ""); c.Profile == nil || len(c.Profile.Samples) != 2 || c.Profile.Samples[0].Stack.Caller.Frame.Names()[0] != root {
+			t.Errorf("%s gave %+v", root, c)
+		}
+	}
+}
+
 func TestKindOverridesThatOfAnyFormat(t *testing.T) {
 	for format, text := range texts {
 		if c := read(t, text, store.Wall); c.Profile != nil && c.Profile.Kind != store.Wall || c.Profile == nil && c.Timeline.Samples[0].Sampling.Kind != store.Wall {
@@ -83,22 +94,26 @@ func TestLegacyPprofIsNotTakenForFoldedStacks(t *testing.T) {
 func TestNearMissIsRefusedByName(t *testing.T) {
 	gzipped, _ := goProfile(t, "cpu")
 	for data, cause := range map[string]string{
-		"PERFILE2h\x00\x00\x00":                                "perf script -i FILE",
-		string(gzipOf(t, []byte("PERFILE2h\x00"))):             "perf script -i FILE",
-		"go 1.26 trace\x00\x00\x00\x01":                        "go tool trace -pprof",
-		`{"snapshot":{"meta":{"node_fields":[]}},"nodes":[]}`:  "V8 heap snapshot",
-		"JAVA PROFILE 1.0.2\x00":                               "Java heap dump",
-		"goroutine 1 [running]:\nmain.main()\n\t/m.go:3 +0x1":  "without debug=2",
-		"# HELP up Whether it is up.\nup 1\n":                  "Prometheus",
-		"# Samples: 1K of event 'cycles'\n 5.00%  app  [.] f":  "perf report",
-		"# ========\n# captured on : today\n# ========\n":      "holds no samples",
-		"a\x00;\x00b\x00 \x001\x00\n\x00":                      "no byte-order mark",
-		"\xff\xfe\x1f\x009\x20\x08\x00\x00\x00":                "PowerShell",
-		"\xef\xbb\xbf" + string(gzipped):                       "saved as text",
-		"// profile\n" + texts["cpuprofile"]:                   "JSON starts on line 2",
-		strings.Replace(texts["cpuprofile"], "[1]", "[1,]", 1): "line 3: ",
-		"{\n\"a\": 1,\n}":                                      "line 3: ",
-		"[" + strings.TrimSpace(texts["jsonl"]) + "]":          "jq -c",
+		"PERFILE2h\x00\x00\x00":                                 "perf script -i FILE",
+		string(gzipOf(t, []byte("PERFILE2h\x00"))):              "perf script -i FILE",
+		"go 1.26 trace\x00\x00\x00\x01":                         "go tool trace -pprof",
+		`{"snapshot":{"meta":{"node_fields":[]}},"nodes":[]}`:   "V8 heap snapshot",
+		`{"head":{"callFrame":{},"selfSize":0},"samples":[]}`:   "V8 heap profile",
+		"--- Execution profile ---\nTotal samples       : 12\n": "asprof -f",
+		"2026-01-01 12:00:00\nFull thread dump OpenJDK 17\n":    "stackcollapse-jstack.pl",
+		"\xfb\xa9\x03\xfa\x01~\xe9\x00\x00":                     "cProfile",
+		"JAVA PROFILE 1.0.2\x00":                                "Java heap dump",
+		"goroutine 1 [running]:\nmain.main()\n\t/m.go:3 +0x1":   "without debug=2",
+		"# HELP up Whether it is up.\nup 1\n":                   "Prometheus",
+		"# Samples: 1K of event 'cycles'\n 5.00%  app  [.] f":   "perf report",
+		"# ========\n# captured on : today\n# ========\n":       "holds no samples",
+		"a\x00;\x00b\x00 \x001\x00\n\x00":                       "no byte-order mark",
+		"\xff\xfe\x1f\x009\x20\x08\x00\x00\x00":                 "PowerShell",
+		"\xef\xbb\xbf" + string(gzipped):                        "saved as text",
+		"// profile\n" + texts["cpuprofile"]:                    "JSON starts on line 2",
+		strings.Replace(texts["cpuprofile"], "[1]", "[1,]", 1):  "line 3: ",
+		"{\n\"a\": 1,\n}":                                       "line 3: ",
+		"[" + strings.TrimSpace(texts["jsonl"]) + "]":           "jq -c",
 	} {
 		t.Run(cause, func(t *testing.T) { wantRefused(t, fileOf(t, []byte(data)), cause) })
 	}

@@ -29,6 +29,7 @@ type nearMiss struct {
 var nearMisses = sync.OnceValue(func() []nearMiss {
 	const (
 		perfData = "perf's binary perf.data; convert it with: perf script -i FILE | profstore import -"
+		pstats   = "the output of Python's cProfile, which holds calls and not whole stacks; record with: py-spy record -f raw"
 		unpack   = "; unpack it, and import what it holds"
 	)
 	match := regexp.MustCompile
@@ -39,6 +40,13 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 		{magic: "SIMPLEPERF", is: "a simpleperf report; convert the perf.data that it came from with: report_sample.py -i perf.data | profstore import -"},
 		{text: match(`\Ago 1\.\d+ trace\x00`), is: "a Go execution trace; take a profile from it with: go tool trace -pprof=sync FILE | profstore import - (or net, syscall, sched)"},
 		{text: match(`\A\s*\{\s*"snapshot"\s*:\s*\{`), is: "a V8 heap snapshot, which holds objects and not stacks; record a profile with: node --cpu-prof"},
+		{text: match(`(?s)\A\s*\{\s*"head"\s*:.*"selfSize"`), is: "a V8 heap profile, and only its CPU profiles are read; record one with: node --cpu-prof"},
+		{magic: "--- Execution profile ---", is: "the summary that async-profiler prints; record with: asprof -f app.jfr PID"},
+		{text: match(`(?m)^Full thread dump `), is: "a Java thread dump; use: stackcollapse-jstack.pl FILE | profstore import -"},
+		{magic: "\xfb\xa9\x03", is: pstats},
+		{magic: "\xfb)\x03", is: pstats},
+		{magic: "{)\x03", is: pstats},
+		{magic: "gmon\x01", is: "the gmon.out of gprof, which holds calls and not whole stacks; record with: perf record -g"},
 		{magic: "JAVA PROFILE 1.0", is: "a Java heap dump, which holds objects and not stacks; record a profile with: java -XX:StartFlightRecording=filename=app.jfr"},
 		{magic: "go1.7 heap dump", is: "a Go heap dump, which holds objects and not stacks; take a heap profile from /debug/pprof/heap"},
 		{text: match(`\Agoroutine \d+ [^\n]*\[[^\n]*\]:\r?\n`), is: "a dump of goroutines; take the profile without debug=2"},
@@ -50,7 +58,7 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 		{text: match(`(?m)^@\w*\[\r?$`), is: "the output of bpftrace; use: stackcollapse-bpftrace.pl FILE | profstore import -"},
 		{text: match(`\A# (HELP|TYPE) \w+ `), is: "a page of Prometheus metrics; a Go program's profiles are under /debug/pprof/"},
 		{text: match(`(?is)\A\s*(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg\b`), is: "an SVG picture; import the stacks that a flame graph was drawn from"},
-		{text: match(`(?i)\A\s*<(!DOCTYPE )?html\b`), is: "a web page; if it came from a server, check the URL"},
+		{text: match(`(?i)\A\s*<(!DOCTYPE )?html\b`), is: "a web page; if it came from a server, check the URL, and if it is a flame graph, import the stacks that it was drawn from"},
 		{text: match(`\A\x1f(\?|[^\x00-\x7f])\x08`), is: "a gzip file that was saved as text, as by the > of PowerShell; fetch it again with curl -o"},
 		{text: match(`\A\x00?([\t-~]\x00){5}`), is: "text in UTF-32, or in UTF-16 with no byte-order mark; save it as UTF-8"},
 		{text: match(`\A\s*\[\s*\{\s*"record"\s*:`), is: "jsonl in one list; use: jq -c '.[]' FILE | profstore import -"},
@@ -59,6 +67,7 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 		{magic: "version https://git-lfs", is: "a Git LFS pointer; fetch the file with: git lfs pull"},
 		{magic: "PK\x03\x04", is: "a zip archive" + unpack},
 		{magic: "\x28\xb5\x2f\xfd", is: "compressed with zstd; use: zstd -dc FILE | profstore import -"},
+		{magic: "\x04\x22\x4d\x18", is: "compressed with lz4; use: lz4 -dc FILE | profstore import -"},
 		{magic: "\xfd7zXZ\x00", is: "compressed with xz; use: xz -dc FILE | profstore import -"},
 		{text: match(`\ABZh\d1AY&SY`), is: "compressed with bzip2; use: bzip2 -dc FILE | profstore import -"},
 		{text: match(`\x00ustar(\x0000|  \x00)`), is: "a tar archive" + unpack},

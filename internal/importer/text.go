@@ -33,11 +33,8 @@ type text struct {
 	gzipped  bool
 }
 
-// A history is many small files, each of which would otherwise allocate these anew.
-var (
-	gunzippers = sync.Pool{New: func() any { return new(gzip.Reader) }}
-	blocks     = sync.Pool{New: func() any { return new([256 << 10]byte) }}
-)
+// A history is many small files, each of which would otherwise allocate one anew.
+var gunzippers = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
 func (in *input) withText(beforeRead func() error, use func(*text) error) error {
 	if in.err != nil {
@@ -116,39 +113,21 @@ func (t *text) isLines() bool {
 // mayBePprof spares the files that are plainly JSON from being read for a time that is not found.
 func (t *text) mayBePprof() bool { return t.first != '{' && t.first != '[' && !t.isLines() }
 
-// readAll copies the text once, and not at all if it is too large.
 func (t *text) readAll() ([]byte, error) {
-	tooLarge := fmt.Sprintf("the file is larger than the limit of %d MiB", maxFileBytes>>20)
+	const tooLarge = "the file is larger than the limit of %d MiB"
 	if t.fileSize > maxFileBytes {
-		return nil, errors.New(tooLarge)
-	} else if t.gzipped {
-		tooLarge += " once it is gunzipped"
+		return nil, fmt.Errorf(tooLarge, maxFileBytes>>20)
 	}
-	var pieces [][]byte
-	for size := 0; size <= maxFileBytes; {
-		block := blocks.Get().(*[256 << 10]byte)
-		defer blocks.Put(block) // it is in use until the pieces are joined
-		n, err := fill(t, block[:])
-		pieces, size = append(pieces, block[:n]), size+n
-		switch {
-		case err == nil || size > maxFileBytes:
-		case err != io.EOF: //nolint:errorlint // a reader returns it bare
-			return nil, err
-		case size == 0:
-			return nil, errEmpty
-		default:
-			return bytes.Join(pieces, nil), nil
-		}
+	data, err := io.ReadAll(io.LimitReader(t, maxFileBytes+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > maxFileBytes && t.gzipped:
+		return nil, fmt.Errorf(tooLarge+" once it is gunzipped", maxFileBytes>>20)
+	case len(data) > maxFileBytes:
+		return nil, fmt.Errorf(tooLarge, maxFileBytes>>20)
+	case len(data) == 0:
+		return nil, errEmpty
 	}
-	return nil, errors.New(tooLarge)
-}
-
-// fill is io.ReadFull, but keeps the end of a text apart from the error of a gzip that is cut short.
-func fill(r io.Reader, block []byte) (n int, err error) {
-	for n < len(block) && err == nil {
-		var more int
-		more, err = r.Read(block[n:])
-		n += more
-	}
-	return n, err
+	return data, nil
 }

@@ -2,37 +2,55 @@ package chrome
 
 import (
 	"cmp"
+	"iter"
+	"slices"
 	"strings"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/rawjson"
 	"github.com/profstore/profstore/markers"
 )
 
-const maxAttrs = 1 << 24
+const maxArgs = 1 << 24
 
-// appendArgs adds an event's arguments. Chrome wraps most in an object that says nothing, which is
-// opened. Of two with one key, as a span's halves may have, the later counts.
-func (t *trace) appendArgs(attrs []markers.Attr, args []byte) []markers.Attr {
-	add := func(key, value []byte) {
-		if t.attrs++; t.attrs > maxAttrs { // which add reports
-			return
-		}
-		a := markers.JSON(t.key(key), value)
-		for i := range attrs[:min(len(attrs), maxFields)] {
-			if attrs[i].Key == a.Key {
-				attrs[i] = a
+// eachArg yields an event's arguments. Chrome wraps most in an object that says nothing, which is opened.
+func eachArg(args []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		for key, value := range rawjson.Members(args) {
+			if wrapper := string(key) == "data" || string(key) == "beginData" || string(key) == "endData"; wrapper && value[0] == '{' {
+				for key, value := range rawjson.Members(value) {
+					if !yield(key, value) {
+						return
+					}
+				}
+			} else if !yield(key, value) {
 				return
 			}
 		}
-		attrs = append(attrs, a)
 	}
-	for key, value := range rawjson.Members(args) {
-		if wrapper := string(key) == "data" || string(key) == "beginData" || string(key) == "endData"; !wrapper || value[0] != '{' {
-			add(key, value)
-			continue
-		}
-		for key, value := range rawjson.Members(value) {
-			add(key, value)
+}
+
+// countArgs checks the limits before any argument is decoded.
+func (t *trace) countArgs(e *event) error {
+	n := 0
+	for range eachArg(e.args) {
+		n++
+	}
+	if e.phase == 'C' { // each is a value, and the first was counted as the event
+		return t.v8.Count(max(0, n-1))
+	}
+	t.args += n
+	return formats.Within(t.args, maxArgs, "arguments of events")
+}
+
+// appendArgs adds an event's arguments. Of two with one key, as a span's halves may have, the later counts.
+func (t *trace) appendArgs(attrs []markers.Attr, args []byte) []markers.Attr {
+	for key, value := range eachArg(args) {
+		a := markers.JSON(t.key(key), value)
+		if i := slices.IndexFunc(attrs[:min(len(attrs), maxFields)], func(b markers.Attr) bool { return b.Key == a.Key }); i >= 0 {
+			attrs[i] = a
+		} else {
+			attrs = append(attrs, a)
 		}
 	}
 	return attrs

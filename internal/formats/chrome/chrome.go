@@ -53,7 +53,7 @@ type trace struct {
 
 	open     map[spanKey][]int // positions of markers, innermost last
 	keys     map[string]string // of arguments, unescaped
-	attrs    int
+	args     int
 	counters map[store.Counter]*store.Counter
 
 	v8       v8.Reader
@@ -134,7 +134,7 @@ func (t *trace) add(e *event) error {
 	case 'i', 'I', 'R', 'n', 'T', 'p':
 		t.addInstant(e, when)
 	}
-	return cmp.Or(err, formats.Within(t.attrs, maxAttrs, "arguments of events"))
+	return err
 }
 
 func (t *trace) warnOfLeftOut() {

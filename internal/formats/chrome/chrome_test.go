@@ -60,6 +60,13 @@ func TestOverlappingAsyncSpansPairByID(t *testing.T) {
 		`marker 7µs 8µs interval 1/1/ "old" # TraceEvent[] []`)
 }
 
+func TestSpanEndsInAnotherProcessUnlessItsIDIsLocal(t *testing.T) {
+	const file = `[{"ph": "b", "ts": 0, "pid": 1, "name": "a", "id": 1}, {"ph": "e", "ts": 1, "pid": 2, "name": "a", "id": 1}]`
+	format.Gives(t, file, `marker 0s 1µs interval 1/0/ "a" # TraceEvent[] []`)
+	format.Gives(t, strings.ReplaceAll(file, `"id": 1`, `"id2": {"local": 1}`),
+		`marker 0s - start 1/0/ "a" # TraceEvent[] []`, `marker - 1µs end 2/0/ "a" # TraceEvent[] []`)
+}
+
 const counters = `[{"ph": "C", "ts": 0, "pid": 1, "name": "pets", "args": {"cats": 2, "dogs": "0.5", "note": "x"}},
 	{"ph": "C", "ts": 1, "pid": 2, "name": "fds", "id": 7, "cat": "os", "args": {"value": -1}}]`
 
@@ -123,10 +130,14 @@ func TestBadFilesAreRefusedByPlace(t *testing.T) {
 		{"[" + instant + `, {"ph": "I", "ts": 1e300}]`, "the event at byte 36: its time"},
 		{strings.Replace(chunks, `"id": 1, "callFrame": {"functionName": "(root)"}`, `"id": 1, "parent": 3`, 1), "its own ancestor"},
 		{strings.Replace(loose, `"sf": 2`, `"sf": 3`, 1), "samples[0]: its sf is not in stackFrames"},
-		{"[" + instant + strings.Repeat(",0", formats.MaxEvents), "limit of 5000000 samples and events"},
 	} {
 		format.Refuses(t, c[0], c[1])
 	}
+}
+
+func TestTooManyEventsAreRefusedBeforeAnyIsRead(t *testing.T) {
+	formattest.Large(t)
+	format.Refuses(t, "["+instant+strings.Repeat(",0", formats.MaxEvents), "limit of 5000000 samples and events")
 }
 
 func FuzzParse(f *testing.F) { format.Fuzz(f, spans, async, counters, chunks, loose) }

@@ -12,7 +12,7 @@ const maxCounters = 1 << 16
 
 // addCounters adds a counter event, each of whose arguments is the level of a series.
 func (t *trace) addCounters(e *event, when time.Time) error {
-	name, levels := clip(e.name), 0
+	name, before := clip(e.name), len(t.Timeline.Counters)
 	if e.id != "" && e.id != "0x0" { // which Node gives every counter
 		name += "[" + clip(e.id) + "]"
 	}
@@ -29,16 +29,11 @@ func (t *trace) addCounters(e *event, when time.Time) error {
 			t.counters[c] = new(c)
 		}
 		t.Timeline.Counters = append(t.Timeline.Counters, store.CounterValue{Counter: t.counters[c], Time: when, Value: level})
-		if levels++; levels > 1 { // the first was counted as the event
-			if err := t.count(1); err != nil {
-				return err
-			}
-		}
 		if err := formats.Within(len(t.counters), maxCounters, "counters"); err != nil {
 			return err
 		}
 	}
-	if levels == 0 {
+	if len(t.Timeline.Counters) == before {
 		t.leftOut["of counters with no number"]++
 	}
 	return nil

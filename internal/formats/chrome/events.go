@@ -1,11 +1,11 @@
 package chrome
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/rawjson"
 	"github.com/profstore/profstore/store"
 )
@@ -14,7 +14,7 @@ import (
 type event struct {
 	offset         int // in the file
 	phase          byte
-	global         bool // its ID holds across processes
+	local, global  bool // what id2 says of the reach of its ID
 	ts, dur        float64
 	name, category string
 	id, scope      string
@@ -41,7 +41,7 @@ func (t *trace) readEvents(data []byte) (frame []byte, err error) {
 		return nil, errors.New("the trace's traceEvents is not a list")
 	}
 	head := data[:len(data)-len(list)]
-	if err := t.count(rawjson.Len(data[len(head)-1:])); err != nil {
+	if err := t.v8.Count(rawjson.Len(data[len(head)-1:])); err != nil {
 		return nil, err
 	}
 	text, rest := rawjson.Next(list)
@@ -71,11 +71,6 @@ func (t *trace) readEvents(data []byte) (frame []byte, err error) {
 	return frame, nil
 }
 
-func (t *trace) count(events int) error {
-	t.v8.Events += events
-	return formats.Within(t.v8.Events, formats.MaxEvents, "samples and events")
-}
-
 func (t *trace) readEvent(object []byte, offset int) error {
 	e := &event{offset: offset, dur: -1}
 	var phase, ts, pid, tid []byte
@@ -103,7 +98,7 @@ func (t *trace) readEvent(object []byte, offset int) error {
 			e.id = rawjson.Text(value)
 		case "id2":
 			for reach, id := range rawjson.Members(value) {
-				e.id, e.global = rawjson.Text(id), string(reach) == "global"
+				e.id, e.local, e.global = rawjson.Text(id), string(reach) == "local", string(reach) == "global"
 			}
 		case "args":
 			e.args = value
@@ -125,7 +120,7 @@ func (t *trace) readEvent(object []byte, offset int) error {
 		var err error
 		e.thread, err = t.thread(pid, tid)
 		t.events = append(t.events, e)
-		return err
+		return cmp.Or(err, t.countArgs(e))
 	}
 	return nil
 }

@@ -17,8 +17,6 @@ const (
 	wholeProfile = "CpuProfile"   // before Chrome 70
 )
 
-const maxProfiles = 1 << 16
-
 type profileKey struct {
 	pid int64
 	id  string
@@ -34,7 +32,7 @@ type profile struct {
 func (t *trace) readProfiles() (earliest float64, err error) {
 	for _, e := range t.events {
 		if err = t.readProfile(e); err == nil {
-			err = formats.Within(len(t.profiles), maxProfiles, "CPU profiles")
+			err = formats.Within(len(t.profiles), formats.MaxProfiles, "CPU profiles")
 		}
 		if err != nil {
 			return 0, e.blame(err)

@@ -20,7 +20,7 @@ type looseSample struct {
 
 func (t *trace) readLooseSamples(frame []byte) (samples []looseSample, err error) {
 	list := rawjson.Member(frame, "samples")
-	if err := t.count(rawjson.Len(list)); err != nil {
+	if err := t.v8.Count(rawjson.Len(list)); err != nil {
 		return nil, err
 	}
 	for object := range rawjson.Elements(list) {
@@ -64,7 +64,7 @@ func (t *trace) addLooseSamples(frame []byte, samples []looseSample) error {
 	if err != nil {
 		return err
 	}
-	sampling := &store.Sampling{Kind: store.CPU, Types: []store.ValueType{{Name: "samples", Unit: "count"}}}
+	sampling := &store.Sampling{Kind: store.CPU, Types: formats.Counted()}
 	for i, s := range samples {
 		when, timeErr := t.clock.Time(s.ts)
 		stack, defined, err := tree.Stack(s.leaf)

@@ -1,6 +1,7 @@
 package chrome
 
 import (
+	"math"
 	"time"
 
 	"github.com/profstore/profstore/markers"
@@ -42,31 +43,44 @@ type spanKey struct {
 	name  string
 }
 
-func (e *event) spanKeys() (track, named spanKey) {
-	switch track = (spanKey{category: e.category, scope: e.scope, id: e.id}); {
+// anyProcess is the pid of the keys whose IDs hold across processes.
+const anyProcess = math.MinInt64
+
+// spanKeys returns the keys of the spans that an event of this name may belong to. A plain ID holds
+// across processes, but is often an address that they share, so its own process comes first.
+func (e *event) spanKeys(name string) (named, elsewhere, track spanKey) {
+	switch track = (spanKey{pid: e.thread.PID, category: e.category, scope: e.scope, id: e.id}); {
 	case e.phase == 'B' || e.phase == 'E':
 		track = spanKey{thread: e.thread}
-	case !e.global && e.phase != 'S' && e.phase != 'F':
-		track.pid = e.thread.PID
+	case e.global:
+		track.pid = anyProcess
 	}
 	named = track
-	named.named, named.name = true, e.name
-	return track, named
+	named.named, named.name = true, name
+	if elsewhere = named; track.thread == nil && !e.local {
+		elsewhere.pid = anyProcess
+	}
+	return named, elsewhere, track
 }
 
 func (t *trace) begin(e *event, when time.Time) {
 	i := t.addMarker(e, store.Marker{Phase: markers.Start, Start: when})
-	track, named := e.spanKeys()
+	named, elsewhere, track := e.spanKeys(e.name)
 	t.open[track], t.open[named] = append(t.open[track], i), append(t.open[named], i)
+	if elsewhere != named {
+		t.open[elsewhere] = append(t.open[elsewhere], i)
+	}
 }
 
 // end makes an interval of the innermost open span of the event's name. Failing that, an end on a
 // thread or with no name closes the innermost of any name.
 func (t *trace) end(e *event, when time.Time) {
-	track, named := e.spanKeys()
+	named, elsewhere, track := e.spanKeys(e.name)
 	m := t.innermost(named)
 	if m == nil && (e.phase == 'E' || e.name == "") {
 		m = t.innermost(track)
+	} else if m == nil {
+		m = t.innermost(elsewhere)
 	}
 	if m == nil { // it began before tracing did
 		t.addMarker(e, store.Marker{Phase: markers.End, End: when})
@@ -74,9 +88,11 @@ func (t *trace) end(e *event, when time.Time) {
 	}
 	m.Phase, m.End, m.Attrs = markers.Interval, when, t.appendArgs(m.Attrs, e.args)
 	// Forgetting it now keeps the table as small as what is open.
-	named.name = m.Name
+	named, elsewhere, track = e.spanKeys(m.Name)
 	t.innermost(track)
-	t.innermost(named)
+	if t.innermost(named); elsewhere != named {
+		t.innermost(elsewhere)
+	}
 }
 
 // innermost returns the last span of a key that is still open, and forgets those after it.

@@ -12,8 +12,6 @@ import (
 // A threadKey has IDs as text, since some tracers give names in their place.
 type threadKey struct{ pid, tid string }
 
-const maxThreads = 1 << 20
-
 func (t *trace) thread(pid, tid []byte) (*store.Thread, error) {
 	key := threadKey{t.texts.Of(pid), t.texts.Of(tid)}
 	thread := t.threads[key]
@@ -23,7 +21,7 @@ func (t *trace) thread(pid, tid []byte) (*store.Thread, error) {
 		thread.ID, thread.Name = t.id(key.tid)
 		t.threads[key] = thread
 	}
-	return thread, formats.Within(len(t.threads), maxThreads, "threads")
+	return thread, formats.Within(len(t.threads), formats.MaxThreads, "threads")
 }
 
 // id returns the number in a text, or else a negative one of its own and the text as a name.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/store"
 )
 
@@ -19,7 +20,7 @@ type clock float64
 // time returns the time that is ms after the start.
 func (p *parser) time(start clock, ms float64, what string) time.Time {
 	earliest := 0.0
-	if start < yearMilliseconds { // it is no date, and startAfterEpoch will move it
+	if start < yearMilliseconds { // it is no date, and giveDate will move it
 		earliest = -yearMilliseconds
 	}
 	switch sum := float64(start) + ms; {
@@ -38,13 +39,19 @@ func duration(ms float64) time.Duration { return time.Duration(math.Round(ms * 1
 
 func milliseconds(d time.Duration) float64 { return float64(d) / 1e6 }
 
-// startAfterEpoch moves a recording that has no real start, and reaches back before 1970.
-func (p *parser) startAfterEpoch() {
-	epoch := time.Unix(0, 0)
-	var early time.Duration
-	eachTime(&p.Timeline, func(t *time.Time) { early = max(early, epoch.Sub(*t)) })
-	if early > 0 {
-		eachTime(&p.Timeline, func(t *time.Time) { *t = t.Add(early) })
+// giveDate moves a recording that has no real start, as one that the Profiler converted may not.
+func (p *parser) giveDate(start time.Time) {
+	var first, last time.Time
+	eachTime(&p.Timeline, func(t *time.Time) {
+		if first.IsZero() || t.Before(first) {
+			first = *t
+		}
+		if t.After(last) {
+			last = *t
+		}
+	})
+	if p.own == nil && !formats.IsDate(last) {
+		eachTime(&p.Timeline, func(t *time.Time) { *t = start.Add(t.Sub(first)) })
 	}
 }
 

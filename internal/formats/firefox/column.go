@@ -54,6 +54,9 @@ func (c *column) UnmarshalJSON(text []byte) error {
 	if text[0] != '[' && text[0] != 'n' {
 		return &json.UnmarshalTypeError{Value: "value", Type: reflect.TypeFor[[]float64]()}
 	}
+	if err := checkRows(text, maxRows, "rows in a table"); err != nil {
+		return err
+	}
 	for cell := range rawjson.Elements(text) {
 		c.add(number(cell))
 	}

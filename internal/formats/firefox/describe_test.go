@@ -35,7 +35,7 @@ func fixture(tb testing.TB, name string, replacements ...string) []byte {
 }
 
 func parse(data []byte) (*Recording, error) {
-	c, err := Parse(data, formats.Source{})
+	c, err := Parse(data, formats.Source{Time: base})
 	return &Recording{Name: c.Program, Timeline: c.Timeline}, err
 }
 

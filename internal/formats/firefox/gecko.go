@@ -180,6 +180,12 @@ func (p *parser) addGeckoThread(s *scope, t *geckoThread, space addressSpace) {
 	p.require("stackTable", &t.Stacks, "prefix", "frame")
 	p.require("samples", &t.Samples, "stack", "time")
 	p.require("markers", &t.Markers, "name", "phase")
+	p.err = cmp.Or(p.err,
+		checkRows(t.Frames.Data, formats.MaxEntries, "frames in a table"), checkRows(t.Stacks.Data, maxRows, "rows in a table"),
+		checkRows(t.Samples.Data, formats.MaxEvents, "samples and events"), checkRows(t.Markers.Data, formats.MaxEvents, "samples and events"))
+	if p.err != nil {
+		return
+	}
 	s.stacks = p.stacks(p.geckoFrames(s, &t.Frames, space), t.Stacks.column("frame"), t.Stacks.column("prefix"))
 
 	samples := sampleTable{timeColumn: timeColumn{Time: t.Samples.column("time")}, Stack: t.Samples.column("stack")}
@@ -199,9 +205,6 @@ func (p *parser) addGeckoThread(s *scope, t *geckoThread, space addressSpace) {
 
 func (p *parser) geckoFrames(s *scope, t *geckoTable, space addressSpace) []*store.Frame {
 	locations, lines, columns, categories := t.column("location"), t.column("line"), t.column("column"), t.column("category")
-	if !p.within(len(locations), formats.MaxEntries, "frames in a table") {
-		return nil
-	}
 	frames := make([]*store.Frame, len(locations))
 	parsed := map[float64]store.Frame{}
 	p.eachRow("frameTable", len(locations), func(i int) {

@@ -2,12 +2,15 @@ package firefox
 
 import (
 	"encoding/binary"
+	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/formattest"
 	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store"
 )
 
 var format = formattest.Format{Recognise: Recognise, Parse: Parse}
@@ -75,5 +78,13 @@ func TestMoreEventsThanTheLimit(t *testing.T) {
 	rows := slices.Repeat(column{0}, formats.MaxEvents+1)
 	if p.addCounter(0, counterHead{}, "", 0, &counterTable{timeColumn: timeColumn{Time: rows}, Count: rows}); p.err == nil || p.Timeline.Len() > 0 {
 		t.Errorf("got %d events and %v", p.Timeline.Len(), p.err)
+	}
+}
+
+func TestLongTableIsRefusedBeforeItIsDecoded(t *testing.T) {
+	formattest.Large(t)
+	formattest.Format{Parse: Parse}.Refuses(t, string(fixture(t, "gecko.json", `[[2, 1], [3`, "["+strings.Repeat("0,", formats.MaxEvents)+"[3")), "limit of 5000000 samples")
+	if err := new(column).UnmarshalJSON([]byte("[" + strings.Repeat("0,", maxRows) + "0]")); !errors.Is(err, store.ErrTooLarge) {
+		t.Errorf("got %v", err)
 	}
 }

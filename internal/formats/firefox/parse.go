@@ -14,7 +14,7 @@ import (
 )
 
 // Parse reads a Gecko or processed profile.
-func Parse(data []byte, _ formats.Source) (formats.Content, error) {
+func Parse(data []byte, from formats.Source) (formats.Content, error) {
 	if isSlabs(data) {
 		var err error
 		if data, err = joinSlabs(data); err != nil {
@@ -37,7 +37,7 @@ func Parse(data []byte, _ formats.Source) (formats.Content, error) {
 	if err := read(data); err != nil {
 		return formats.Content{}, err
 	}
-	p.startAfterEpoch()
+	p.giveDate(from.Time)
 	return p.Content, nil
 }
 
@@ -70,6 +70,17 @@ func decode(data []byte, into any) error {
 		return fmt.Errorf("unexpected %s", strings.TrimSuffix(wrong.Value+" in "+wrong.Field, " in "))
 	}
 	return err
+}
+
+// maxRows is past what the largest table, that of stacks, has in a file of the largest size.
+const maxRows = 1 << 24
+
+// checkRows refuses a list that is past a limit. It counts only one that is long enough to be.
+func checkRows(list []byte, limit int, what string) error {
+	if len(list) <= 2*limit {
+		return nil
+	}
+	return formats.Within(rawjson.Len(list), limit, what)
 }
 
 // A parser builds the Content. It remembers its first failure, so that a row can be read

@@ -112,9 +112,9 @@ func TestCPUCyclesAreNotTakenForTime(t *testing.T) {
 	}
 }
 
-func TestRecordingWithNoStartStaysAfter1970(t *testing.T) {
+func TestRecordingWithNoStartBeginsAtTheGivenTime(t *testing.T) {
 	r := mustParse(t, fixture(t, "processed.json", "1700000000000", "0", `"startTime": [1]`, `"startTime": [-5]`))
-	if marker, sample := r.Timeline.Markers[0].Start, r.Timeline.Samples[0].Time; marker.UnixNano() != 0 || sample.Sub(marker) != 6*time.Millisecond {
+	if marker, sample := r.Timeline.Markers[0].Start, r.Timeline.Samples[0].Time; !marker.Equal(base) || sample.Sub(marker) != 6*time.Millisecond {
 		t.Errorf("marker at %v, sample at %v", marker, sample)
 	}
 }

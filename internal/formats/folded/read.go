@@ -45,13 +45,13 @@ func Recognise(data []byte) bool {
 // Parse reads folded stacks as one CPU profile of the type samples/count. Lines that are no
 // stack are left out, with a warning; it is an error if there are only such lines.
 func Parse(data []byte, from formats.Source) (formats.Content, error) {
-	r := reader{positions: map[*store.Stack]int{}}
+	r := reader{stackReader: stackReader{tree: formats.NewCallTree(formats.MaxPaths, 0), frames: formats.FrameTexts{Inlining: ";"}}}
 	for number, line := range formats.Lines(data) {
 		if err := r.line(number, line); err != nil {
 			return formats.Content{}, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
-	if len(r.samples) == 0 {
+	if r.stacks == 0 {
 		return formats.Content{}, errors.New(`no line is a stack and a count, such as "main;work 12"`)
 	}
 	warnings := slices.Concat(r.skipped.Warning("skipped %s with no stack and count"), r.rounded.Warning("rounded the count of %s to a whole number"))
@@ -59,15 +59,14 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 		warnings = append(warnings, "every line ends in two numbers, as those of difffolded.pl do; the first was taken as part of a name")
 	}
 	return formats.Content{Warnings: warnings, Profile: &store.Profile{
-		Kind: store.CPU, Time: from.Time, Types: []store.ValueType{{Name: "samples", Unit: "count"}}, Samples: r.samples,
+		Kind: store.CPU, Time: from.Time, Types: formats.Counted(), Samples: r.samples(),
 	}}, nil
 }
 
 type reader struct {
 	stackReader
-	samples   []store.Sample
-	positions map[*store.Stack]int // in samples
-	total     int64
+	counts []int64 // by path
+	total  int64
 
 	skipped, rounded  formats.OddLines
 	stacks, twoCounts int // lines
@@ -93,18 +92,27 @@ func (r *reader) line(number int, line []byte) error {
 		r.twoCounts++
 	}
 	r.stacks++
-	stack, err := r.stack(text)
+	path, err := r.stack(text)
 	if err != nil {
 		return err
 	}
 	if err := tally.Add(&r.total, count); err != nil {
 		return err
 	}
-	if i, repeated := r.positions[stack]; repeated {
-		return tally.Add(&r.samples[i].Values[0], count)
+	if missing := int(path) + 1 - len(r.counts); missing > 0 {
+		r.counts = append(r.counts, make([]int64, missing)...)
 	}
-	r.positions[stack], r.samples = len(r.samples), append(r.samples, store.Sample{Stack: stack, Values: []int64{count}})
-	return nil
+	return tally.Add(&r.counts[path], count)
+}
+
+func (r *reader) samples() (samples []store.Sample) {
+	stacks := r.tree.Stacks(r.frames.Parse(parseFrame))
+	for path, count := range r.counts {
+		if count != 0 {
+			samples = append(samples, store.Sample{Stack: stacks.Of(formats.Path(path)), Values: r.counts[path : path+1 : path+1]})
+		}
+	}
+	return samples
 }
 
 // isComment is also true of a blank line.

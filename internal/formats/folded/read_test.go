@@ -9,6 +9,7 @@ import (
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/folded"
+	"github.com/profstore/profstore/internal/formats/formattest"
 	"github.com/profstore/profstore/store"
 )
 
@@ -103,6 +104,15 @@ func TestInputPastALimitIsRefusedWithItsLine(t *testing.T) {
 		if _, err := folded.Parse([]byte(text), formats.Source{}); !errors.Is(err, want) || !strings.HasPrefix(fmt.Sprint(err), "line 2: ") {
 			t.Errorf("%.40q: got %v", text, err)
 		}
+	}
+}
+
+func TestTooManyFramesOrPathsAreRefusedBeforeAnyIsBuilt(t *testing.T) {
+	formattest.Large(t)
+	format := formattest.Format{Parse: folded.Parse}
+	format.Refuses(t, formattest.Numbered(1<<10, "f#"+strings.Repeat(";g_[i]", 1<<10)+" 1\n"), "line 1024: too large: more than the limit of 1048576 different frames")
+	if _, err := folded.Parse([]byte(formattest.Numbered(1<<10, "#"+strings.Repeat(";f", 1<<12)+" 1\n")), formats.Source{}); !strings.Contains(fmt.Sprint(err), "limit of 4194304 different call paths") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -22,30 +22,31 @@ var categories = [...]struct{ suffix, name string }{
 const maxInlined = 1 << 12
 
 type stackReader struct {
-	tree   formats.CallTree
-	frames []*store.Frame
+	tree   *formats.CallTree
+	frames formats.FrameTexts
+	path   []formats.FrameID // the stack that is being read
 }
 
-func (r *stackReader) stack(text []byte) (*store.Stack, error) {
+func (r *stackReader) stack(text []byte) (formats.Path, error) {
 	if string(text) == emptyStack {
-		return nil, nil
+		return 0, nil
 	}
-	if bytes.Count(text, []byte(";")) >= formats.MaxDepth {
-		return nil, formats.TooMany("frames in a stack", formats.MaxDepth)
+	if err := formats.CheckDepth(1 + bytes.Count(text, []byte(";"))); err != nil {
+		return 0, err
 	}
-	r.frames = r.frames[:0]
+	r.path = r.path[:0]
 	for len(text) > 0 {
-		var frameText []byte
-		if frameText, text = cutFrame(text); len(frameText) == 0 {
+		var frame []byte
+		if frame, text = cutFrame(text); len(frame) == 0 {
 			continue
 		}
-		f, err := r.tree.Frame(frameText, parseFrame)
+		id, err := r.frames.ID(frame)
 		if err != nil {
-			return nil, err
+			return 0, err
 		}
-		r.frames = append(r.frames, f)
+		r.path = append(r.path, id)
 	}
-	return r.tree.Stack(r.frames)
+	return r.tree.Add(r.path)
 }
 
 // cutFrame cuts off a function together with those that were inlined into it.
@@ -61,8 +62,7 @@ func cutFrame(text []byte) (frame, rest []byte) {
 	return frame, rest
 }
 
-func parseFrame(text string) *store.Frame {
-	f := &store.Frame{}
+func parseFrame(text string) (f store.Frame) {
 	for name := range strings.SplitSeq(text, ";") {
 		name = cutSuffix(name, inlined)
 		for _, c := range categories {

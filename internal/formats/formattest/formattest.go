@@ -1,9 +1,10 @@
-// Package formattest helps to test the readers of formats that hold a timeline.
+// Package formattest helps to test the readers of formats.
 package formattest
 
 import (
 	"fmt"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +57,24 @@ func (f Format) Refuses(tb testing.TB, file, want string) {
 	}
 	if used := after.TotalAlloc - before.TotalAlloc; used > uint64(32<<20+16*len(file)) {
 		tb.Errorf("%.200q: it took %d bytes to refuse %d", file, used, len(file))
+	}
+}
+
+// Numbered returns a text n times over, with the numbers from 0 in place of its #.
+func Numbered(n int, text string) string {
+	before, after, _ := strings.Cut(text, "#")
+	all := make([]byte, 0, n*(len(text)+6))
+	for i := range n {
+		all = append(strconv.AppendInt(append(all, before...), int64(i), 10), after...)
+	}
+	return string(all)
+}
+
+// Large skips a test of a large input under -short, since the race detector has nothing to find in it.
+func Large(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("its input is large")
 	}
 }
 

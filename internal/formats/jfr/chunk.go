@@ -14,6 +14,7 @@ import (
 type chunk struct {
 	*recording
 	header
+	offset  int // in the file
 	records []byte
 	classes map[classID]*class
 
@@ -25,26 +26,29 @@ type chunk struct {
 	hasNewTLABs, hasAllocationSamples bool
 	events                            map[*class]*eventReader
 
-	stackOf  map[types.StackTraceRef]*store.Stack
-	frameOf  map[types.StackFrame]*store.Frame
+	stackOf  map[types.StackTraceRef]formats.Path
+	frameOf  map[types.StackFrame]formats.FrameID
 	threadOf map[types.ThreadRef]*store.Thread
 	labelsOf map[labelKey]labelSet
-	path     []*store.Frame // the stack that is being read
+	path     []formats.FrameID // the stack that is being read
 }
 
-func (r *recording) readChunk(h header, data []byte) error {
+// outline reads a chunk's classes, and counts its events.
+func (r *recording) outline(h header, file []byte, offset int) (*chunk, error) {
+	data := file[offset : offset+h.size]
 	classes, err := readMetadata(cursor{rest: data[h.metadataOffset:]})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c := &chunk{
-		recording: r, header: h, records: data[headerBytes:], classes: classes,
-		pools: newPools(), poolDecoders: map[*class]decoder{}, strings: map[uint64]string{},
-		events:  map[*class]*eventReader{},
-		stackOf: map[types.StackTraceRef]*store.Stack{}, frameOf: map[types.StackFrame]*store.Frame{},
-		threadOf: map[types.ThreadRef]*store.Thread{}, labelsOf: map[labelKey]labelSet{},
-	}
-	if err := c.eachRecord(c.survey); err != nil {
+	c := &chunk{recording: r, header: h, offset: offset, records: data[headerBytes:], classes: classes, events: map[*class]*eventReader{}}
+	return c, c.eachRecord(c.countEvent)
+}
+
+func (c *chunk) read() error {
+	c.pools, c.poolDecoders, c.strings = newPools(), map[*class]decoder{}, map[uint64]string{}
+	c.stackOf, c.frameOf = map[types.StackTraceRef]formats.Path{}, map[types.StackFrame]formats.FrameID{}
+	c.threadOf, c.labelsOf = map[types.ThreadRef]*store.Thread{}, map[labelKey]labelSet{}
+	if err := c.eachRecord(c.readCheckpoint); err != nil {
 		return err
 	}
 	if err := c.eachRecord(c.readSetting); err != nil {
@@ -69,13 +73,10 @@ func (c *chunk) eachRecord(visit func(classID, cursor) error) error {
 	return nil
 }
 
-// survey reads the constants, and finds which events there are.
-func (c *chunk) survey(id classID, body cursor) error {
-	if id == checkpointID {
-		return c.readCheckpoint(body)
-	}
+// countEvent also finds which events there are.
+func (c *chunk) countEvent(id classID, _ cursor) error {
 	of := c.classes[id]
-	if of == nil || id == metadataID {
+	if of == nil || id <= checkpointID {
 		return nil
 	}
 	reader, known := c.events[of]
@@ -89,7 +90,10 @@ func (c *chunk) survey(id classID, body cursor) error {
 	return formats.Within(c.eventCount, formats.MaxEvents, "events")
 }
 
-func (c *chunk) readCheckpoint(body cursor) error {
+func (c *chunk) readCheckpoint(id classID, body cursor) error {
+	if id != checkpointID {
+		return nil
+	}
 	for range 3 { // its time, duration and distance to the one before
 		body.number()
 	}

@@ -137,7 +137,7 @@ func (c *chunk) countsTwice(of *class) bool {
 func (c *chunk) readEvent(id classID, body cursor) error {
 	of := c.classes[id]
 	reader := c.events[of]
-	if reader == nil || id <= checkpointID || c.countsTwice(of) {
+	if reader == nil || c.countsTwice(of) {
 		return nil
 	}
 	walked := body.rest
@@ -156,7 +156,7 @@ func (c *chunk) readEvent(id classID, body cursor) error {
 
 func (c *chunk) add(e *event) error {
 	when, timeErr := c.time(e.ticks)
-	stack, stackErr := c.stack(e.trace)
+	path, stackErr := c.stack(e.trace)
 	labels, labelsErr := c.labels(e.labels)
 	values := []int64{e.count, e.amount}
 	if e.sampling.count == "" {
@@ -165,8 +165,9 @@ func (c *chunk) add(e *event) error {
 		values = values[:1]
 	}
 	c.Timeline.Samples = append(c.Timeline.Samples, store.TimedSample{
-		Sampling: c.sampling(e.sampling), Time: when, Thread: c.thread(e.thread), Stack: stack, Values: values, Labels: labels,
+		Sampling: c.sampling(e.sampling), Time: when, Thread: c.thread(e.thread), Values: values, Labels: labels,
 	})
+	c.paths = append(c.paths, path)
 	return cmp.Or(timeErr, stackErr, labelsErr)
 }
 

@@ -7,8 +7,10 @@ package jfr
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/store"
@@ -27,7 +29,8 @@ func Parse(data []byte, _ formats.Source) (formats.Content, error) { return Pars
 func ParseLabelled(data, labels []byte) (formats.Content, error) {
 	r := &recording{
 		textBudget: textAllowance + textPerFileByte*len(data),
-		frames:     map[frameKey]*store.Frame{},
+		tree:       formats.NewCallTree(formats.MaxPaths, 0),
+		frameIDs:   map[frameKey]formats.FrameID{},
 		threads:    map[store.Thread]*store.Thread{},
 		samplings:  map[samplingKey]*store.Sampling{},
 	}
@@ -53,8 +56,9 @@ type recording struct {
 	settings settings
 	pid      int64
 
-	tree      formats.CallTree
-	frames    map[frameKey]*store.Frame
+	tree      *formats.CallTree
+	paths     []formats.Path // of the samples
+	frameIDs  map[frameKey]formats.FrameID
 	threads   map[store.Thread]*store.Thread
 	samplings map[samplingKey]*store.Sampling
 
@@ -77,22 +81,46 @@ func (r *recording) spend(textBytes int) error {
 	return nil
 }
 
-// readChunks reads a file, which is any number of chunks that each stand alone.
+// readChunks reads a file, which is any number of chunks that each stand alone. The events of all
+// are counted before any is decoded.
 func (r *recording) readChunks(data []byte) error {
+	chunks, err := r.outlineChunks(data)
+	if err != nil {
+		return err
+	}
+	r.Timeline.Samples = slices.Grow(r.Timeline.Samples, r.eventCount)
+	for i, c := range chunks {
+		if err := c.read(); err != nil {
+			return inChunk(c.offset, err)
+		}
+		chunks[i] = nil // with its constants
+	}
+	r.linkStacks()
+	return nil
+}
+
+func (r *recording) outlineChunks(data []byte) (chunks []*chunk, err error) {
 	open := false // the last chunk was still being written
 	for offset := 0; offset == 0 || offset < len(data); {
 		h, err := readHeader(data[offset:])
 		if offset > 0 && (errors.Is(err, errUnfinished) || err != nil && open) {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the recording was never finished, and its last %d bytes are left out", len(data)-offset))
-			return nil
+			break
+		} else if err != nil {
+			return nil, inChunk(offset, err)
 		}
-		if err == nil {
-			err = r.readChunk(h, data[offset:offset+h.size])
+		c, err := r.outline(h, data, offset)
+		if err = cmp.Or(err, formats.Within(len(chunks)+1, maxChunks, "chunks")); err != nil {
+			return nil, inChunk(offset, err)
 		}
-		if err != nil {
-			return fmt.Errorf("the JFR chunk at byte %d: %w", offset, err)
-		}
-		offset, open = offset+h.size, h.open
+		chunks, offset, open = append(chunks, c), offset+h.size, h.open
 	}
-	return nil
+	return chunks, nil
+}
+
+// maxChunks is more than fit in a file, since a real one has kilobytes of metadata.
+const maxChunks = 1 << 16
+
+func inChunk(offset int, err error) error {
+	return fmt.Errorf("the JFR chunk at byte %d: %w", offset, err)
 }

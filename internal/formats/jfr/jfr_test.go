@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/formattest"
 	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
@@ -68,6 +69,12 @@ func TestAllocationsCountOnceAndWaitsAreInNanoseconds(t *testing.T) {
 	format.Gives(t, chunkOf(record("jdk.JavaMonitorEnter", 2, 3), record("jdk.ThreadPark", 3, 3, 0), tables),
 		"sample 0s - mutex[contentions/count delay/nanoseconds]=[1 2000] [] class=byte[][]",
 		"sample 0s - block[contentions/count delay/nanoseconds]=[1 3000] [] class=byte[][]")
+}
+
+func TestSamplesOfSeveralChunksKeepTheirStacks(t *testing.T) {
+	other := slices.Concat(tables, constants("jdk.types.StackTrace", 1, 3, 0, 1, 2, 0))
+	format.Gives(t, simple+chunkOf(record(executionSample, 5, 1, 3, 1, 0), other)+simple,
+		onlySample, strings.Replace(onlySample, inRead, "[read]", 1), onlySample)
 }
 
 func TestCPUTimeIsNotAddedToExecutionSamples(t *testing.T) {
@@ -135,6 +142,12 @@ func TestBadFilesAreRefusedByPlace(t *testing.T) {
 	} {
 		format.Refuses(t, c[0], c[1])
 	}
+}
+
+func TestEventsOfAllChunksAreCountedBeforeAnyIsDecoded(t *testing.T) {
+	formattest.Large(t)
+	half := chunkOf(slices.Repeat([]byte{3, byte(idOf(outsideTLAB)), 1}, formats.MaxEvents/2+1))
+	format.Refuses(t, half+half, "limit of 5000000 events")
 }
 
 // A fuzzer spends most of its time in the metadata, so this damages each byte that the library reads.

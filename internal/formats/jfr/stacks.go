@@ -47,7 +47,7 @@ func (c *chunk) thread(key types.ThreadRef) *store.Thread {
 	return c.threadOf[key]
 }
 
-func (c *chunk) stack(key types.StackTraceRef) (*store.Stack, error) {
+func (c *chunk) stack(key types.StackTraceRef) (formats.Path, error) {
 	if s, known := c.stackOf[key]; known {
 		return s, nil
 	}
@@ -56,10 +56,10 @@ func (c *chunk) stack(key types.StackTraceRef) (*store.Stack, error) {
 		if key != 0 {
 			c.lostStacks++
 		}
-		return nil, nil
+		return 0, nil
 	}
-	if err := formats.Within(len(trace.Frames), formats.MaxDepth, "frames in a stack"); err != nil {
-		return nil, err
+	if err := formats.CheckDepth(len(trace.Frames)); err != nil {
+		return 0, err
 	}
 	if c.path = c.path[:0]; trace.Truncated { // or its outermost frame would pass for a root
 		c.path = append(c.path, c.intern(frameKey{method: "(truncated)"}))
@@ -67,11 +67,11 @@ func (c *chunk) stack(key types.StackTraceRef) (*store.Stack, error) {
 	for _, f := range slices.Backward(trace.Frames) {
 		frame, err := c.frame(f)
 		if err != nil {
-			return nil, err
+			return 0, err
 		}
 		c.path = append(c.path, frame)
 	}
-	s, err := c.tree.Stack(c.path)
+	s, err := c.tree.Add(c.path)
 	c.stackOf[key] = s
 	return s, err
 }
@@ -81,34 +81,49 @@ type frameKey struct {
 	line          int32
 }
 
-func (c *chunk) frame(f types.StackFrame) (*store.Frame, error) {
-	if frame := c.frameOf[f]; frame != nil {
+func (c *chunk) frame(f types.StackFrame) (formats.FrameID, error) {
+	if frame, known := c.frameOf[f]; known {
 		return frame, nil
 	}
 	key := frameKey{line: max(0, int32(f.LineNumber))}
 	if method, found := constant(c.pools.methods.IDMap, c.pools.methods.Method, f.Method); found {
 		key.class, key.method = c.className(method.Type), c.symbol(method.Name)
 	}
-	if err := cmp.Or(c.spend(len(key.class)+len(key.method)), formats.Within(max(len(c.frames), len(c.frameOf)), maxFrames, "different frames")); err != nil {
-		return nil, err
+	if err := cmp.Or(c.spend(len(key.class)+len(key.method)), formats.Within(max(len(c.frameIDs), len(c.frameOf))+1, formats.MaxFrames, "different frames")); err != nil {
+		return 0, err
 	}
 	c.frameOf[f] = c.intern(key)
 	return c.frameOf[f], nil
 }
 
-const maxFrames = 1 << 20
-
-func (r *recording) intern(key frameKey) *store.Frame {
-	if frame := r.frames[key]; frame != nil {
-		return frame
+func (r *recording) intern(key frameKey) formats.FrameID {
+	id, known := r.frameIDs[key]
+	if !known {
+		id = formats.FrameID(len(r.frameIDs))
+		r.frameIDs[key] = id
 	}
-	frame := &store.Frame{Lines: []store.Line{{Function: strings.Clone(key.method), Line: int64(key.line)}}}
+	return id
+}
+
+// linkStacks gives the samples their stacks, once all chunks are read.
+func (r *recording) linkStacks() {
+	frames := make([]store.Frame, len(r.frameIDs))
+	for key, id := range r.frameIDs {
+		frames[id] = key.frame()
+	}
+	stacks := r.tree.Stacks(frames)
+	for i, path := range r.paths {
+		r.Timeline.Samples[i].Stack = stacks.Of(path)
+	}
+}
+
+func (key frameKey) frame() store.Frame {
+	frame := store.Frame{Lines: []store.Line{{Function: strings.Clone(key.method), Line: int64(key.line)}}}
 	if isLibrary(key.class) {
 		frame.Mapping = &store.Mapping{File: strings.Clone(key.class), HasFunctions: true}
 	} else if key.class != "" {
 		frame.Lines[0].Function = javaName(key.class) + "." + key.method
 	}
-	r.frames[key] = frame
 	return frame
 }
 

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/profstore/profstore/markers"
@@ -147,10 +148,10 @@ func describeType(kind reflect.Kind) string {
 // A moment is RFC 3339, or Unix seconds.
 type moment struct{ time.Time }
 
-var unixSeconds = regexp.MustCompile(`^(\d{1,10})(?:\.(\d+))?$`)
+var unixSeconds = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,10})(?:\.(\d+))?$`) })
 
 func (m *moment) UnmarshalJSON(text []byte) error {
-	if parts := unixSeconds.FindSubmatch(text); parts != nil {
+	if parts := unixSeconds().FindSubmatch(text); parts != nil {
 		// Through a float, the nanoseconds would be lost.
 		seconds, _ := strconv.ParseInt(string(parts[1]), 10, 64)
 		nanos, _ := strconv.ParseInt((string(parts[2]) + "000000000")[:9], 10, 64)

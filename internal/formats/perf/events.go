@@ -22,6 +22,7 @@ const (
 // An event is what perf was told to sample on.
 type event struct {
 	name      string
+	isClock   bool // its periods are nanoseconds
 	hasPeriod bool
 	column    int // of its type, or 0 if it has none
 }
@@ -41,13 +42,11 @@ type events struct {
 func (es *events) get(name []byte) (*event, error) {
 	e := es.byName[string(name)]
 	if e == nil {
-		if len(es.all) == maxEvents {
-			return nil, formats.TooMany("events", maxEvents)
-		}
 		e = &event{name: string(name)}
+		e.isClock = e.is("cpu-clock", "task-clock")
 		es.byName[e.name], es.all = e, append(es.all, e)
 	}
-	return e, nil
+	return e, formats.Within(len(es.all), maxEvents, "events")
 }
 
 // is reports whether the event has one of the names, as "cpu_core/cycles/u" has "cycles".
@@ -56,11 +55,9 @@ func (e *event) is(names ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(names, part) })
 }
 
-func (e *event) isClock() bool { return e.is("cpu-clock", "task-clock") }
-
 // isCPUTime is also true of an event with no name, since that is what perf samples by default.
 func (e *event) isCPUTime() bool {
-	return e.name == "" || e.isClock() || e.is("cycles", "cpu-cycles", "ref-cycles", "cpu_cycles", "cycles-t", "cycles-ct")
+	return e.name == "" || e.isClock || e.is("cycles", "cpu-cycles", "ref-cycles", "cpu_cycles", "cycles-t", "cycles-ct")
 }
 
 // sampling gives each event a type, beside the count of all samples. The default is the one
@@ -74,7 +71,7 @@ func (es *events) sampling() (s *store.Sampling, warnings []string) {
 			others = append(others, e)
 		}
 	}
-	s = &store.Sampling{Kind: store.CPU, Types: []store.ValueType{{Name: "samples", Unit: "count"}}, DefaultType: "samples"}
+	s = &store.Sampling{Kind: store.CPU, Types: formats.Counted(), DefaultType: "samples"}
 	if len(ofCPU) == 0 {
 		s.Kind = store.Kind(others[0].name)
 	}
@@ -88,7 +85,7 @@ func (es *events) sampling() (s *store.Sampling, warnings []string) {
 			break
 		}
 		t := store.ValueType{Name: cmp.Or(e.name, "period"), Unit: "count"}
-		if e.hasPeriod && e.isClock() {
+		if e.hasPeriod && e.isClock {
 			t.Unit = "nanoseconds"
 		}
 		e.column, s.Types = len(s.Types), append(s.Types, t)
@@ -112,7 +109,7 @@ func (es *events) weigh(samples []store.TimedSample, read []sample) (warnings []
 			v[column] = m.period
 			v[0], values[m.event] = 1, v
 		}
-		if sampling.Interval == 0 && m.event.hasPeriod && m.event.isClock() {
+		if sampling.Interval == 0 && m.event.hasPeriod && m.event.isClock {
 			sampling.Interval = time.Duration(m.period)
 		}
 		m.period = 0

@@ -50,14 +50,22 @@ func parseSourceLine(text string) (file string, line int64, ok bool) {
 
 // A chain gathers the frames of one sample after another, innermost first.
 type chain struct {
-	tree     formats.CallTree
+	tree     *formats.CallTree
+	frames   formats.FrameTexts
 	binaries map[string]*binary
 	names    map[string]string // readable ones, by symbol
 
-	frames []*store.Frame
+	path []formats.FrameID
 	// text has the lines of the frame that is being read: one for each function at its address,
 	// which may be followed by sourceMark and its source line.
 	text []byte
+}
+
+func newChain(samples int) chain {
+	return chain{
+		tree: formats.NewCallTree(formats.MaxPaths, samples), frames: formats.FrameTexts{Inlining: "\n"},
+		binaries: map[string]*binary{}, names: map[string]string{},
+	}
 }
 
 type binary struct {
@@ -83,24 +91,25 @@ func (c *chain) endFrame() error {
 	if len(c.text) == 0 {
 		return nil
 	}
-	f, err := c.tree.Frame(c.text, c.parseFrame)
-	c.frames, c.text = append(c.frames, f), c.text[:0]
+	id, err := c.frames.ID(c.text)
+	c.path, c.text = append(c.path, id), c.text[:0]
 	return err
 }
 
 // end returns the stack of what was added since the last call.
-func (c *chain) end() (*store.Stack, error) {
+func (c *chain) end() (formats.Path, error) {
 	if err := c.endFrame(); err != nil {
-		return nil, err
+		return 0, err
 	}
-	rootFirst := c.frames
+	rootFirst := c.path
 	slices.Reverse(rootFirst)
-	c.frames = c.frames[:0]
-	return c.tree.Stack(rootFirst)
+	c.path = c.path[:0]
+	return c.tree.Add(rootFirst)
 }
 
-func (c *chain) parseFrame(text string) *store.Frame {
-	f := &store.Frame{}
+func (c *chain) stacks() formats.Stacks { return c.tree.Stacks(c.frames.Parse(c.parseFrame)) }
+
+func (c *chain) parseFrame(text string) (f store.Frame) {
 	for function := range strings.SplitSeq(text, "\n") {
 		function, source, _ := strings.Cut(function, sourceMark)
 		address, rest := firstWord([]byte(function))

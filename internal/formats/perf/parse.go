@@ -21,9 +21,13 @@ import (
 // Parse reads timestamped samples. They have the type samples/count, and a type for the periods
 // of each event. The first is at from.Time, unless the text ties its clock to the wall's.
 func Parse(data []byte, from formats.Source) (formats.Content, error) {
+	atMost := countHeads(data)
+	if err := formats.Within(atMost, formats.MaxEvents, "samples and other lines outside call chains"); err != nil {
+		return formats.Content{}, err
+	}
 	p := &parser{
 		timed:   survey(data).hasTimes(),
-		chain:   chain{binaries: map[string]*binary{}, names: map[string]string{}},
+		chain:   newChain(atMost),
 		threads: threads{byText: map[string]*store.Thread{}},
 		events:  events{byName: map[string]*event{}},
 	}
@@ -48,12 +52,26 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 	}, nil
 }
 
-// A sample gets its time and values at the end, when the first moment and all events are known.
+// countHeads returns how many samples a text has at most, at a small part of the cost of reading them.
+func countHeads(data []byte) (n int) {
+	inChain := false // a line with a tab continues a sample
+	for _, line := range formats.Lines(data) {
+		if len(line) > 0 && (line[0] != '\t' || !inChain) {
+			n++
+		}
+		if inChain = len(line) > 0; n > formats.MaxEvents {
+			break
+		}
+	}
+	return n
+}
+
+// A sample gets its time, stack and values at the end, when the first moment and all events are known.
 type sample struct {
 	measure
 	clock  time.Duration
 	thread *store.Thread
-	stack  *store.Stack
+	path   formats.Path
 }
 
 type parser struct {
@@ -157,9 +175,6 @@ func (p *parser) startSample(number int, line []byte, h head) error {
 		}
 		return nil
 	}
-	if len(p.samples) == formats.MaxEvents {
-		return formats.TooMany("samples", formats.MaxEvents)
-	}
 	thread, err := p.threads.get(h.thread)
 	if err != nil {
 		return err
@@ -186,34 +201,30 @@ func (p *parser) addFrame(line []byte) error {
 	if p.depth == 0 {
 		p.chain.text = p.chain.text[:0] // before a call chain, the head's address was one of data
 	}
-	if p.depth++; p.depth > formats.MaxDepth {
-		return formats.TooMany("frames in a stack", formats.MaxDepth)
-	}
-	p.afterFrame = true
-	return p.chain.addFunction(line)
+	p.depth, p.afterFrame = p.depth+1, true
+	return cmp.Or(formats.CheckDepth(p.depth), p.chain.addFunction(line))
 }
 
 func (p *parser) endSample() (err error) {
 	if p.open {
 		p.open = false
-		p.samples[len(p.samples)-1].stack, err = p.chain.end()
+		p.samples[len(p.samples)-1].path, err = p.chain.end()
 	}
 	return err
 }
 
 // timedSamples turns the readings of perf's clock, which mostly counts from boot, into times.
 func (p *parser) timedSamples(start time.Time) []store.TimedSample {
-	const longestUptime = 30 * 365 * 24 * time.Hour
 	first := slices.MinFunc(p.samples, func(a, b sample) int { return cmp.Compare(a.clock, b.clock) }).clock
 	switch {
 	case p.timed && !p.epoch.IsZero() && first >= p.began: // and not with --reltime
 		start = p.epoch.Add(first)
-	case p.timed && first > longestUptime: // --clockid realtime
+	case p.timed && formats.IsDate(time.Unix(0, int64(first))): // --clockid realtime
 		start = time.Unix(0, int64(first))
 	}
-	samples := make([]store.TimedSample, len(p.samples))
+	samples, stacks := make([]store.TimedSample, len(p.samples)), p.chain.stacks()
 	for i, s := range p.samples {
-		samples[i] = store.TimedSample{Time: start.Add(s.clock - first), Thread: s.thread, Stack: s.stack}
+		samples[i] = store.TimedSample{Time: start.Add(s.clock - first), Thread: s.thread, Stack: stacks.Of(s.path)}
 	}
 	return samples
 }

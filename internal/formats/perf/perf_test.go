@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/formats/formattest"
 	"github.com/profstore/profstore/internal/formats/perf"
 	"github.com/profstore/profstore/store"
 )
@@ -243,6 +244,11 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 			t.Errorf("%.40q: got %v", text, err)
 		}
 	}
+}
+
+func TestTooManySamplesAreRefusedBeforeAnyIsRead(t *testing.T) {
+	formattest.Large(t)
+	formattest.Format{Parse: perf.Parse}.Refuses(t, strings.Repeat("\t1 f\n\n", formats.MaxEvents+1), "limit of 5000000 samples")
 }
 
 func FuzzParse(f *testing.F) {

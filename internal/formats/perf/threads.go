@@ -8,8 +8,6 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-const maxThreads = 1 << 18
-
 // threads holds each thread under the text that stands for it. They are filled in at the end,
 // since "pool 7" is a name and an ID only if every line ends in one.
 type threads struct {
@@ -20,13 +18,10 @@ type threads struct {
 func (ts *threads) get(text []byte) (*store.Thread, error) {
 	t := ts.byText[string(text)]
 	if t == nil && len(text) > 0 {
-		if len(ts.all) == maxThreads {
-			return nil, formats.TooMany("threads", maxThreads)
-		}
 		t = &store.Thread{Name: string(text)}
 		ts.byText[t.Name], ts.all = t, append(ts.all, t)
 	}
-	return t, nil
+	return t, formats.Within(len(ts.all), formats.MaxThreads, "threads")
 }
 
 func (ts *threads) identify() {

@@ -49,12 +49,12 @@ func FuzzOutlineAgreesWithTheLibrary(f *testing.F) {
 
 func FuzzQuickParseAgreesWithTheLibrary(f *testing.F) {
 	data := seed(f)
-	if parseQuickly(data, scan(data)) == nil {
+	if p, _ := parseQuickly(data, scan(data)); p == nil {
 		f.Fatal("the seed is not parsed quickly")
 	}
 	f.Add(data)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got := parseQuickly(data, scan(data))
+		got, _ := parseQuickly(data, scan(data))
 		if got == nil {
 			return
 		}

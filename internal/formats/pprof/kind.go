@@ -1,6 +1,7 @@
 package pprof
 
 import (
+	"bytes"
 	"cmp"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,18 @@ import (
 
 	"github.com/profstore/profstore/store"
 )
+
+// statedKind returns the kind that the first line of one of Go's text profiles gives, if any.
+// Their stacks have no names to tell it by.
+func statedKind(data []byte) store.Kind {
+	switch {
+	case bytes.HasPrefix(data, []byte("--- contention:")):
+		return store.Block
+	case bytes.HasPrefix(data, []byte("--- mutex:")):
+		return store.Mutex
+	}
+	return ""
+}
 
 // kindOf infers what a profile measures, which the format does not say.
 func kindOf(p *store.Profile, fileName string) store.Kind {

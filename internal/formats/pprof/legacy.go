@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"sync"
 )
 
 // The library reads a legacy profile that is cut short without complaint.
@@ -32,20 +33,20 @@ func checkBinaryIsWhole(data []byte) error {
 // The first line of a heap, goroutine or thread profile in text gives the sum of the
 // counts that its records start with.
 var (
-	textHeader = regexp.MustCompile(`^\w+ profile: +(?:total )?(\d+)`)
-	textRecord = regexp.MustCompile(`^ *(\d+)(?::| @)`)
+	textHeader = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w+ profile: +(?:total )?(\d+)`) })
+	textRecord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^ *(\d+)(?::| @)`) })
 )
 
 // checkTextIsWhole refuses a text profile that lacks records. One that has some and ends in
 // a whole line passes, since people trim these files on purpose.
 func checkTextIsWhole(data []byte, samples int) error {
-	promised := leadingCount(textHeader, data)
+	promised := leadingCount(textHeader(), data)
 	if promised == 0 || samples > 0 && bytes.HasSuffix(data, []byte("\n")) {
 		return nil
 	}
 	var found uint64
 	for line := range bytes.Lines(data) {
-		found += leadingCount(textRecord, line)
+		found += leadingCount(textRecord(), line)
 	}
 	if found < promised {
 		return fmt.Errorf("truncated pprof profile: its first line counts %d, and the lines after it %d", promised, found)

@@ -10,6 +10,7 @@ import (
 const (
 	fieldSampleType = 1
 	fieldSample     = 2
+	fieldLocation   = 4
 	fieldString     = 6
 	fieldTime       = 9
 
@@ -62,6 +63,37 @@ func scan(data []byte) (o outline) {
 	return o
 }
 
+// countParts counts the labels of samples and the lines of locations.
+func countParts(data []byte) (n int) {
+	const locationLine = 4
+	for d := wire.NewDecoder(data); d.Len() > 0; {
+		tag, message := nextField(&d)
+		for parts := wire.NewDecoder(message); parts.Len() > 0 && (tag>>3 == fieldSample || tag>>3 == fieldLocation); {
+			if part, _ := nextField(&parts); tag>>3 == fieldSample && part>>3 == sampleLabel || tag>>3 == fieldLocation && part>>3 == locationLine {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// nextField passes over a field, and returns its value if that is bytes.
+func nextField(d *wire.Decoder) (tag uint64, value []byte) {
+	switch tag = d.Uvarint(); tag & 7 {
+	case wireVarint:
+		d.Uvarint()
+	case wireBytes:
+		value = d.Bytes()
+	case wireFixed64:
+		d.Raw(8)
+	case wireFixed32:
+		d.Raw(4)
+	default:
+		d.Fail("no such wire type")
+	}
+	return tag, value
+}
+
 // isValueType keeps a text that starts with a newline from passing for a profile.
 func isValueType(message []byte) bool {
 	return len(message) > 1 && len(message) <= 12 && message[0] == 1<<3|wireVarint
@@ -74,3 +106,7 @@ func Time(data []byte) time.Time {
 	}
 	return time.Time{}
 }
+
+// Records counts the samples, locations, functions and strings of a protobuf profile, for a
+// caller that cannot spare the memory that Parse allows them.
+func Records(data []byte) int { return scan(data).records }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profstore/profstore/internal/formats/formattest"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/store"
 )
@@ -134,5 +135,27 @@ func TestBinaryCPUProfileWithoutItsEndMarkerIsRefused(t *testing.T) {
 func TestMillionsOfEmptyRecordsAreRefusedBeforeTheyAreDecoded(t *testing.T) {
 	if _, err := pprof.Parse(bytes.Repeat([]byte{2<<3 | 2, 0}, 1<<23+1), ""); !errors.Is(err, store.ErrTooLarge) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestMillionsOfLabelsOrLinesAreRefusedBeforeTheyAreDecoded(t *testing.T) {
+	formattest.Large(t)
+	half := func(field, part byte) []byte {
+		parts := bytes.Repeat([]byte{part<<3 | 2, 0}, 1<<23+1)
+		return append(binary.AppendUvarint([]byte{field<<3 | 2}, uint64(len(parts))), parts...)
+	}
+	if _, err := pprof.Parse(append(half(2, 3), half(4, 4)...), ""); !errors.Is(err, store.ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestGosTextProfilesSayWhetherTheyAreMutexOrBlock(t *testing.T) {
+	const records = "\ncycles/second=1000000000\n5000 2 @ 0x47e372 0x41f264\n"
+	for head, want := range map[string]store.Kind{"--- contention:": store.Block, "--- mutex:": store.Mutex} {
+		for _, name := range []string{"standard input", "blockchain.txt"} {
+			if p, err := pprof.Parse([]byte(head+records), name); err != nil || p.Kind != want {
+				t.Errorf("%s in %s: got %+v, %v", head, name, p, err)
+			}
+		}
 	}
 }

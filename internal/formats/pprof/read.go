@@ -7,36 +7,49 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/store"
 )
 
 // ErrNotPprof means that the data is in none of the forms that pprof reads.
 var ErrNotPprof = errors.New("not a pprof profile")
 
-// maxRecords bounds memory, since two bytes make a record that takes the library a hundred.
-const maxRecords = 1 << 23
+// These bound memory, since two bytes make a record that takes the library a hundred. The profile
+// of a whole fleet has more call paths than any one recording.
+const (
+	maxRecords = 1 << 23
+	maxParts   = 1 << 24
+	maxPaths   = 1 << 24
+)
 
 // Parse reads a profile in any form that pprof does, which the caller has already
 // gunzipped within a limit. fileName helps only to tell mutex from block.
 func Parse(data []byte, fileName string) (p *store.Profile, err error) {
-	o := scan(data)
-	switch {
-	case bytes.HasPrefix(data, []byte("\x1f\x8b")): // the library would gunzip it without a limit
+	if bytes.HasPrefix(data, []byte("\x1f\x8b")) { // the library would gunzip it without a limit
 		return nil, ErrNotPprof
-	case o.records > maxRecords:
-		return nil, fmt.Errorf("%w: more than the limit of %d samples, locations, functions and strings", store.ErrTooLarge, maxRecords)
 	}
-	if p = parseQuickly(data, o); p == nil {
-		if p, err = parseFully(data); err != nil {
+	o := scan(data)
+	if err := formats.Within(o.records, maxRecords, "samples, locations, functions and strings"); err != nil {
+		return nil, err
+	}
+	if len(data) > 2*maxParts { // or else that many cannot fit
+		if err := formats.Within(countParts(data), maxParts, "labels and lines"); err != nil {
 			return nil, err
 		}
 	}
-	p.Kind = kindOf(p, fileName)
+	if p, err = parseQuickly(data, o); p == nil && err == nil {
+		p, err = parseFully(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.Kind = cmp.Or(statedKind(data), kindOf(p, fileName))
 	return p, nil
 }
 
@@ -61,17 +74,26 @@ func parseFully(data []byte) (*store.Profile, error) {
 		l.ID = uint64(i) // the file's own IDs may be sparse
 	}
 	out.Samples = make([]store.Sample, len(p.Sample))
-	tree, nodes := newStackTree(len(p.Sample)), make([]uint32, len(p.Sample))
-	var stack []uint32
+	tree, paths := formats.NewCallTree(maxPaths, len(p.Sample)), make([]formats.Path, len(p.Sample))
+	var stack []formats.FrameID
 	for i, s := range p.Sample {
 		stack = stack[:0]
-		for _, l := range s.Location {
-			stack = append(stack, uint32(l.ID))
+		for _, l := range slices.Backward(s.Location) {
+			stack = append(stack, formats.FrameID(l.ID))
 		}
-		out.Samples[i], nodes[i] = store.Sample{Values: s.Value, Labels: labelsOf(s)}, tree.add(stack)
+		out.Samples[i] = store.Sample{Values: s.Value, Labels: labelsOf(s)}
+		if paths[i], err = tree.Add(stack); err != nil {
+			return nil, err
+		}
 	}
-	tree.link(out.Samples, nodes, frames)
+	link(out.Samples, paths, tree.Stacks(frames))
 	return out, nil
+}
+
+func link(samples []store.Sample, paths []formats.Path, stacks formats.Stacks) {
+	for i, path := range paths {
+		samples[i].Stack = stacks.Of(path)
+	}
 }
 
 // explain names the cause of a failure, since the library reports a protobuf that is cut

@@ -1,8 +1,11 @@
 package pprof
 
 import (
+	"slices"
+
 	"github.com/google/pprof/profile"
 
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/wire"
 	"github.com/profstore/profstore/store"
 )
@@ -22,66 +25,63 @@ const (
 	labelUnit   = 4
 )
 
-// parseQuickly returns what parseFully would, or nil if the profile is unusual or unsound.
-func parseQuickly(data []byte, o outline) *store.Profile {
+// parseQuickly returns what parseFully would, or nothing if the profile is unusual or unsound.
+func parseQuickly(data []byte, o outline) (*store.Profile, error) {
 	if o.samples == 0 || o.cutShort || o.unusual {
-		return nil
+		return nil, nil
 	}
-	r := sampleReader{strings: make([][]byte, 0, o.strings), texts: make([]string, o.strings), tree: newStackTree(o.samples)}
+	r := sampleReader{strings: make([][]byte, 0, o.strings), texts: make([]string, o.strings)}
 	messages, rest := make([][]byte, 0, o.samples), make([]byte, 0, len(data)-o.sampleBytes)
 	for d := wire.NewDecoder(data); d.Len() > 0; {
 		start := len(data) - d.Len()
-		switch tag := d.Uvarint(); tag {
+		switch tag, value := nextField(&d); tag {
 		case fieldSample<<3 | wireBytes:
-			messages = append(messages, d.Bytes())
+			messages = append(messages, value)
 			continue
 		case fieldString<<3 | wireBytes:
-			r.strings = append(r.strings, d.Bytes())
-		default:
-			if tag&7 == wireBytes {
-				d.Bytes()
-			} else {
-				d.Uvarint() // the outline met no third sort
-			}
+			r.strings = append(r.strings, value)
 		}
 		rest = append(rest, data[start:len(data)-d.Len()]...)
 	}
 	p, err := profile.ParseUncompressed(rest)
 	if err != nil || p.CheckValid() != nil || len(p.SampleType) == 0 || len(p.Sample) > 0 || p.DropFrames != "" ||
 		len(p.SampleType)*len(messages) > o.sampleBytes {
-		return nil
+		return nil, nil
 	}
-	r.positions = make([]uint32, 2*len(p.Location)+1)
+	r.positions = make([]formats.FrameID, 2*len(p.Location)+1)
 	for i, l := range p.Location {
 		if l.ID >= uint64(len(r.positions)) {
-			return nil
+			return nil, nil
 		}
-		r.positions[l.ID] = uint32(i) + 1
+		r.positions[l.ID] = formats.FrameID(i) + 1
 	}
 	out, frames := convertHead(p)
 	out.Samples = make([]store.Sample, len(messages))
 	types := len(out.Types)
-	nodes, values := make([]uint32, len(messages)), make([]int64, types*len(messages))
+	tree := formats.NewCallTree(maxPaths, len(messages))
+	paths, values := make([]formats.Path, len(messages)), make([]int64, types*len(messages))
 	for i, message := range messages {
 		s := &out.Samples[i]
 		s.Values = values[i*types : i*types : (i+1)*types]
 		if !r.read(message, s) || len(s.Values) != types {
-			return nil
+			return nil, nil
 		}
-		nodes[i] = r.tree.add(r.stack)
+		slices.Reverse(r.stack)
+		if paths[i], err = tree.Add(r.stack); err != nil {
+			return nil, err
+		}
 	}
-	r.tree.link(out.Samples, nodes, frames)
-	return out
+	link(out.Samples, paths, tree.Stacks(frames))
+	return out, nil
 }
 
 type sampleReader struct {
 	strings   [][]byte
-	texts     []string // those of strings that labels have needed
-	positions []uint32 // of each location by its ID, from 1
-	tree      stackTree
+	texts     []string          // those of strings that labels have needed
+	positions []formats.FrameID // of each location by its ID, from 1
 
-	stack  []uint32      // of the last sample
-	labels []store.Label // room for those of many samples
+	stack  []formats.FrameID // of the last sample
+	labels []store.Label     // room for those of many samples
 }
 
 func (r *sampleReader) read(message []byte, s *store.Sample) (ok bool) {

@@ -8,14 +8,13 @@ import (
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/rawjson"
-	"github.com/profstore/profstore/store"
 )
 
 // A replay follows the events of a profile. What lies between two of them is one sample.
 type replay struct {
 	*parser
 	profile *profile
-	open    *store.Stack
+	open    formats.Path
 	depth   int
 	started bool
 	at      float64 // of the last event
@@ -30,7 +29,7 @@ func (p *parser) readEvented(pr *profile) error {
 		}
 		i++
 	}
-	if r.open != nil { // the recording stopped inside these calls
+	if r.open != 0 { // the recording stopped inside these calls
 		return r.advance(max(r.at, pr.end))
 	}
 	return nil
@@ -58,14 +57,16 @@ func (r *replay) read(event []byte) error {
 	}
 	switch action := rawjson.Text(action); {
 	case action == "O":
-		r.open, r.depth = &store.Stack{Frame: frame, Caller: r.open}, r.depth+1
-		return formats.Within(r.depth, formats.MaxDepth, "frames in a stack")
+		r.open, r.depth = r.tree.Call(r.open, frame), r.depth+1
+		return cmp.Or(formats.CheckDepth(r.depth), r.tree.Check())
 	case action != "C":
 		return fmt.Errorf("its type is %.40q, and not O or C", action)
-	case r.open == nil || r.open.Frame != frame:
-		return fmt.Errorf("it closes %.200q, which is not the innermost open frame", frame.Names()[0])
 	}
-	r.open, r.depth = r.open.Caller, r.depth-1
+	caller, innermost := r.tree.Last(r.open)
+	if r.open == 0 || innermost != frame {
+		return fmt.Errorf("it closes %.200q, which is not the innermost open frame", r.frames[frame].Names()[0])
+	}
+	r.open, r.depth = caller, r.depth-1
 	return nil
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/rawjson"
-	"github.com/profstore/profstore/store"
 )
 
 // readSampled lays the samples end to end, since they have no times of their own.
@@ -33,19 +32,19 @@ func (p *parser) readSampled(pr *profile) error {
 	return nil
 }
 
-func (p *parser) stack(indices []byte) (*store.Stack, error) {
+func (p *parser) stack(indices []byte) (formats.Path, error) {
 	if indices[0] != '[' {
-		return nil, errors.New("it is not a list of frames")
+		return 0, errors.New("it is not a list of frames")
 	}
 	p.path = p.path[:0]
 	for index := range rawjson.Elements(indices) {
 		frame, err := p.frame(index)
 		p.path = append(p.path, frame)
-		if err = cmp.Or(err, formats.Within(len(p.path), formats.MaxDepth, "frames in a stack")); err != nil {
-			return nil, err
+		if err = cmp.Or(err, formats.CheckDepth(len(p.path))); err != nil {
+			return 0, err
 		}
 	}
-	return p.tree.Stack(p.path)
+	return p.tree.Add(p.path)
 }
 
 // A scaledSum adds up weights. Whole ones stay exact, and fractions still add up.

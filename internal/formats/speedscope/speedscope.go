@@ -42,18 +42,21 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 			return formats.Content{}, fmt.Errorf("profiles[%d]: %w", i, err)
 		}
 	}
+	stacks := p.tree.Stacks(p.frames)
+	for i, path := range p.paths {
+		p.Timeline.Samples[i].Stack = stacks.Of(path)
+	}
 	return p.Content, nil
 }
-
-const maxProfiles = 1 << 16
 
 type parser struct {
 	formats.Content
 	began     time.Time
 	earliest  float64 // the least startValue that is a time, in nanoseconds
-	frames    []*store.Frame
-	tree      formats.CallTree
-	path      []*store.Frame             // the stack that is being read
+	frames    []store.Frame
+	tree      *formats.CallTree
+	paths     []formats.Path             // of the samples
+	path      []formats.FrameID          // the stack that is being read
 	samplings map[string]*store.Sampling // by unit
 }
 
@@ -88,7 +91,7 @@ func (p *parser) readFrames(list []byte) error {
 				line.Column, _ = rawjson.Int(value)
 			}
 		}
-		p.frames = append(p.frames, &store.Frame{Lines: []store.Line{line}})
+		p.frames = append(p.frames, store.Frame{Lines: []store.Line{line}})
 	}
 	return nil
 }
@@ -122,11 +125,11 @@ func (p *parser) outline(list []byte) (profiles []profile, err error) {
 			p.earliest = min(p.earliest, pr.start*float64(pr.scale))
 		}
 		profiles, rows = append(profiles, pr), rows+rawjson.Len(pr.samples)+rawjson.Len(pr.events)
-		if err := cmp.Or(formats.Within(len(profiles), maxProfiles, "profiles"), formats.Within(rows, formats.MaxEvents, "samples and events")); err != nil {
+		if err := cmp.Or(formats.Within(len(profiles), formats.MaxProfiles, "profiles"), formats.Within(rows, formats.MaxEvents, "samples and events")); err != nil {
 			return nil, err
 		}
 	}
-	p.Timeline.Samples = make([]store.TimedSample, 0, rows)
+	p.Timeline.Samples, p.tree = make([]store.TimedSample, 0, rows), formats.NewCallTree(formats.MaxPaths, rows)
 	return profiles, nil
 }
 
@@ -158,7 +161,7 @@ func (p *parser) readProfile(pr *profile) error {
 var errOverflow = fmt.Errorf("%w: the weights add up to more than 64 bits hold", store.ErrOverflow)
 
 // add adds a sample that lies so far into its profile.
-func (p *parser) add(pr *profile, stack *store.Stack, offset, weight int64) error {
+func (p *parser) add(pr *profile, path formats.Path, offset, weight int64) error {
 	when := p.began
 	if pr.timed() {
 		since := pr.start*float64(pr.scale) - p.earliest
@@ -167,16 +170,15 @@ func (p *parser) add(pr *profile, stack *store.Stack, offset, weight int64) erro
 		}
 		when = when.Add(time.Duration(math.Round(since))).Add(time.Duration(offset))
 	}
-	p.Timeline.Samples = append(p.Timeline.Samples, store.TimedSample{
-		Sampling: pr.sampling, Time: when, Thread: pr.thread, Stack: stack, Values: []int64{weight},
-	})
+	p.Timeline.Samples = append(p.Timeline.Samples, store.TimedSample{Sampling: pr.sampling, Time: when, Thread: pr.thread, Values: []int64{weight}})
+	p.paths = append(p.paths, path)
 	return nil
 }
 
-func (p *parser) frame(index []byte) (*store.Frame, error) {
+func (p *parser) frame(index []byte) (formats.FrameID, error) {
 	i, ok := rawjson.Int(index)
 	if !ok || i < 0 || i >= int64(len(p.frames)) {
-		return nil, fmt.Errorf("its frame is number %.40s, and there are %d to choose from", cmp.Or(string(index), "null"), len(p.frames))
+		return 0, fmt.Errorf("its frame is number %.40s, and there are %d to choose from", cmp.Or(string(index), "null"), len(p.frames))
 	}
-	return p.frames[i], nil
+	return formats.FrameID(i), nil
 }

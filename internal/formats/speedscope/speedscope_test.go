@@ -85,10 +85,14 @@ func TestBadFilesAreRefusedByPlace(t *testing.T) {
 		{file(evented("O 1 1e300")), "more than 64 bits"},
 		{file(sampled("none", "["+strings.Repeat("1,", formats.MaxDepth)+"1]", "1")), "limit of 65536 frames"},
 		{file(evented(strings.Split(strings.Repeat("O 1 10,", formats.MaxDepth)+"O 1 10", ",")...)), "limit of 65536 frames"},
-		{file(sampled("none", strings.Repeat("0,", formats.MaxEvents)+"0", "1")), "limit of 5000000 samples"},
 	} {
 		format.Refuses(t, c[0], c[1])
 	}
+}
+
+func TestTooManySamplesAreRefusedBeforeAnyIsRead(t *testing.T) {
+	formattest.Large(t)
+	format.Refuses(t, file(sampled("none", strings.Repeat("0,", formats.MaxEvents)+"0", "1")), "limit of 5000000 samples")
 }
 
 func FuzzParse(f *testing.F) {

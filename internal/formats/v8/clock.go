@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/profstore/profstore/internal/formats"
 )
 
 // A Clock gives dates to the microseconds of V8 and Chrome, which mostly count from the
@@ -13,13 +15,13 @@ type Clock struct {
 	began time.Time
 }
 
-// No machine has been up for as long as from 1970 to 2001.
-const earliestDate, latestDate = 1e15, 7e15
+// latestDate is in 2191. A later reading is more likely of a tracer that counts nanoseconds.
+const latestDate = 7e15
 
 // NewClock returns the clock of a recording that began at the reading first. If that is a date
 // already, began is not used.
 func NewClock(first float64, began time.Time) Clock {
-	if first >= earliestDate && first < latestDate {
+	if math.Abs(first) < latestDate && formats.IsDate(time.UnixMicro(int64(first))) {
 		first = math.Floor(first)
 		began = time.UnixMicro(int64(first))
 	}

@@ -52,12 +52,8 @@ func (p *Profile) readNode(object []byte) error {
 	if !ok {
 		return errors.New("its id is missing or not a whole number")
 	}
-	frame, err := p.reader.frames.Frame(callFrame, readCallFrame)
-	if err != nil {
-		return err
-	}
 	count, _ := rawjson.Int(hitCount)
-	p.define(nodeID(self), frame, count)
+	p.define(nodeID(self), p.reader.frame(callFrame), count)
 	if caller, ok := rawjson.Int(parent); ok {
 		p.tree.Link(nodeID(caller), nodeID(self))
 	}
@@ -84,13 +80,21 @@ func (p *Profile) define(id nodeID, frame *store.Frame, hitCount int64) {
 	}
 }
 
-// readCallFrame reads where a function begins, in lines and columns that count from 0.
-func readCallFrame(object string) *store.Frame {
+// frame reads where a function begins, in lines and columns that count from 0.
+func (r *Reader) frame(callFrame []byte) *store.Frame {
+	if frame := r.frames[string(callFrame)]; frame != nil {
+		return frame
+	}
 	var line store.Line
-	for key, value := range rawjson.Members([]byte(object)) {
+	for key, value := range rawjson.Members(callFrame) {
 		setPlace(&line, string(key), value, 1)
 	}
-	return newFrame(line)
+	if r.frames == nil {
+		r.frames = map[string]*store.Frame{}
+	}
+	frame := newFrame(line)
+	r.frames[string(callFrame)] = frame
+	return frame
 }
 
 // setPlace reads a member of a call frame. shift makes its positions count from 1.
@@ -169,7 +173,7 @@ func (p *Profile) readNested(data []byte) (id nodeID, rest []byte, err error) {
 	}
 	frame := newFrame(line)
 	if callFrame != nil {
-		frame = readCallFrame(string(callFrame))
+		frame = p.reader.frame(callFrame)
 	}
 	n, ok := rawjson.Int(own)
 	if id = nodeID(n); !ok { // a profile with no list of samples needs none

@@ -14,11 +14,15 @@ import (
 
 // A Reader reads the profiles of one file, which share frames and limits. The zero value is ready.
 type Reader struct {
-	frames       formats.CallTree
+	frames       map[string]*store.Frame // by the text of their callFrame
 	nodes, links int
+	events       int
+}
 
-	// Events counts samples towards the file's limit. Add the file's other events to it.
-	Events int
+// Count adds events towards the file's limit. A reader counts its own samples.
+func (r *Reader) Count(events int) error {
+	r.events += events
+	return formats.Within(r.events, formats.MaxEvents, "samples and events")
 }
 
 // A Profile is the samples of one thread.
@@ -81,7 +85,7 @@ func (r *Reader) Whole(object []byte) (*Profile, error) {
 	}
 	switch {
 	case rawjson.Len(deltas) > 0:
-		return p, p.readTimes(0, "timeDeltas", deltas, func(last, delta float64) float64 { return last + delta })
+		return p, p.readTimes(0, "timeDeltas", deltas, addDelta)
 	case rawjson.Len(timestamps) > 0:
 		first, _ := rawjson.Next(rawjson.First(timestamps))
 		p.Start, _ = rawjson.Float(first)
@@ -99,7 +103,7 @@ func (p *Profile) AddChunk(data []byte) error {
 	if err := cmp.Or(p.readNodes(rawjson.Member(part, "nodes")), p.readSamples(rawjson.Member(part, "samples"))); err != nil {
 		return err
 	}
-	return p.readTimes(first, "timeDeltas", rawjson.Member(data, "timeDeltas"), func(last, delta float64) float64 { return last + delta })
+	return p.readTimes(first, "timeDeltas", rawjson.Member(data, "timeDeltas"), addDelta)
 }
 
 // Elapsed returns the microseconds from the start to the last sample so far.
@@ -112,8 +116,7 @@ func (p *Profile) Elapsed() float64 {
 
 func (p *Profile) readSamples(list []byte) error {
 	n := rawjson.Len(list)
-	p.reader.Events += n
-	if err := formats.Within(p.reader.Events, formats.MaxEvents, "samples and events"); err != nil {
+	if err := p.reader.Count(n); err != nil {
 		return err
 	}
 	p.samples = slices.Grow(p.samples, n)
@@ -148,11 +151,13 @@ func (p *Profile) readTimes(first int, name string, list []byte, next func(last,
 	return nil
 }
 
+func addDelta(last, delta float64) float64 { return last + delta }
+
 var errNoNode = errors.New("its node is not in the profile")
 
 // AddTo adds the samples, in the order of the file.
 func (p *Profile) AddTo(c *formats.Content, thread *store.Thread, clock Clock) error {
-	sampling := &store.Sampling{Kind: store.CPU, Types: []store.ValueType{{Name: "samples", Unit: "count"}}, Interval: p.interval()}
+	sampling := &store.Sampling{Kind: store.CPU, Types: formats.Counted(), Interval: p.interval()}
 	lost := 0
 	add := func(s sample, values []int64) error {
 		when, timeErr := clock.Time(p.Start + s.since)

@@ -77,10 +77,14 @@ func TestBadFilesAreRefusedByPlace(t *testing.T) {
 		{`{"head": {"hitCount": 1, "children": [7]}}`, "not an object"},
 		{strings.Repeat(`{"head": [`, 6000), "exceeded max depth"},
 		{`{"samples": [0], "nodes": [` + chain.String() + `{"id": -1}]}`, "limit of 65536 frames"},
-		{with("[4, 3, 4]", "["+strings.Repeat("4,", formats.MaxEvents)+"4]"), "limit of 5000000 samples"},
 	} {
 		format.Refuses(t, c[0], c[1])
 	}
+}
+
+func TestTooManySamplesAreRefusedBeforeAnyIsRead(t *testing.T) {
+	formattest.Large(t)
+	format.Refuses(t, `{"samples": [`+strings.Repeat("4,", formats.MaxEvents)+"4]}", "limit of 5000000 samples")
 }
 
 func FuzzParse(f *testing.F) { format.Fuzz(f, plain, nested) }

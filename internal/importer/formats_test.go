@@ -16,7 +16,7 @@ func TestOneFormatClaimsEachFileWhateverTheOrderOfItsKeys(t *testing.T) {
 		-1: `"nodes": [1, 2]`,
 	} {
 		for _, file := range []string{"{" + member + "," + decoy + "}", "\r\n{ " + decoy + ",\n\t" + strings.ReplaceAll(member, ":", " :\r\n") + "}"} {
-			for i, f := range structuredFormats {
+			for i, f := range known[:5] {
 				if got := f.recognise([]byte(file)); got != (i == want) {
 					t.Errorf("format %d says %v of %s", i, got, file)
 				}
