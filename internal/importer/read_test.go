@@ -69,7 +69,7 @@ func TestTextIsTheSameHoweverItWasSaved(t *testing.T) {
 // Each could be taken for the start of JSON, of perf's text or of a legacy pprof file.
 func TestFoldedStacksWithOddFirstFrames(t *testing.T) {
 	for _, root := range []string{
-		"[main tid=7]", `process 7:"python a.py"`, "{main}", "0", "deadbeefdeadbeef", "app 7 1.000000", "--- a", "heap profile: x",
+		"[main tid=7]", `process 7:"python a.py"`, "{main}", `["a"]`, `{"ph":1}`, "0", "deadbeefdeadbeef", "app 7 1.000000", "--- a", "heap profile: x",
 	} {
 		if c := read(t, root+";f 2\n"+root+";g 3\n", ""); c.Profile == nil || len(c.Profile.Samples) != 2 || c.Profile.Samples[0].Stack.Caller.Frame.Names()[0] != root {
 			t.Errorf("%s gave %+v", root, c)
@@ -112,6 +112,7 @@ func TestNearMissIsRefusedByName(t *testing.T) {
 		"\xef\xbb\xbf" + string(gzipped):                        "saved as text",
 		"// profile\n" + texts["cpuprofile"]:                    "JSON starts on line 2",
 		strings.Replace(texts["cpuprofile"], "[1]", "[1,]", 1):  "line 3: ",
+		"{\"a;b\": 1\n,}":                                       "line 2: ",
 		"{\n\"a\": 1,\n}":                                       "line 3: ",
 		"[" + strings.TrimSpace(texts["jsonl"]) + "]":           "jq -c",
 	} {

@@ -11,6 +11,7 @@ import (
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/folded"
 	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/internal/formats/rawjson"
 	"github.com/profstore/profstore/store"
 )
 
@@ -94,7 +95,7 @@ func isJSON(data []byte) bool {
 	if len(text) < 2 || text[0] != '{' && text[0] != '[' {
 		return false
 	}
-	if first, _, _ := bytes.Cut(text, []byte("\n")); !bytes.ContainsRune(first, '"') && folded.Recognise(first) {
+	if first, _, _ := bytes.Cut(text, []byte("\n")); folded.Recognise(first) && !errors.Is(rawjson.Check(first, 0), rawjson.ErrTruncated) {
 		return false
 	}
 	rest := bytes.TrimLeft(text[1:], blank)

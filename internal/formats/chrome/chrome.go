@@ -94,15 +94,13 @@ func (t *trace) read(data []byte, began time.Time) error {
 	return nil
 }
 
-// dropUntimed drops the instants to which Chrome gave the time 0, which would be the machine's start.
+// dropUntimed drops the events whose time of 0 stands for none: any among dates, and the instants
+// of Chrome, for which it would be the machine's start.
 func (t *trace) dropUntimed() {
-	for _, thread := range t.threads {
-		if isChromeMain(thread) {
-			for ; len(t.events) > 0 && t.events[0].ts == 0 && t.events[0].isInstant(); t.events = t.events[1:] {
-				t.leftOut[untimed]++
-			}
-			return
-		}
+	dated := len(t.events) > 0 && v8.IsDate(t.events[len(t.events)-1].ts)
+	chrome := slices.ContainsFunc(slices.Collect(maps.Values(t.threads)), isChromeMain)
+	for ; len(t.events) > 0 && t.events[0].ts == 0 && (dated || chrome && t.events[0].isInstant()); t.events = t.events[1:] {
+		t.leftOut[untimed]++
 	}
 }
 

@@ -72,6 +72,7 @@ const counters = `[{"ph": "C", "ts": 0, "pid": 1, "name": "pets", "args": {"cats
 
 func TestEachSeriesIsACounter(t *testing.T) {
 	format.Gives(t, counters, "counter 0s {pets cats    1} 2 0", "counter 0s {pets dogs    1} 0.5 0", "counter 1µs {fds[7] os   2} -1 0")
+	format.Gives(t, `[{"ph": "C", "ts": 0, "args": {"value": 1}}]`, "counter 0s {(unnamed)    0} 1 0")
 }
 
 const chunks = `{"metadata": {"startTime": "2023-11-14T22:13:21Z"}, "traceEvents": [
@@ -118,6 +119,11 @@ func TestListsAsTracersLeaveThem(t *testing.T) {
 func TestChromesInstantAtZeroDoesNotMoveTheTrace(t *testing.T) {
 	format.Gives(t, `[{"ph": "M", "name": "thread_name", "tid": 1, "args": {"name": "CrRendererMain"}}, {"ph": "R", "ts": 0}, `+instant+"]",
 		kept, "some events are left out: 1 with no time")
+}
+
+func TestTimesThatAreDates(t *testing.T) {
+	format.Gives(t, `[{"ph": "X", "ts": 0, "dur": 0}, {"ph": "X", "ts": 1700000001000000, "dur": 0.031, "name": "a"}]`,
+		`marker 1s 1.000000031s interval 0/0/ "a" # TraceEvent[] []`, "some events are left out: 1 with no time")
 }
 
 func TestBadFilesAreRefusedByPlace(t *testing.T) {

@@ -1,6 +1,7 @@
 package chrome
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/profstore/profstore/internal/formats"
@@ -12,7 +13,7 @@ const maxCounters = 1 << 16
 
 // addCounters adds a counter event, each of whose arguments is the level of a series.
 func (t *trace) addCounters(e *event, when time.Time) error {
-	name, before := clip(e.name), len(t.Timeline.Counters)
+	name, before := clip(cmp.Or(e.name, "(unnamed)")), len(t.Timeline.Counters)
 	if e.id != "" && e.id != "0x0" { // which Node gives every counter
 		name += "[" + clip(e.id) + "]"
 	}

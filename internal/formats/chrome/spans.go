@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/profstore/profstore/internal/formats/v8"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -26,7 +27,7 @@ func (t *trace) addComplete(e *event, when time.Time) (err error) {
 	m := store.Marker{Phase: markers.Start, Start: when}
 	if e.dur >= 0 {
 		m.Phase = markers.Interval
-		m.End, err = t.clock.Time(e.ts + e.dur)
+		m.End, err = v8.NewClock(0, when).Time(e.dur) // added to a date, it would lose its fraction
 	}
 	t.addMarker(e, m)
 	return err

@@ -69,9 +69,28 @@ func TestRoundTripOfRealRecordings(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			checkRoundTrip(t, mustParse(t, data))
+			checkRoundTrip(t, thinned(mustParse(t, data)))
 		})
 	}
+}
+
+// thinned keeps some markers of each name and type on each thread, and some samples of each thread.
+// The rest are much alike, and would take seconds.
+func thinned(r *Recording) *Recording {
+	type sort struct {
+		thread *store.Thread
+		of     *markers.Type
+		name   string
+	}
+	seen := map[sort]int{}
+	isSpare := func(s sort) bool {
+		seen[s]++
+		return seen[s] > 20 && seen[s]%20 != 0
+	}
+	t := &r.Timeline
+	t.Markers = slices.DeleteFunc(t.Markers, func(m store.Marker) bool { return isSpare(sort{m.Thread, m.Type, m.Name}) })
+	t.Samples = slices.DeleteFunc(t.Samples, func(s store.TimedSample) bool { return isSpare(sort{thread: s.Thread}) })
+	return r
 }
 
 // viewed is an export as the Profiler would see it.

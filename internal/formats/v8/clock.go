@@ -18,10 +18,15 @@ type Clock struct {
 // latestDate is in 2191. A later reading is more likely of a tracer that counts nanoseconds.
 const latestDate = 7e15
 
+// IsDate reports whether a reading counts from 1970.
+func IsDate(microseconds float64) bool {
+	return math.Abs(microseconds) < latestDate && formats.IsDate(time.UnixMicro(int64(microseconds)))
+}
+
 // NewClock returns the clock of a recording that began at the reading first. If that is a date
 // already, began is not used.
 func NewClock(first float64, began time.Time) Clock {
-	if math.Abs(first) < latestDate && formats.IsDate(time.UnixMicro(int64(first))) {
+	if IsDate(first) {
 		first = math.Floor(first)
 		began = time.UnixMicro(int64(first))
 	}
