@@ -49,13 +49,13 @@ func FuzzOutlineAgreesWithTheLibrary(f *testing.F) {
 
 func FuzzQuickParseAgreesWithTheLibrary(f *testing.F) {
 	data := seed(f)
-	if p, _ := parseQuickly(data, scan(data)); p == nil {
+	if _, err := parseQuickly(data, scan(data)); err != nil {
 		f.Fatal("the seed is not parsed quickly")
 	}
 	f.Add(data)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got, _ := parseQuickly(data, scan(data))
-		if got == nil {
+		got, err := parseQuickly(data, scan(data))
+		if err != nil {
 			return
 		}
 		want, err := parseFully(data)

@@ -94,6 +94,23 @@ func TestInlinedFramesKeepTheirOrder(t *testing.T) {
 	}
 }
 
+func TestDeltaWithANamelessTypeAndNoSymbols(t *testing.T) {
+	file := oneSample("")
+	file.Sample[0].Value[0], file.Location[0].Address = -5, 0x10
+	p := parse(t, file, "")
+	if s := p.Samples[0]; p.Check() != nil || s.Values[0] != -5 || s.Stack.Frame.Names()[0] != "0x10" {
+		t.Errorf("got %+v at %+v: %v", s, s.Stack.Frame, p.Check())
+	}
+}
+
+// One object of 1024 bytes, sampled every 1024, stands for 1/(1-1/e) of them.
+func TestLegacyHeapIsScaledUp(t *testing.T) {
+	p, err := pprof.Parse([]byte("heap profile: 1: 1024 [1: 1024] @ heap_v2/1024\n1: 1024 [1: 1024] @ 0x10\n"), "")
+	if check(t, err); !slices.Equal(p.Samples[0].Values, []int64{1, 1619}) {
+		t.Errorf("got %v of %v", p.Samples[0].Values, p.Types)
+	}
+}
+
 func TestAwkwardLabelsSurviveExport(t *testing.T) {
 	p := parse(t, oneSample("cpu", "f"), "")
 	p.Samples[0].Labels = []store.Label{{Key: "tid", Numeric: true}, {Key: "text", Value: "\xff"}, {Key: "text", Value: "again"}}

@@ -43,7 +43,7 @@ func Parse(data []byte, fileName string) (p *store.Profile, err error) {
 			return nil, err
 		}
 	}
-	if p, err = parseQuickly(data, o); p == nil && err == nil {
+	if p, err = parseQuickly(data, o); errors.Is(err, errUnusual) {
 		p, err = parseFully(data)
 	}
 	if err != nil {

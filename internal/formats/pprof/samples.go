@@ -1,6 +1,7 @@
 package pprof
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/google/pprof/profile"
@@ -25,10 +26,12 @@ const (
 	labelUnit   = 4
 )
 
-// parseQuickly returns what parseFully would, or nothing if the profile is unusual or unsound.
+var errUnusual = errors.New("the profile is unusual or unsound")
+
+// parseQuickly returns what parseFully would, or errUnusual.
 func parseQuickly(data []byte, o outline) (*store.Profile, error) {
 	if o.samples == 0 || o.cutShort || o.unusual {
-		return nil, nil
+		return nil, errUnusual
 	}
 	r := sampleReader{strings: make([][]byte, 0, o.strings), texts: make([]string, o.strings)}
 	messages, rest := make([][]byte, 0, o.samples), make([]byte, 0, len(data)-o.sampleBytes)
@@ -46,12 +49,12 @@ func parseQuickly(data []byte, o outline) (*store.Profile, error) {
 	p, err := profile.ParseUncompressed(rest)
 	if err != nil || p.CheckValid() != nil || len(p.SampleType) == 0 || len(p.Sample) > 0 || p.DropFrames != "" ||
 		len(p.SampleType)*len(messages) > o.sampleBytes {
-		return nil, nil
+		return nil, errUnusual
 	}
 	r.positions = make([]formats.FrameID, 2*len(p.Location)+1)
 	for i, l := range p.Location {
 		if l.ID >= uint64(len(r.positions)) {
-			return nil, nil
+			return nil, errUnusual
 		}
 		r.positions[l.ID] = formats.FrameID(i) + 1
 	}
@@ -64,7 +67,7 @@ func parseQuickly(data []byte, o outline) (*store.Profile, error) {
 		s := &out.Samples[i]
 		s.Values = values[i*types : i*types : (i+1)*types]
 		if !r.read(message, s) || len(s.Values) != types {
-			return nil, nil
+			return nil, errUnusual
 		}
 		slices.Reverse(r.stack)
 		if paths[i], err = tree.Add(r.stack); err != nil {

@@ -34,6 +34,12 @@ func TestNegativeDeltaDoesNotMoveLaterSamples(t *testing.T) {
 	}
 }
 
+func TestTimeOutsideJavaScriptCounts(t *testing.T) {
+	for name, category := range map[string]string{"(program)": "Other", "(garbage collector)": "GC / CC"} {
+		format.Gives(t, `{"samples": [4], `+strings.Replace(nodes, "(idle)", name, 1)+`}`, "sample 0s - cpu[samples/count]=[] ["+name+"#"+category+"]")
+	}
+}
+
 func TestStartThatIsADateIsBelieved(t *testing.T) {
 	format.Gives(t, `{"startTime": 1700000005000000, "samples": [4], "timeDeltas": [1], `+nodes+`}`, "sample 5.000001s"+idle)
 }
