@@ -30,7 +30,7 @@ func TestSchemaSurvivesEncodingWithUnknownFormatsAndLocations(t *testing.T) {
 		want.Fields = append(want.Fields, markers.Field{Key: string(f), Label: "L", Format: f, Searchable: i%2 == 0, Hidden: i%3 == 0})
 	}
 	made := markers.MustRegister(want)
-	decoded, err := markers.DecodeType(made.Append(nil))
+	decoded, err := markers.DecodeType(made.AppendSchema(nil))
 	if err != nil || !reflect.DeepEqual(decoded.Schema(), want) || decoded.ID() != made.ID() {
 		t.Errorf("got %+v, %v", decoded.Schema(), err)
 	}
@@ -105,7 +105,7 @@ func TestValuesAsJSON(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(request.Append(nil), request.AppendPayload(nil, everyKind))
+	f.Add(request.AppendSchema(nil), request.AppendPayload(nil, everyKind))
 	f.Fuzz(func(t *testing.T, schema, payload []byte) {
 		typ, _ := markers.DecodeType(schema)
 		attrs, err := typ.DecodePayload(payload)

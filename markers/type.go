@@ -39,7 +39,7 @@ var NoPayload *Type
 // NewType returns a type without registering it, for schemas that come from data.
 func NewType(s Schema) (*Type, error) { return DecodeType(s.encode()) }
 
-// DecodeType returns the type that [Type.Append] encoded.
+// DecodeType returns the type that [Type.AppendSchema] encoded.
 func DecodeType(b []byte) (*Type, error) {
 	s, err := decodeSchema(b)
 	if err == nil {
@@ -69,8 +69,8 @@ func (s *Schema) check() error {
 	return nil
 }
 
-// Append appends the type's schema, as it is stored.
-func (t *Type) Append(dst []byte) []byte { return append(dst, t.encoded...) }
+// AppendSchema appends the type's schema, as it is stored.
+func (t *Type) AppendSchema(dst []byte) []byte { return append(dst, t.encoded...) }
 
 // ID returns the type's identity, which is 0 for NoPayload.
 func (t *Type) ID() ID {

@@ -82,7 +82,7 @@ func (d *dictionary) markerTag(t *markers.Type) index.MarkerTag {
 	}
 	tag := d.types.get(new(t.ID()))
 	if tag == 0 {
-		tag = index.MarkerTag(d.forEvents.define(kindMarkerType, t.Append(nil)))
+		tag = index.MarkerTag(d.forEvents.define(kindMarkerType, t.AppendSchema(nil)))
 		d.types.put(t.ID(), tag)
 	}
 	return tag

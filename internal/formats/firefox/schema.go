@@ -160,7 +160,7 @@ func writeSchema(name string, t *markers.Type) json.RawMessage {
 	s := t.Schema()
 	extra := propertiesExcept([]byte(s.Extra), []string{fieldExtras})
 	j := schemaJSON{
-		Name: name, Display: s.Locations, Description: description(s.Static), Fields: []json.RawMessage{}, Stored: t.Append(nil),
+		Name: name, Display: s.Locations, Description: description(s.Static), Fields: []json.RawMessage{}, Stored: t.AppendSchema(nil),
 		ChartLabel: escapeLabel(s.ChartLabel), TooltipLabel: escapeLabel(s.TooltipLabel), TableLabel: escapeLabel(s.TableLabel),
 	}
 	if len(j.Display) == 0 {
