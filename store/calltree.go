@@ -43,6 +43,7 @@ func (st *Store) CallTree(ctx context.Context, q Query) (*CallTree, error) {
 		return nil, err
 	}
 	b := newTreeBuilder(sum.table)
+	clear(b.nodes) // a fresh page that is read before it is written faults twice
 	b.Kind, b.Type = sum.layout.kind, sum.layout.types[0]
 	magnitudes := int64(-1)
 	for row, key := range sum.sums.Keys {

@@ -21,17 +21,17 @@ type query struct {
 
 // reading gives cmd the selection flags, and has it run on a read-only store.
 func (a *app) reading(cmd *cobra.Command, run func(*query) error) *cobra.Command {
-	return a.readingBy(&selection.Spec{}, deferFirstCollection, cmd, run)
+	return a.readingBy(&selection.Spec{}, cmd, run)
 }
 
 // readingStacks is reading for a command that adds up stacks, and so can filter them.
 func (a *app) readingStacks(cmd *cobra.Command, run func(*query) error) *cobra.Command {
 	var spec selection.Spec
 	addSelection(cmd, spec.StackParams())
-	return a.readingBy(&spec, growHeapInHugePages, cmd, run)
+	return a.readingBy(&spec, cmd, run)
 }
 
-func (a *app) readingBy(spec *selection.Spec, prepareHeap func(), cmd *cobra.Command, run func(*query) error) *cobra.Command {
+func (a *app) readingBy(spec *selection.Spec, cmd *cobra.Command, run func(*query) error) *cobra.Command {
 	addSelection(cmd, spec.Params())
 	a.completeSelection(cmd)
 	if cmd.Args == nil {
@@ -42,7 +42,7 @@ func (a *app) readingBy(spec *selection.Spec, prepareHeap func(), cmd *cobra.Com
 		if err != nil {
 			return usageError{err}
 		}
-		prepareHeap()
+		deferFirstCollection()
 		err = a.withStore(readOnly, func(st *store.Store) error {
 			src.Store, src.Warn = st, func(text string) { note("warning: %s", text) }
 			return run(&query{src, cmd.Context(), args})

@@ -19,7 +19,8 @@ func (p *Pool[T, ID]) setLen(n int) {
 	if n > cap(p.items) { // spare capacity costs nothing until it is touched, and each copy does
 		p.items = append(make([]T, 0, max(n, 4*cap(p.items))), p.items...)
 	}
-	clear(p.items[min(n, len(p.items)):])
+	// New items are cleared too: a fresh page that is read before it is written faults twice.
+	clear(p.items[min(n, len(p.items)):max(n, len(p.items))])
 	p.items = p.items[:n]
 }
 

@@ -53,6 +53,3 @@ func Populate(pages []byte) {
 	_ = unix.Madvise(pages, unix.MADV_SEQUENTIAL)
 	_ = unix.Madvise(pages, unix.MADV_POPULATE_WRITE)
 }
-
-// PreferHugePages advises that memory be backed by pages of megabytes, which take far fewer faults.
-func PreferHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) }

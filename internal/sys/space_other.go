@@ -25,6 +25,3 @@ func ExpectTrickle([]byte) {}
 
 // Populate is advice that only Linux takes.
 func Populate([]byte) {}
-
-// PreferHugePages is advice that only Linux takes.
-func PreferHugePages([]byte) {}

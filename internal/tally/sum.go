@@ -89,10 +89,14 @@ func (s *Sums) For(key Key) []Wide {
 // extend returns items with at least n elements. It grows in long strides, since spare
 // capacity costs nothing until it is touched, and each copy does.
 func extend[T any](items []T, n int) []T {
+	if n <= len(items) {
+		return items
+	}
 	if n > cap(items) {
 		items = append(make([]T, 0, 4*n), items...)
 	}
-	return items[:max(n, len(items))]
+	clear(items[len(items):n]) // a fresh page that is read before it is written faults twice
+	return items[:n]
 }
 
 // Absorb adds other, whose keys rekey turns into those of s.
