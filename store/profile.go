@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/profstore/profstore/internal/sys"
 )
 
 // A Kind says what a profile measures. Values of different kinds are never added.
@@ -165,7 +166,7 @@ func (f *Frame) Names() []string {
 func (f *Frame) addressName() string {
 	switch m := f.Mapping; {
 	case m != nil && m.File != "":
-		return fmt.Sprintf("%s+%#x", m.File[strings.LastIndexAny(m.File, `/\`)+1:], f.Address-m.Start+m.Offset)
+		return fmt.Sprintf("%s+%#x", sys.BaseName(m.File), f.Address-m.Start+m.Offset)
 	case m != nil && f.Address != m.Start:
 		return fmt.Sprintf("<unknown>+%#x", f.Address-m.Start+m.Offset)
 	case m == nil && f.Address != 0:

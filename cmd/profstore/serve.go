@@ -15,14 +15,13 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/profstore/profstore/internal/importer"
 	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/server"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
-
-const largestUpload = 256 << 20 // as for an imported file
 
 type servingJSON struct {
 	URL string `json:"url"`
@@ -106,8 +105,8 @@ func (f *serveFlags) apply(opts *server.Options, json bool) (err error) {
 	switch _, _, malformed := net.SplitHostPort(opts.Address); {
 	case malformed != nil:
 		return usagef("--listen %q: write HOST:PORT, such as 127.0.0.1:4040, or :4040 for every interface", opts.Address)
-	case opts.Ingest.MaxBytes < 1 || opts.Ingest.MaxBytes > largestUpload:
-		return usagef("--max-upload %s: it must be above 0, and at most %s", f.maxUpload, term.Bytes(int64(largestUpload)))
+	case opts.Ingest.MaxBytes < 1 || opts.Ingest.MaxBytes > importer.MaxFileBytes:
+		return usagef("--max-upload %s: it must be above 0, and at most %s", f.maxUpload, term.Bytes(int64(importer.MaxFileBytes)))
 	case opts.Ingest.MaxSessions < 1:
 		return usagef("--max-sessions %d: it must be at least 1", opts.Ingest.MaxSessions)
 	case opts.Ingest.Timeout <= 0:

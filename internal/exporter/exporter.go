@@ -33,21 +33,12 @@ type Writer = func(io.Writer) error
 
 // A Request says what to export.
 type Request struct {
-	Store  *store.Store
-	Query  store.Query
-	Filter report.Filter
-	Redact bool              // leave out the URL and file path fields of markers
-	Warn   func(text string) // is told what the export lacks; may be nil
+	report.Source
+	Redact bool // leave out the URL and file path fields of markers
 }
 
 // Of returns the Request for a source.
-func (r Request) Of(src report.Source) Request {
-	return Request{src.Store, src.Query, src.Filter, r.Redact, src.Warn}
-}
-
-func (r Request) source() report.Source {
-	return report.Source{Store: r.Store, Query: r.Query, Filter: r.Filter, Warn: r.Warn}
-}
+func (r Request) Of(src report.Source) Request { return Request{src, r.Redact} }
 
 // Params returns those of a Request, beside the selection.
 func (r *Request) Params() []selection.Param {

@@ -45,7 +45,7 @@ func writeLines(ctx context.Context, r Request, w io.Writer) error {
 	report.Each(run, st.Pauses(ctx, untyped), lines.Pause)
 	report.Each(run, st.Overheads(ctx, untyped), lines.Overhead)
 	if snapshots {
-		r.source().Warnf("jsonl has no snapshots, so heap in use and goroutines are left out; the pprof format has them")
+		r.Warnf("jsonl has no snapshots, so heap in use and goroutines are left out; the pprof format has them")
 	}
 	return cmp.Or(run.Failure, out.Flush(), run.Partial)
 }

@@ -28,7 +28,7 @@ func flagged(p *store.Profile, err error) (Writer, error) {
 }
 
 func preparePprof(ctx context.Context, r Request) (Writer, error) {
-	return flagged(r.source().Profile(ctx))
+	return flagged(r.Profile(ctx))
 }
 
 func preparePprofDiff(ctx context.Context, d *report.Diff) (Writer, error) {
@@ -36,12 +36,12 @@ func preparePprofDiff(ctx context.Context, d *report.Diff) (Writer, error) {
 }
 
 func prepareFolded(ctx context.Context, r Request) (Writer, error) {
-	p, err := r.source().Profile(ctx)
+	p, err := r.Profile(ctx)
 	return writerOf(folded.Write, p), err
 }
 
 func prepareFlameGraph(ctx context.Context, r Request) (Writer, error) {
-	calls, err := r.source().CallTree(ctx)
+	calls, err := r.CallTree(ctx)
 	return writerOf(svg.Write, calls), err
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/internal/formats/speedscope"
 	"github.com/profstore/profstore/internal/formats/v8"
+	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/store"
 )
 
@@ -85,7 +86,7 @@ func parsePprof(data []byte, from formats.Source) (formats.Content, error) {
 	c := formats.Content{Profile: p}
 	if len(p.Mappings) > 0 && !strings.HasPrefix(p.Mappings[0].File, "[") {
 		path := strings.TrimSuffix(p.Mappings[0].File, " (deleted)")
-		c.Program = path[strings.LastIndexAny(path, `/\`)+1:]
+		c.Program = sys.BaseName(path)
 	}
 	return c, nil
 }

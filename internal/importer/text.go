@@ -16,9 +16,9 @@ import (
 	"github.com/profstore/profstore/internal/formats/jsonl"
 )
 
-// maxFileBytes is the most that is read from one file, before or after gunzip. Lines are
+// MaxFileBytes is the most that is read from one file, before or after gunzip. Lines are
 // streamed, and have no such limit.
-const maxFileBytes = 256 << 20
+const MaxFileBytes = 256 << 20
 
 // maxGzipLayers allows for a .pb.gz that was gzipped again on its way.
 const maxGzipLayers = 3
@@ -115,17 +115,17 @@ func (t *text) mayBePprof() bool { return t.first != '{' && t.first != '[' && !t
 
 func (t *text) readAll() ([]byte, error) {
 	const tooLarge = "the file is larger than the limit of %d MiB"
-	if t.fileSize > maxFileBytes {
-		return nil, fmt.Errorf(tooLarge, maxFileBytes>>20)
+	if t.fileSize > MaxFileBytes {
+		return nil, fmt.Errorf(tooLarge, MaxFileBytes>>20)
 	}
-	data, err := io.ReadAll(io.LimitReader(t, maxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(t, MaxFileBytes+1))
 	switch {
 	case err != nil:
 		return nil, err
-	case len(data) > maxFileBytes && t.gzipped:
-		return nil, fmt.Errorf(tooLarge+" once it is gunzipped", maxFileBytes>>20)
-	case len(data) > maxFileBytes:
-		return nil, fmt.Errorf(tooLarge, maxFileBytes>>20)
+	case len(data) > MaxFileBytes && t.gzipped:
+		return nil, fmt.Errorf(tooLarge+" once it is gunzipped", MaxFileBytes>>20)
+	case len(data) > MaxFileBytes:
+		return nil, fmt.Errorf(tooLarge, MaxFileBytes>>20)
 	case len(data) == 0:
 		return nil, errEmpty
 	}

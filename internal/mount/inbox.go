@@ -14,7 +14,6 @@ import (
 const inboxName = "inbox"
 
 const (
-	maxFileBytes = 256 << 20 // as for any imported file
 	maxHeldBytes = 512 << 20 // of all the files in the inbox
 	maxEntries   = 1000      // files and folders
 	maxImports   = 2         // at once

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profstore/profstore/internal/importer"
 	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
 )
@@ -193,7 +194,7 @@ func TestTheStartOfAFileThatIsTooLargeIsNotStored(t *testing.T) {
 	f := mounted(t)
 	w := f.create("inbox/ci/p")
 	w.write("a 1\n")
-	_, err := w.WriteAt([]byte("\n"), maxFileBytes)
+	_, err := w.WriteAt([]byte("\n"), importer.MaxFileBytes)
 	f.wantErrno(err, syscall.EFBIG)
 	f.wantErrno(w.Close(), syscall.EFBIG)
 	f.wantLog("inbox/ci/p: not stored: the file is larger than the limit of 256 MiB")

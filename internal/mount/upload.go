@@ -15,6 +15,7 @@ import (
 	gofs "github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"github.com/profstore/profstore/internal/importer"
 	"github.com/profstore/profstore/internal/term"
 )
 
@@ -127,8 +128,8 @@ func (u *upload) change(h *handle, from, size int64, apply func() error) syscall
 	if errno := u.noteChange(h, from); errno != 0 {
 		return errno
 	}
-	if size > maxFileBytes {
-		return u.noteGap(syscall.EFBIG, "the file is larger than the limit of "+term.Bytes(int64(maxFileBytes)))
+	if size > importer.MaxFileBytes {
+		return u.noteGap(syscall.EFBIG, "the file is larger than the limit of "+term.Bytes(int64(importer.MaxFileBytes)))
 	}
 	if !u.box.resize(size - u.size) {
 		return u.noteGap(syscall.ENOSPC, "the inbox holds its limit of "+term.Bytes(int64(maxHeldBytes))+" in files that are open or hidden")

@@ -27,7 +27,7 @@ func (m *making) firefox(w io.Writer) error {
 	if err := cmp.Or(err, unknown); err != nil {
 		return err
 	}
-	write, err := format.Prepare(m.ctx, exporter.Request{Store: m.st, Query: m.query})
+	write, err := format.Prepare(m.ctx, exporter.Request{Source: report.Source{Store: m.st, Query: m.query}})
 	if errors.Is(err, store.ErrNoData) {
 		return firefox.Write(w, &firefox.Export{Recordings: []*firefox.Recording{{Name: m.session.Name}}})
 	}

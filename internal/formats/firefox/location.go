@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/store"
 )
 
@@ -96,7 +97,7 @@ func (lib *library) mapping() *store.Mapping {
 }
 
 func libraryOf(m *store.Mapping) library {
-	name := m.File[strings.LastIndexAny(m.File, `/\`)+1:]
+	name := sys.BaseName(m.File)
 	lib := library{Name: name, Path: m.File, DebugName: name, DebugPath: m.File, BreakpadID: m.BuildID}
 	if id := breakpadID(m.BuildID); id != "" {
 		lib.BreakpadID, lib.CodeID = id, m.BuildID

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/store"
 )
 
@@ -45,7 +46,7 @@ func (c *chunk) readSetting(id classID, body cursor) error {
 		c.settings.set(event != nil && event.name == executionSample, text("name"), text("value"))
 	case "jdk.JVMInformation":
 		main, _, _ := strings.Cut(text("javaArguments"), " ")
-		c.Program = strings.TrimSuffix(main[strings.LastIndexAny(main, `/\`)+1:], ".jar")
+		c.Program = strings.TrimSuffix(sys.BaseName(main), ".jar")
 		c.pid = int64(body.field(of, "pid").number())
 	}
 	return nil

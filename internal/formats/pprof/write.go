@@ -9,7 +9,12 @@ import (
 )
 
 // Write writes p as a gzipped protobuf.
-func Write(w io.Writer, p *store.Profile) error {
+func Write(w io.Writer, p *store.Profile) error { return build(p).Write(w) }
+
+// WriteUncompressed is Write without the gzip.
+func WriteUncompressed(w io.Writer, p *store.Profile) error { return build(p).WriteUncompressed(w) }
+
+func build(p *store.Profile) *profile.Profile {
 	b := builder{
 		Profile: &profile.Profile{
 			DefaultSampleType: p.DefaultType, DurationNanos: int64(p.Duration),
@@ -37,7 +42,7 @@ func Write(w io.Writer, p *store.Profile) error {
 		setLabels(out, s.Labels)
 		b.Sample = append(b.Sample, out)
 	}
-	return b.Write(w)
+	return b.Profile
 }
 
 type builder struct {

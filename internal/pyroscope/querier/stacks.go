@@ -3,14 +3,11 @@ package querier
 import (
 	"bytes"
 	"context"
-	"errors"
-	"io"
 
 	"connectrpc.com/connect"
 	googlev1 "github.com/grafana/pyroscope/api/gen/proto/go/google/v1"
 	querierv1 "github.com/grafana/pyroscope/api/gen/proto/go/querier/v1"
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/internal/report"
@@ -167,16 +164,11 @@ func (s *service) profile(ctx context.Context, r *stacksRequest) (*googlev1.Prof
 	callSite(r.StackTraceSelector).NarrowProfile(p, int(min(max(r.GetMaxNodes(), 0), maxNodes)))
 
 	var file bytes.Buffer
-	if err := pprof.Write(&file, p); err != nil {
+	if err := pprof.WriteUncompressed(&file, p); err != nil {
 		return nil, err
 	}
-	unzipped, err := gzip.NewReader(&file)
-	if err != nil {
-		return nil, err
-	}
-	message, err := io.ReadAll(unzipped)
 	var out googlev1.Profile
-	err = errors.Join(err, out.UnmarshalVT(message))
+	err = out.UnmarshalVT(file.Bytes())
 	for i, text := range out.StringTable {
 		out.StringTable[i] = valid(text)
 	}
