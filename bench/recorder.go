@@ -19,30 +19,31 @@ import (
 )
 
 // A workload returns one unit of its work.
-var workloads = map[string]func() (func() error, error){
-	"CPU-bound": func() (func() error, error) {
-		data := make([]byte, 1<<20)
-		return func() error {
-			sum := sha256.Sum256(data)
-			copy(data, sum[:])
-			return nil
-		}, nil
-	},
-	"allocation-heavy": func() (func() error, error) {
-		sources, err := goSources()
-		if err != nil {
-			return nil, err
-		}
-		source, err := os.ReadFile(filepath.Join(filepath.Dir(sources[0]), "server.go"))
-		// A service has a live heap. With none, the recorder's own would space out the collections,
-		// and seem to speed the work up.
-		cache := make([]byte, 64<<20)
-		return func() error {
-			formatted, err := format.Source(source)
-			copy(cache, formatted)
-			return err
-		}, err
-	},
+var workloads = map[string]func() (func() error, error){"CPU-bound": hashing, "allocation-heavy": formatting}
+
+func hashing() (func() error, error) {
+	data := make([]byte, 1<<20)
+	return func() error {
+		sum := sha256.Sum256(data)
+		copy(data, sum[:])
+		return nil
+	}, nil
+}
+
+func formatting() (func() error, error) {
+	sources, err := goSources()
+	if err != nil {
+		return nil, err
+	}
+	source, err := os.ReadFile(filepath.Join(filepath.Dir(sources[0]), "server.go"))
+	// A service has a live heap. With none, the recorder's own would space out the collections,
+	// and seem to speed the work up.
+	cache := make([]byte, 64<<20)
+	return func() error {
+		formatted, err := format.Source(source)
+		copy(cache, formatted)
+		return err
+	}, err
 }
 
 type outcome struct {
