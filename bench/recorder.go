@@ -21,7 +21,7 @@ import (
 // A workload returns one unit of its work.
 var workloads = map[string]func() (func() error, error){"CPU-bound": hashing, "allocation-heavy": formatting}
 
-func hashing() (func() error, error) {
+func hashing() (func() error, error) { //nolint:unparam // it has the type of every workload
 	data := make([]byte, 1<<20)
 	return func() error {
 		sum := sha256.Sum256(data)
