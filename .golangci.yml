@@ -109,6 +109,7 @@ linters:
           list-mode: strict
           files:
             - "**/store/recorder/*.go"
+            - "**/internal/formats/*.go"
             - "**/internal/formats/pprof/*.go"
             - "!$test"
           allow:
@@ -124,6 +125,7 @@ linters:
             - github.com/profstore/profstore/internal/sys
             - github.com/profstore/profstore/internal/tally
             - github.com/profstore/profstore/internal/wire
+            - github.com/dustin/go-humanize
             - github.com/google/pprof/profile
             - github.com/klauspost/compress
             - golang.org/x/sys

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/profstore/profstore/internal/term"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Lines yields the lines of a text and their numbers. A line ends in LF, CRLF or CR. It loses
@@ -56,5 +56,5 @@ func (o *OddLines) Warning(format string) []string {
 	if o.count > 1 {
 		where = "the first is line"
 	}
-	return []string{fmt.Sprintf("%s (%s %d: %s)", fmt.Sprintf(format, term.Count(o.count, "line")), where, o.first, o.example)}
+	return []string{fmt.Sprintf("%s (%s %d: %s)", fmt.Sprintf(format, english.Plural(o.count, "line", "")), where, o.first, o.example)}
 }
