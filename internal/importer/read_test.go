@@ -194,3 +194,15 @@ func TestFileThatTheStoreRefusesDoesNotStopTheRest(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 }
+
+func TestBadFirstLineOfJSONLIsPlacedOnceAndNamedByItsKey(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"record":"sample","time":NaN}`:      `line 1: it is not a JSON object`,
+		`{"record":"sample","session":"n/a"}`: `line 1: "session" cannot be a JSON string`,
+	} {
+		_, err := importer.Read(strings.NewReader(line), formats.Source{Time: noon}, "")
+		if err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%s gives %v, want it to start with %s", line, err, want)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/profstore/profstore/internal/formats"
@@ -124,9 +125,9 @@ func refuse(data []byte, _ formats.Source) (formats.Content, error) {
 	return formats.Content{}, fmt.Errorf("%s; the formats are %s", refusal, knownFormats)
 }
 
-// withLine adds the line to an error in the syntax of JSON, which the readers place only by byte.
+// withLine adds the line to an error in the syntax of JSON, which most readers place only by byte.
 func withLine(err error, data []byte) error {
-	if errors.As(err, new(*json.SyntaxError)) {
+	if errors.As(err, new(*json.SyntaxError)) && !strings.HasPrefix(err.Error(), "line ") {
 		if line, syntax := firstSyntaxError(data); syntax != nil {
 			return fmt.Errorf("line %d: %w", line, err)
 		}

@@ -123,7 +123,7 @@ func decodeStrictly[T any](text []byte, into *T) error {
 	d.DisallowUnknownFields()
 	err := d.Decode(into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%q cannot be a JSON %s; it takes %s", wrong.Field, wrong.Value, describeType(wrong.Type.Kind()))
+		return fmt.Errorf("%q cannot be a JSON %s; it takes %s", strings.TrimPrefix(wrong.Field, "head."), wrong.Value, describeType(wrong.Type.Kind()))
 	}
 	return err
 }
