@@ -87,6 +87,12 @@ func finishBlock(b []byte, at BlockIndex) {
 	binary.LittleEndian.PutUint32(b[n:], wire.Checksum(at.seed(), b[:n]))
 }
 
+// copyBlock writes the block of an entry that fills b.
+func copyBlock(b, entry []byte, at BlockIndex) {
+	copy(beginBlock(b, len(entry)), entry)
+	finishBlock(b, at)
+}
+
 // checkBlock reports whether b is a whole block that was written at the index.
 func checkBlock(b []byte, at BlockIndex) bool {
 	n := len(b) - crc32.Size

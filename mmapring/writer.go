@@ -68,8 +68,7 @@ func (w *Writer) Append(entries ...[]byte) (last BlockIndex, err error) {
 	entry := entries[0] // nearly every write is of one entry, and this way is quicker
 	err = w.chunks.Put(BlockSize(len(entry)), func(chunk chunkmgr.Number, offset uint32, tail []byte) (uint32, error) {
 		last = IndexOf(chunk, offset)
-		copy(beginBlock(tail, len(entry)), entry)
-		finishBlock(tail, last)
+		copyBlock(tail, entry, last)
 		return 1, nil
 	})
 	if err != nil {
@@ -93,8 +92,7 @@ func (w *Writer) append(entries [][]byte, rotate bool) (last BlockIndex, err err
 		for _, entry := range entries {
 			block := tail[:BlockSize(len(entry))]
 			last = IndexOf(chunk, offset)
-			copy(beginBlock(block, len(entry)), entry)
-			finishBlock(block, last)
+			copyBlock(block, entry, last)
 			tail, offset = tail[len(block):], offset+uint32(len(block))
 		}
 		return uint32(len(entries)), nil

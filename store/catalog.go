@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -111,7 +112,7 @@ func (cat *catalog) gatherSessions() {
 	for _, c := range cat.chunks {
 		count += len(c.summary.Sessions)
 	}
-	parts := make([]part, 0, count)
+	parts := make(history, 0, count)
 	for _, c := range cat.chunks {
 		for i := range c.summary.Sessions {
 			if p := &c.summary.Sessions[i]; !cat.state.Pruned.Has(uint64(p.ID)) {
@@ -122,10 +123,21 @@ func (cat *catalog) gatherSessions() {
 	slices.SortFunc(parts, func(a, b part) int {
 		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.chunk.Number, b.chunk.Number))
 	})
-	cat.sessions = make([]history, 0, len(parts))
-	for first, i := 0, 1; i <= len(parts); i++ {
-		if i == len(parts) || parts[i].ID != parts[first].ID {
-			cat.sessions, first = append(cat.sessions, parts[first:i:i]), i
+	bySession := runs(parts, func(a, b *part) bool { return a.ID == b.ID })
+	cat.sessions = slices.AppendSeq(make([]history, 0, len(parts)), bySession)
+}
+
+// runs yields the longest runs of items that belong together.
+func runs[S ~[]T, T any](items S, together func(a, b *T) bool) iter.Seq[S] {
+	return func(yield func(S) bool) {
+		for first, i := 0, 1; i <= len(items); i++ {
+			if i < len(items) && together(&items[first], &items[i]) {
+				continue
+			}
+			if !yield(items[first:i:i]) {
+				return
+			}
+			first = i
 		}
 	}
 }

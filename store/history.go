@@ -22,6 +22,13 @@ func (h history) id() SessionID { return SessionID(h[0].ID) }
 
 func (h history) lastPart() *part { return &h[len(h)-1] }
 
+func (h history) counts() (all index.Counts) {
+	for _, p := range h {
+		all.Add(p.Counts)
+	}
+	return all
+}
+
 // firstHeader returns the earliest copy of the header. If damage took them all, the session
 // has no name.
 func (h history) firstHeader() wire.Decoder {
@@ -76,11 +83,7 @@ type sessionEntry struct {
 
 func (cat *catalog) describe(h history) *sessionEntry {
 	o, d, last := h.outline(), h.firstHeader(), h.lastPart()
-	header := decodeSessionHeader(&d)
-	var counts index.Counts
-	for _, p := range h {
-		counts.Add(p.Counts)
-	}
+	header, counts := decodeSessionHeader(&d), h.counts()
 	s := &sessionEntry{header: header, parts: h, SessionInfo: SessionInfo{
 		ID: h.id(), Name: header.name, Labels: header.labels, Status: o.status,
 		Start: timeOf(o.lifetime.Min), End: timeOf(o.lifetime.Max),

@@ -163,11 +163,6 @@ func (sel *selection) replayProfiles(ctx context.Context, refs []profileRef, nee
 }
 
 // byChunk splits refs, which are by index, into one run for each chunk.
-func byChunk(refs []profileRef) (runs [][]profileRef) {
-	for start, i := 0, 1; i <= len(refs); i++ {
-		if i == len(refs) || refs[i].chunk != refs[start].chunk {
-			runs, start = append(runs, refs[start:i]), i
-		}
-	}
-	return runs
+func byChunk(refs []profileRef) [][]profileRef {
+	return slices.Collect(runs(refs, func(a, b *profileRef) bool { return a.chunk == b.chunk }))
 }

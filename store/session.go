@@ -101,9 +101,9 @@ func (st *Store) ReopenSession(ctx context.Context, id SessionID) (*Session, err
 	case known.Status == Live:
 		return nil, invalid("session %v: another import is still writing to it", id)
 	}
-	header := known.header
+	header, kept := known.header, known.parts.counts()
 	header.continued = true
-	header.earlier = known.EvictedRecords + known.Profiles + known.Samples + known.Markers + known.Counters + known.RawBlocks
+	header.earlier = known.EvictedRecords + kept.Total()
 	return st.openSession(id, known.parts.lastPart().chunk.Number, true, header)
 }
 
