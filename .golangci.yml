@@ -104,30 +104,20 @@ linters:
             - github.com/profstore/profstore/internal/tally
             - github.com/profstore/profstore/internal/wire
             - github.com/dustin/go-humanize
-        # Nor does one that imports the recorder, and with it the pprof format.
+        # Nor does one that imports the recorder, which reaches the disk only through store.
         recorder:
           list-mode: strict
           files:
             - "**/store/recorder/*.go"
-            - "**/internal/formats/*.go"
-            - "**/internal/formats/pprof/*.go"
+            - "**/internal/pprofconv/*.go"
             - "!$test"
           allow:
             - $gostd
-            - github.com/profstore/profstore/internal/formats$
-            - github.com/profstore/profstore/internal/formats/pprof
             - github.com/profstore/profstore/markers
-            - github.com/profstore/profstore/store
-            - github.com/profstore/profstore/internal/idset
-            - github.com/profstore/profstore/internal/meta
-            - github.com/profstore/profstore/internal/symbols
-            - github.com/profstore/profstore/internal/probe
+            - github.com/profstore/profstore/store$
+            - github.com/profstore/profstore/internal/pprofconv
             - github.com/profstore/profstore/internal/sys
-            - github.com/profstore/profstore/internal/tally
-            - github.com/profstore/profstore/internal/wire
-            - github.com/dustin/go-humanize
             - github.com/google/pprof/profile
-            - github.com/klauspost/compress
             - golang.org/x/sys
         # Flags and configuration belong to the commands.
         cli:

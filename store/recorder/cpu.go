@@ -56,7 +56,7 @@ func (c *cpuProfiler) change(apply func()) {
 		c.paused = paused
 	}
 	if ended != nil {
-		c.sink.keep(parse(ended.bytes(), store.CPU))
+		c.sink.writeProfile(parseProfile(ended.bytes(), store.CPU))
 	}
 }
 

@@ -34,7 +34,7 @@ func Middleware(next http.Handler) http.Handler {
 	return &middleware{next}
 }
 
-// A middleware is no closure, which profiles would name after the function that it was inlined in.
+// middleware is a type, since profiles would name a closure after the function that it was inlined in.
 type middleware struct{ next http.Handler }
 
 func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -47,7 +47,7 @@ func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		rec.Pause()
 		defer rec.Resume()
 	}
-	method, path := text("method", r.Method), text("path", r.URL.Path)
+	method, path := limitedText("method", r.Method), limitedText("path", r.URL.Path)
 	span, response := Begin(requestType, cmp.Or(pattern, "request"), method, path), &responseWatcher{ResponseWriter: w}
 	returned := false
 	defer func() {

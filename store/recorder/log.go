@@ -61,7 +61,7 @@ func (h *logHandler) Handle(_ context.Context, r slog.Record) error {
 		return nil
 	}
 	attrs := make([]markers.Attr, 0, 16)
-	attrs = append(append(attrs, text(slog.MessageKey, r.Message)), h.attrs...)
+	attrs = append(append(attrs, limitedText(slog.MessageKey, r.Message)), h.attrs...)
 	r.Attrs(func(a slog.Attr) bool {
 		attrs = appendLogAttr(attrs, h.prefix, a)
 		return true
@@ -97,5 +97,5 @@ func appendLogAttr(attrs []markers.Attr, prefix string, a slog.Attr) []markers.A
 	if a.Key == "" && v.Any() == nil {
 		return attrs
 	}
-	return append(attrs, text(key, v.String()))
+	return append(attrs, limitedText(key, v.String()))
 }

@@ -57,8 +57,8 @@ func (s Span) End(attrs ...markers.Attr) {
 // maxText bounds a text that the program did not choose to record, such as a logged body.
 const maxText = 8 << 10
 
-// text is markers.String, cut at a whole character and marked if it is too long.
-func text(key, value string) markers.Attr {
+// limitedText is markers.String, cut at a whole character and marked if it is too long.
+func limitedText(key, value string) markers.Attr {
 	if len(value) > maxText {
 		end := maxText
 		for end > maxText-utf8.UTFMax && !utf8.RuneStart(value[end]) {

@@ -11,7 +11,7 @@ import (
 )
 
 // statm stays open, since opening it costs more than reading it, and a process that has run out of
-// descriptors is one worth watching.
+// descriptors must still be measured.
 var statm = sync.OnceValue(func() *os.File {
 	f, _ := os.Open("/proc/self/statm")
 	return f
@@ -40,7 +40,7 @@ func (r *Recorder) memoryLimit() int64 {
 // cgroupLimit returns the tightest memory limit of the process's cgroup and its parents, or 0. A
 // container may see its own group as the root, where the walk up ends too.
 func cgroupLimit(root fs.FS) (limit int64) {
-	const unlimited = 1 << 60 // version 1 has no word for it
+	const unlimited = 1 << 60 // cgroup v1 writes a huge number for no limit
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
 	for line := range strings.Lines(string(groups)) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
@@ -67,37 +67,37 @@ func cgroupLimit(root fs.FS) (limit int64) {
 // A memoryWatch decides when memory has climbed enough to be worth profiles. Each alarm raises the
 // bar for the next, so even a steady leak sets off only a few.
 type memoryWatch struct {
-	limit int64 // 0 if there is none
-	bar   int64 // the size that sets off the next alarm
-	peak  int64 // since the last relax
-	last  int64
+	limit     int64 // 0 if there is none
+	threshold int64 // the size that sets off the next alarm
+	peak      int64 // since the last call of lower
+	last      int64
 }
 
 const (
-	minClimb      = 32 << 20
-	minClimbAtEnd = 2 << 20
+	minRise          = 32 << 20
+	minRiseNearLimit = 2 << 20
 )
 
-// raise sets the bar a quarter above size or, near the limit, a third of the way to it.
+// raise sets the threshold a quarter above size or, near the limit, a third of the way to it.
 func (w *memoryWatch) raise(size int64) {
-	climb := max(size/4, minClimb)
+	rise := max(size/4, minRise)
 	if w.limit > size {
-		climb = min(climb, max((w.limit-size)/3, minClimbAtEnd, w.limit/100))
+		rise = min(rise, max((w.limit-size)/3, minRiseNearLimit, w.limit/100))
 	}
-	w.bar = size + climb
+	w.threshold = size + rise
 }
 
-// observe takes the present size, and reports whether it is past the bar, and whether it is rising.
+// observe takes the present size, and reports whether it is past the threshold, and whether it is rising.
 func (w *memoryWatch) observe(size int64) (alarm, rising bool) {
-	alarm, rising = size >= w.bar, size > w.last+w.last/100
+	alarm, rising = size >= w.threshold, size > w.last+w.last/100
 	if w.peak, w.last = max(w.peak, size), size; alarm {
 		w.raise(size)
 	}
 	return alarm, rising
 }
 
-// relax lowers the bar again, if memory has stayed lower since the last call.
-func (w *memoryWatch) relax(limit int64) {
+// lower brings the threshold down again, if memory has stayed lower since the last call.
+func (w *memoryWatch) lower(limit int64) {
 	w.limit = limit
 	w.raise(w.peak)
 	w.peak = w.last

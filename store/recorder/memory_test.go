@@ -34,7 +34,7 @@ func TestCgroupLimit(t *testing.T) {
 func TestALeakSetsOffAFewAlarmsAndOneNearTheEnd(t *testing.T) {
 	const limit = 8 << 30
 	w := memoryWatch{peak: 20 << 20}
-	w.relax(limit)
+	w.lower(limit)
 	var alarms, last int64
 	for size := int64(20 << 20); size < limit; size += 1 << 20 {
 		if alarm, _ := w.observe(size); alarm {
@@ -49,7 +49,7 @@ func TestALeakSetsOffAFewAlarmsAndOneNearTheEnd(t *testing.T) {
 func TestASawtoothSetsOffNoAlarmOnceItIsKnown(t *testing.T) {
 	w := memoryWatch{peak: 500 << 20}
 	for minute := range 5 {
-		w.relax(1 << 30)
+		w.lower(1 << 30)
 		for step := range int64(1000) {
 			if alarm, _ := w.observe(500<<20 + step%100*4<<20); alarm && minute > 0 {
 				t.Fatalf("an alarm in minute %d", minute)

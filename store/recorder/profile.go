@@ -2,43 +2,59 @@ package recorder
 
 import (
 	"bytes"
-	"io"
 	"runtime/pprof"
+	"slices"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/google/pprof/profile"
 
-	format "github.com/profstore/profstore/internal/formats/pprof"
+	"github.com/profstore/profstore/internal/pprofconv"
 	"github.com/profstore/profstore/store"
 )
 
-// parse reads a profile that the runtime wrote.
-func parse(gzipped []byte, kind store.Kind) (*store.Profile, error) {
-	r, err := gzip.NewReader(bytes.NewReader(gzipped))
+// parseProfile reads a profile that the runtime wrote.
+func parseProfile(gzipped []byte, kind store.Kind) (*store.Profile, error) {
+	p, err := profile.ParseData(gzipped)
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(r)
-	if err != nil {
-		return nil, err
+	out, frames := pprofconv.Header(p)
+	out.Kind = kind
+	for i, l := range p.Location {
+		l.ID = uint64(i)
 	}
-	p, err := format.Parse(data, "")
-	if err == nil {
-		p.Kind = kind
+	stacks := stackSet{}
+	for _, s := range p.Sample {
+		var stack *store.Stack
+		for _, l := range slices.Backward(s.Location) {
+			stack = stacks.push(stack, &frames[l.ID])
+		}
+		out.Samples = append(out.Samples, store.Sample{Stack: stack, Values: s.Value, Labels: pprofconv.Labels(s)})
 	}
-	return p, err
+	return out, nil
 }
 
-// take returns the runtime's profile of a kind other than CPU.
-func take(kind store.Kind) (*store.Profile, error) {
+// A stackSet gives equal stacks one address, so that the store encodes each once.
+type stackSet map[store.Stack]*store.Stack
+
+func (set stackSet) push(caller *store.Stack, frame *store.Frame) *store.Stack {
+	key := store.Stack{Frame: frame, Caller: caller}
+	if set[key] == nil {
+		set[key] = new(key)
+	}
+	return set[key]
+}
+
+// takeProfile returns the runtime's profile of a kind other than CPU.
+func takeProfile(kind store.Kind) (*store.Profile, error) {
 	var gzipped bytes.Buffer
 	if err := pprof.Lookup(string(kind)).WriteTo(&gzipped, 0); err != nil {
 		return nil, err
 	}
-	return parse(gzipped.Bytes(), kind)
+	return parseProfile(gzipped.Bytes(), kind)
 }
 
-// keep stores a profile, unless it is empty or could not be taken.
-func (s *sink) keep(p *store.Profile, err error) {
+// writeProfile stores a profile, unless it is empty or could not be taken.
+func (s *sink) writeProfile(p *store.Profile, err error) {
 	if err != nil {
 		s.dropped.Add(1)
 		s.report(err)

@@ -31,7 +31,7 @@ type Recorder struct {
 	sink *sink
 	cpu  cpuProfiler
 
-	cost         atomic.Int64 // nanoseconds spent on profiles since the last round
+	cost         atomic.Int64 // nanoseconds spent on profiles since the overhead was last written
 	restoreRates func()
 
 	quit    context.CancelFunc // guarded by lifecycle; nil once the workers have stopped
@@ -68,19 +68,19 @@ func Start(dir string, opts *Options) (*Recorder, error) {
 
 	var ctx context.Context
 	ctx, r.quit = context.WithCancel(context.Background())
-	again := recorded[r.sink.dir]
+	repeated := recorded[r.sink.dir]
 	recorded[r.sink.dir] = true
-	r.work(ctx, r.recordRounds)
-	r.work(ctx, func(ctx context.Context) { r.recordSnapshots(ctx, again) })
+	r.goWorker(ctx, r.recordPeriodically)
+	r.goWorker(ctx, func(ctx context.Context) { r.recordSnapshots(ctx, repeated) })
 	if r.opts.WallInterval > 0 {
-		r.work(ctx, r.sampleWallClock)
+		r.goWorker(ctx, r.sampleWallClock)
 	}
 	running.Store(r)
 	return r, nil
 }
 
-// work runs a loop in the background. A fault in it must not take the host down.
-func (r *Recorder) work(ctx context.Context, loop func(context.Context)) {
+// goWorker runs a loop in the background. A fault in it must not take the host down.
+func (r *Recorder) goWorker(ctx context.Context, loop func(context.Context)) {
 	r.workers.Go(func() {
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -155,8 +155,8 @@ func (r *Recorder) Dropped() uint64 {
 	return r.sink.dropped.Load()
 }
 
-// charge adds the time since start to the recorder's overhead, and returns it.
-func (r *Recorder) charge(start time.Time) time.Duration {
+// addOverhead adds the time since start to the recorder's overhead, and returns it.
+func (r *Recorder) addOverhead(start time.Time) time.Duration {
 	took := time.Since(start)
 	r.cost.Add(int64(took))
 	return took

@@ -170,7 +170,8 @@ func TestTheCPUProfilerIsShared(t *testing.T) {
 	if got := pauses(t, st); len(got) != 1 || !strings.Contains(got[0].Reason, "something else") {
 		t.Errorf("the pauses are %v", got)
 	}
-	time.Sleep(100 * time.Millisecond)
+	// The recorder notes its overhead after each attempt to take the profiler.
+	eventually(t, "three attempts", func() bool { return len(collect(t, st.Overheads(t.Context(), store.Query{}))) >= 3 })
 	if stat, err := theirs.Stat(); err != nil || stat.Size() > 0 {
 		t.Error("the recorder stopped somebody else's profile")
 	}
@@ -212,14 +213,28 @@ func TestAFullStoreMeansCountedDropsAndThenRecordingResumes(t *testing.T) {
 	})
 }
 
-func TestRecordingGoesOnAfterTheStoreIsDeleted(t *testing.T) {
+func TestRecordingGoesOnWithTheSameLimitsAfterTheStoreIsDeleted(t *testing.T) {
 	_, st := start(t, &recorder.Options{CPUInterval: 20 * time.Millisecond})
+	admin, err := store.Open(st.Dir(), nil)
+	check(t, err)
+	want := store.Limits{MaxBytes: 3 << 20, MaxAge: time.Hour}
+	_, err = admin.SetLimits(want)
+	check(t, errors.Join(err, admin.Close()))
+	ticks := func() int { return len(collect(t, st.Overheads(t.Context(), store.Query{}))) }
+	before := ticks()
+	eventually(t, "the recorder to see the limits", func() bool { return ticks() >= before+2 })
+
 	check(t, os.Rename(st.Dir(), t.TempDir()+"/gone"))
 	eventually(t, "a new store", func() bool {
 		recorder.Mark(nil, "after")
 		again, err := store.Open(st.Dir(), &store.Options{ReadOnly: true})
 		return err == nil && len(collect(t, again.Markers(t.Context(), store.Query{}))) > 0
 	})
+	again, err := store.Open(st.Dir(), &store.Options{ReadOnly: true})
+	check(t, err)
+	if got, err := again.Limits(); err != nil || got != want {
+		t.Errorf("the new store has the limits %+v (%v)", got, err)
+	}
 }
 
 //go:noinline

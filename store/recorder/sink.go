@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/store"
 )
 
@@ -20,48 +19,43 @@ type sink struct {
 	dir  string
 	opts *Options
 
-	current   atomic.Pointer[target]
+	identity store.Identity // as last seen; only reconnect uses it
+
+	current   atomic.Pointer[connection]
 	failedAt  atomic.Pointer[time.Time] // nil while writes succeed
 	dropped   atomic.Uint64
 	reporting atomic.Bool
 }
 
-type target struct {
+// A connection is an open store and the recorder's session in it.
+type connection struct {
 	store   *store.Store
 	session *store.Session
-	storeID [16]byte
 }
 
 func openSink(dir string, opts *Options) (*sink, error) {
-	s := &sink{dir: dir, opts: opts}
-	if err := s.connect(); err != nil {
+	st, err := store.Open(dir, &opts.Store)
+	if err != nil {
 		return nil, err
 	}
-	s.dir = s.current.Load().store.Dir()
+	s := &sink{dir: st.Dir(), opts: opts}
+	if s.identity, err = st.Identity(); err == nil {
+		err = s.startSession(st)
+	}
+	if err != nil {
+		return nil, errors.Join(err, st.Close())
+	}
 	return s, nil
 }
 
-// connect starts a session, and makes it the one that is written to, unless the store is still the
-// same: a second session there would count the process's allocations again.
-func (s *sink) connect() error {
-	st, err := store.Open(s.dir, &s.opts.Store)
+// startSession starts a session in st, and sends all later records there.
+func (s *sink) startSession(st *store.Store) error {
+	session, err := st.StartSession(store.SessionOptions{Name: s.opts.Name, Labels: s.opts.Labels})
 	if err != nil {
 		return err
 	}
-	t := &target{store: st}
-	state, err := meta.Read(st.Dir())
-	if old := s.current.Load(); err == nil && old != nil && old.storeID == state.StoreID {
-		return st.Close()
-	}
-	if err == nil {
-		t.storeID = state.StoreID
-		t.session, err = st.StartSession(store.SessionOptions{Name: s.opts.Name, Labels: s.opts.Labels})
-	}
-	if err != nil {
-		return errors.Join(err, st.Close())
-	}
 	if !s.opts.NoCrashOutput {
-		f, err := t.session.CrashFile()
+		f, err := session.CrashFile()
 		if err == nil {
 			err = debug.SetCrashOutput(f, debug.CrashOptions{})
 		}
@@ -69,29 +63,50 @@ func (s *sink) connect() error {
 			s.report(fmt.Errorf("a crash report will not be kept: %w", err))
 		}
 	}
-	if old := s.current.Swap(t); old != nil {
-		_ = old.store.Close() // its store is gone
+	if old := s.current.Swap(&connection{st, session}); old != nil {
+		_ = old.store.Close() // its files are gone
 	}
 	return nil
 }
 
-// repair starts anew if the store has been deleted or replaced, and reports whether it did.
-func (s *sink) repair() bool {
-	before := s.current.Load()
-	state, err := meta.Read(s.dir)
-	if err == nil && state.StoreID == before.storeID {
+// reconnect starts a new session if the store has been deleted or replaced, and reports whether it did.
+func (s *sink) reconnect() bool {
+	if now, err := s.current.Load().store.Identity(); err == nil && now.ID == s.identity.ID {
+		s.identity = now
 		return false
 	}
-	if err = s.connect(); err != nil {
+	moved, err := s.reopen()
+	if err != nil {
 		s.report(fmt.Errorf("the store is broken: %w", err))
-		return false
+	} else if moved {
+		s.failedAt.Store(nil)
+		s.report(fmt.Errorf("the store in %s was removed or broken; recording goes on in a new session", s.dir))
 	}
-	if s.current.Load() == before {
-		return false
+	return moved
+}
+
+// reopen opens the store again, which repairs it or makes a new one. A repaired store gets no second
+// session, since that would count the process's allocations twice.
+func (s *sink) reopen() (moved bool, err error) {
+	st, err := store.Open(s.dir, &s.opts.Store)
+	if err != nil {
+		return false, err
 	}
-	s.failedAt.Store(nil)
-	s.report(fmt.Errorf("the store in %s was removed or broken; recording goes on in a new session", s.dir))
-	return true
+	now, err := st.Identity()
+	if err == nil && now.ID == s.identity.ID {
+		return false, st.Close()
+	}
+	if err == nil {
+		err = st.Inherit(s.identity)
+	}
+	if err == nil {
+		err = s.startSession(st)
+	}
+	if err != nil {
+		return false, errors.Join(err, st.Close())
+	}
+	s.identity.ID = now.ID
+	return true, nil
 }
 
 // session returns where to write, or nil if the record is to be dropped. The caller passes the
@@ -106,9 +121,9 @@ func (s *sink) session() *store.Session {
 	return s.current.Load().session
 }
 
-// wrote takes the result of a write, and reports whether it succeeded.
+// wrote counts and reports a write that failed, and returns whether it succeeded.
 func (s *sink) wrote(err error) bool {
-	if err == nil || errors.Is(err, store.ErrClosed) { // which only races with Stop
+	if err == nil || errors.Is(err, store.ErrClosed) { // a write that races with Stop is no loss
 		return err == nil
 	}
 	if s.dropped.Add(1); !errors.Is(err, store.ErrInvalid) && !errors.Is(err, store.ErrTooLarge) {
@@ -118,13 +133,13 @@ func (s *sink) wrote(err error) bool {
 	return false
 }
 
-// write is for records that are not on the program's own path.
+// write is session and wrote in one call, for records that can afford a closure.
 func (s *sink) write(to func(*store.Session) error) bool {
 	session := s.session()
 	return session != nil && s.wrote(to(session))
 }
 
-// report never runs the callback on the caller's goroutine, where it might log, and so write again.
+// report calls OnError on a new goroutine, since it may log, and so come back here.
 func (s *sink) report(err error) {
 	if s.opts.OnError != nil && s.reporting.CompareAndSwap(false, true) {
 		go func() {

@@ -12,16 +12,16 @@ import (
 
 const (
 	// How often memory is looked at while it is steady, and while it rises.
-	steadyWatch = 100 * time.Millisecond
-	risingWatch = 10 * time.Millisecond
+	steadyPollInterval = 100 * time.Millisecond
+	risingPollInterval = 10 * time.Millisecond
 
-	// firstSnapshots is soon enough for a crash loop to have some, and late enough to show more
+	// firstSnapshotDelay is soon enough for a crash loop to have some, and late enough to show more
 	// than start-up.
-	firstSnapshots = 5 * time.Second
+	firstSnapshotDelay = 5 * time.Second
 
-	// restFactor times a profile's cost passes before the next of its kind, which holds the four
-	// kinds to 0.5% of a core.
-	restFactor = 800
+	// After a profile, its kind waits at least idleFactor times as long as it took. That keeps the
+	// four kinds within 0.5% of a core.
+	idleFactor = 800
 )
 
 // A schedule is when one kind of profile is taken.
@@ -32,39 +32,39 @@ type schedule struct {
 }
 
 // recordSnapshots stores the profiles other than CPU: on a schedule, when memory climbs, and at the
-// end. again says that an earlier session has counted the cumulative values so far.
-func (r *Recorder) recordSnapshots(ctx context.Context, again bool) {
+// end. repeated says that an earlier session has counted the cumulative values so far.
+func (r *Recorder) recordSnapshots(ctx context.Context, repeated bool) {
 	var schedules []*schedule
 	for kind, interval := range map[store.Kind]time.Duration{
 		store.Heap: r.opts.HeapInterval, store.Goroutine: r.opts.GoroutineInterval,
 		store.Mutex: r.opts.ContentionInterval, store.Block: r.opts.ContentionInterval,
 	} {
 		if interval > 0 {
-			schedules = append(schedules, &schedule{kind, interval, time.Now().Add(min(interval, firstSnapshots))})
-			if again && kind != store.Goroutine {
+			schedules = append(schedules, &schedule{kind, interval, time.Now().Add(min(interval, firstSnapshotDelay))})
+			if repeated && kind != store.Goroutine {
 				r.snapshot(kind, true)
 			}
 		}
 	}
-	watch, relaxed := memoryWatch{peak: residentBytes()}, time.Now()
-	watch.relax(r.memoryLimit())
+	watch, lowered := memoryWatch{peak: residentBytes()}, time.Now()
+	watch.lower(r.memoryLimit())
 	var goroutinesDue time.Time
-	for pause := risingWatch; sys.Sleep(ctx, pause) == nil; {
+	for pause := risingPollInterval; sys.Sleep(ctx, pause) == nil; {
 		size := residentBytes()
 		alarm, rising := watch.observe(size)
-		if pause = steadyWatch; rising {
-			pause = risingWatch
+		if pause = steadyPollInterval; rising {
+			pause = risingPollInterval
 		}
 		if alarm {
-			r.recordClimb(size, watch.limit, &goroutinesDue)
+			r.recordMemoryRise(size, watch.limit, &goroutinesDue)
 		}
-		if time.Since(relaxed) > time.Minute {
-			watch.relax(r.memoryLimit())
-			relaxed = time.Now()
+		if time.Since(lowered) > time.Minute {
+			watch.lower(r.memoryLimit())
+			lowered = time.Now()
 		}
 		for _, s := range schedules {
 			if time.Now().After(s.due) {
-				s.due = time.Now().Add(max(s.interval, restFactor*r.snapshot(s.kind, false)))
+				s.due = time.Now().Add(max(s.interval, idleFactor*r.snapshot(s.kind, false)))
 			}
 		}
 	}
@@ -76,23 +76,23 @@ func (r *Recorder) recordSnapshots(ctx context.Context, again bool) {
 // snapshot stores one profile, and returns what that cost.
 func (r *Recorder) snapshot(kind store.Kind, baseline bool) time.Duration {
 	start := time.Now()
-	p, err := take(kind)
+	p, err := takeProfile(kind)
 	if err == nil {
 		p.Baseline = baseline
 	}
-	r.sink.keep(p, err)
-	return r.charge(start)
+	r.sink.writeProfile(p, err)
+	return r.addOverhead(start)
 }
 
-// recordClimb stores what explains a rise in memory, most telling first, since the process may have
+// recordMemoryRise stores what explains a rise in memory, most useful first, since the process may have
 // only moments left.
-func (r *Recorder) recordClimb(size, limit int64, goroutinesDue *time.Time) {
-	r.sink.count(rssCounter, size)
-	r.sink.count(heapCounter, runtimeMetric(heapObjects))
+func (r *Recorder) recordMemoryRise(size, limit int64, goroutinesDue *time.Time) {
+	r.sink.writeCounter(rssCounter, size)
+	r.sink.writeCounter(heapCounter, runtimeMetric(heapObjects))
 	if r.opts.HeapInterval > 0 {
 		r.snapshot(store.Heap, false)
 	}
-	// A leak of goroutines makes each of these dearer, so they get at most a tenth of a core.
+	// A leak of goroutines makes each goroutine profile slower, so they get at most a tenth of a core.
 	if r.opts.GoroutineInterval > 0 && time.Now().After(*goroutinesDue) {
 		*goroutinesDue = time.Now().Add(10 * r.snapshot(store.Goroutine, false))
 	}

@@ -20,9 +20,9 @@ func (r *Recorder) sampleWallClock(ctx context.Context) {
 	stacks := knownStacks{}
 	for pause, before := r.opts.WallInterval, time.Now(); sys.Sleep(ctx, pause) == nil; {
 		start := time.Now()
-		p, err := take(store.Goroutine)
+		p, err := takeProfile(store.Goroutine)
 		if err != nil {
-			r.sink.keep(nil, err)
+			r.sink.writeProfile(nil, err)
 			continue
 		}
 		if len(stacks) > maxKnownStacks {
@@ -32,12 +32,12 @@ func (r *Recorder) sampleWallClock(ctx context.Context) {
 			if slices.Contains(s.Labels, store.Label{Key: ownLabel, Value: ownLabelValue}) {
 				continue
 			}
-			// Each stands for the time since the last, so backing off changes no total.
+			// A sample stands for all the time since the one before, so sampling less often changes no total.
 			values := []int64{s.Values[0], s.Values[0] * int64(start.Sub(before))}
 			sample := store.TimedSample{Sampling: sampling, Time: start, Stack: stacks.find(s.Stack), Values: values, Labels: s.Labels}
 			r.sink.write(func(session *store.Session) error { return session.WriteSample(sample) })
 		}
-		cost := r.charge(start)
+		cost := r.addOverhead(start)
 		pause, before = max(r.opts.WallInterval, time.Duration(float64(cost)/r.opts.WallBudget))-cost, start
 	}
 }

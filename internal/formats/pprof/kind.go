@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/profstore/profstore/store"
 )
@@ -67,18 +66,6 @@ func contentionKind(p *store.Profile, fileName string) store.Kind {
 		return store.Block
 	}
 	return store.Mutex
-}
-
-// modeOf says how the values of a type combine. A profile with a duration holds the
-// difference over that time already.
-func modeOf(name string, duration time.Duration) store.Mode {
-	switch {
-	case hasAnyPrefix(name, "inuse_", "goroutine") || slices.Contains([]string{"objects", "space", "threadcreate", "thread"}, name):
-		return store.Snapshot
-	case duration == 0 && (hasAnyPrefix(name, "alloc_") || name == "contentions" || name == "delay"):
-		return store.Cumulative
-	}
-	return store.Rate
 }
 
 func hasAnyPrefix(s string, prefixes ...string) bool {

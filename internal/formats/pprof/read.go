@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/pprofconv"
 	"github.com/profstore/profstore/store"
 )
 
@@ -69,7 +69,7 @@ func parseFully(data []byte) (*store.Profile, error) {
 	if err := p.RemoveUninteresting(); err != nil {
 		return nil, fmt.Errorf("malformed pprof profile: %w", err)
 	}
-	out, frames := convertHead(p)
+	out, frames := pprofconv.Header(p)
 	for i, l := range p.Location {
 		l.ID = uint64(i) // the file's own IDs may be sparse
 	}
@@ -81,7 +81,7 @@ func parseFully(data []byte) (*store.Profile, error) {
 		for _, l := range slices.Backward(s.Location) {
 			stack = append(stack, formats.FrameID(l.ID))
 		}
-		out.Samples[i] = store.Sample{Values: s.Value, Labels: labelsOf(s)}
+		out.Samples[i] = store.Sample{Values: s.Value, Labels: pprofconv.Labels(s)}
 		if paths[i], err = tree.Add(stack); err != nil {
 			return nil, err
 		}
@@ -115,64 +115,4 @@ func explain(data []byte, cause error) error {
 		return ErrNotPprof
 	}
 	return fmt.Errorf("malformed or truncated pprof profile: %w", cause)
-}
-
-// convertHead returns a profile with neither samples nor kind, and the frame of each location.
-func convertHead(p *profile.Profile) (*store.Profile, []store.Frame) {
-	out := &store.Profile{
-		Duration: time.Duration(max(p.DurationNanos, 0)), DefaultType: p.DefaultSampleType,
-		Period: p.Period, Comments: p.Comments, DocURL: p.DocURL, DropFrames: p.DropFrames, KeepFrames: p.KeepFrames,
-	}
-	if p.TimeNanos != 0 {
-		out.Time = time.Unix(0, p.TimeNanos)
-	}
-	if p.PeriodType != nil {
-		out.PeriodType = store.ValueType{Name: p.PeriodType.Type, Unit: p.PeriodType.Unit}
-	}
-	for _, t := range p.SampleType {
-		out.Types = append(out.Types, store.ValueType{Name: t.Type, Unit: t.Unit, Mode: modeOf(t.Type, out.Duration)})
-	}
-	mappings := map[*profile.Mapping]*store.Mapping{}
-	for _, m := range p.Mapping {
-		mappings[m] = &store.Mapping{
-			File: m.File, BuildID: m.BuildID, Start: m.Start, Limit: m.Limit, Offset: m.Offset,
-			HasFunctions: m.HasFunctions, HasFilenames: m.HasFilenames, HasLineNumbers: m.HasLineNumbers, HasInlineFrames: m.HasInlineFrames,
-		}
-		out.Mappings = append(out.Mappings, mappings[m])
-	}
-	frames := make([]store.Frame, len(p.Location))
-	for i, l := range p.Location {
-		frames[i] = frameOf(l, mappings[l.Mapping])
-	}
-	return out, frames
-}
-
-func frameOf(l *profile.Location, mapping *store.Mapping) store.Frame {
-	f := store.Frame{Mapping: mapping, Address: l.Address, Folded: l.IsFolded, Lines: make([]store.Line, len(l.Line))}
-	for i, line := range l.Line {
-		fn := line.Function
-		f.Lines[i] = store.Line{
-			Function: fn.Name, SystemName: fn.SystemName, File: fn.Filename, StartLine: fn.StartLine,
-			Line: line.Line, Column: line.Column,
-		}
-	}
-	return f
-}
-
-func labelsOf(s *profile.Sample) (labels []store.Label) {
-	for key, values := range s.Label {
-		for _, value := range values {
-			labels = append(labels, store.Label{Key: key, Value: value})
-		}
-	}
-	for key, numbers := range s.NumLabel {
-		for i, n := range numbers {
-			l := store.Label{Key: key, Numeric: true, Number: n}
-			if units := s.NumUnit[key]; i < len(units) {
-				l.Unit = units[i]
-			}
-			labels = append(labels, l)
-		}
-	}
-	return labels
 }

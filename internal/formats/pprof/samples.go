@@ -7,6 +7,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/pprofconv"
 	"github.com/profstore/profstore/internal/wire"
 	"github.com/profstore/profstore/store"
 )
@@ -58,7 +59,7 @@ func parseQuickly(data []byte, o outline) (*store.Profile, error) {
 		}
 		r.positions[l.ID] = formats.FrameID(i) + 1
 	}
-	out, frames := convertHead(p)
+	out, frames := pprofconv.Header(p)
 	out.Samples = make([]store.Sample, len(messages))
 	types := len(out.Types)
 	tree := formats.NewCallTree(maxPaths, len(messages))

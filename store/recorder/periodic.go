@@ -21,8 +21,8 @@ var (
 	droppedCounter   = &store.Counter{Name: "dropped", Unit: "count", Category: "Recorder", Description: "records that could not be written"}
 )
 
-// recordRounds stores the CPU profile, the counters and the recorder's own cost, about each second.
-func (r *Recorder) recordRounds(ctx context.Context) {
+// recordPeriodically stores the CPU profile, the counters and the recorder's own cost, about each second.
+func (r *Recorder) recordPeriodically(ctx context.Context) {
 	interval := r.opts.CPUInterval
 	if interval < 0 {
 		interval = time.Second
@@ -39,12 +39,12 @@ func (r *Recorder) recordRounds(ctx context.Context) {
 		case <-ticker.C:
 		}
 		start := time.Now()
-		if r.sink.repair() {
+		if r.sink.reconnect() {
 			clear(counters.last)
 		}
 		cleaned := time.Now()
 		r.cpu.rotate()
-		r.charge(cleaned)
+		r.addOverhead(cleaned)
 		counted := time.Now()
 		counters.write()
 		overhead := store.Overhead{
@@ -77,12 +77,12 @@ func (w *counterWriter) write() {
 }
 
 func (w *counterWriter) set(c *store.Counter, v int64) {
-	if last, known := w.last[c]; (!known || v != last) && w.recorder.sink.count(c, v) {
+	if last, known := w.last[c]; (!known || v != last) && w.recorder.sink.writeCounter(c, v) {
 		w.last[c] = v
 	}
 }
 
-func (s *sink) count(c *store.Counter, v int64) bool {
+func (s *sink) writeCounter(c *store.Counter, v int64) bool {
 	return s.write(func(session *store.Session) error {
 		return session.WriteCounter(store.CounterValue{Counter: c, Value: float64(v)})
 	})
