@@ -8,7 +8,7 @@ import (
 
 	"github.com/profstore/profstore/internal/archive"
 	"github.com/profstore/profstore/internal/archive/s3"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
 )
 
@@ -53,7 +53,7 @@ AWS_ENDPOINT_URL, AWS_CA_BUNDLE and AWS_PROFILE. No metadata service is contacte
 		}
 		show := func(r archive.Result) error {
 			if a.json {
-				return report.JSONEncoder(os.Stdout).Encode(r)
+				return render.JSONEncoder(os.Stdout).Encode(r)
 			}
 			if rows := r.Rows; r.Files == 0 {
 				say("%sNothing new to ship to %s.", stamp(), to)

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -34,7 +34,7 @@ now are closed in the copy.`,
 				}
 				defer backup.Close()
 				stats, err := backup.Stats(cmd.Context())
-				if report.Failed(err) {
+				if analysis.Failed(err) {
 					return err
 				}
 				if a.json {

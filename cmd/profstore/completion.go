@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -27,8 +27,8 @@ func (a *app) completeSelection(cmd *cobra.Command) {
 	}
 }
 
-func (a *app) completeFromContents(offer func(report.Contents) []string) cobra.CompletionFunc {
-	return a.completeFrom(func(all []store.SessionInfo) []string { return offer(report.NewContents(all)) })
+func (a *app) completeFromContents(offer func(analysis.Contents) []string) cobra.CompletionFunc {
+	return a.completeFrom(func(all []store.SessionInfo) []string { return offer(analysis.NewContents(all)) })
 }
 
 func (a *app) completeFrom(offer func([]store.SessionInfo) []string) cobra.CompletionFunc {
@@ -55,23 +55,23 @@ func sessionChoices(all []store.SessionInfo) []string {
 	return choices
 }
 
-func nameChoices(c report.Contents) []string { return cleaned(c.Names) }
+func nameChoices(c analysis.Contents) []string { return cleaned(c.Names) }
 
-func kindChoices(c report.Contents) (choices []string) {
+func kindChoices(c analysis.Contents) (choices []string) {
 	for _, kind := range c.Kinds {
 		choices = append(choices, string(kind))
 	}
 	return cleaned(choices)
 }
 
-func typeChoices(c report.Contents) (choices []string) {
+func typeChoices(c analysis.Contents) (choices []string) {
 	for _, t := range c.Types {
 		choices = append(choices, t.Type)
 	}
 	return cleaned(choices)
 }
 
-func labelChoices(c report.Contents) (choices []string) {
+func labelChoices(c analysis.Contents) (choices []string) {
 	for _, key := range slices.Sorted(maps.Keys(c.Labels)) {
 		for _, value := range c.Labels[key] {
 			choices = append(choices, key+"="+value)
@@ -96,7 +96,7 @@ func (a *app) completeBase(cmd *cobra.Command) {
 func (a *app) completeFunction(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("function", a.completeFromStore(func(ctx context.Context, st *store.Store) (names []string) {
 		if tree, _ := st.CallTree(ctx, store.Query{Sessions: []store.SessionID{store.LastSession}}); tree != nil {
-			for _, f := range report.NewTop(tree).Functions {
+			for _, f := range analysis.NewTop(tree).Functions {
 				names = append(names, f.Name)
 			}
 		}

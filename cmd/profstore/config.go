@@ -6,12 +6,12 @@ import (
 	"os"
 	osuser "os/user"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/meta"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -19,8 +19,8 @@ import (
 type configJSON struct {
 	Store string `json:"store"`
 	Group string `json:"group"` // empty if the store is private
-	report.Limits
-	report.Evicted
+	analysis.Limits
+	analysis.Evicted
 }
 
 func (a *app) configCommand() *cobra.Command {
@@ -114,12 +114,12 @@ func groupOf(dir string) string {
 
 func (a *app) printConfig(dir string, limits store.Limits, freed store.Evicted) error {
 	if a.json {
-		return printJSON(configJSON{dir, groupOf(dir), report.NewLimits(limits), report.Evicted(freed)})
+		return printJSON(configJSON{dir, groupOf(dir), analysis.NewLimits(limits), analysis.Evicted(freed)})
 	}
 	table := term.NewTable()
 	table.Add("Store", dir)
 	table.Add("Max size", term.Bytes(limits.MaxBytes))
-	table.Add("Max age", formatAge(limits.MaxAge))
+	table.Add("Max age", render.MaxAge(limits.MaxAge))
 	if group := groupOf(dir); group != "" {
 		table.Add("Group", group)
 	}
@@ -127,11 +127,4 @@ func (a *app) printConfig(dir string, limits store.Limits, freed store.Evicted) 
 		table.Add("Evicted", formatEvicted(freed))
 	}
 	return table.Print(os.Stdout)
-}
-
-func formatAge(age time.Duration) string {
-	if age == 0 {
-		return "none"
-	}
-	return term.Duration(age)
 }

@@ -3,12 +3,12 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
-	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/internal/question"
+	"github.com/profstore/profstore/internal/render"
 )
 
 func (a *app) countersCommand() *cobra.Command {
-	var question report.CountersQuestion
+	var asked question.Counters
 	cmd := &cobra.Command{
 		Use:   "counters",
 		Short: "List or sum up counters, such as memory in use",
@@ -16,23 +16,14 @@ func (a *app) countersCommand() *cobra.Command {
 		Example: `  profstore counters --session last --summary
   profstore counters --counter heap --since 5m --follow`,
 	}
-	addFlags(cmd, question.Params()...)
-	addFollowFlag(cmd, &question.Listing, "values")
+	addFlags(cmd, asked.Params()...)
+	addFollowFlag(cmd, &asked.Listing, "values")
 	a.reading(cmd, func(q *query) error {
-		if question.Summary {
-			table := term.NewTable(">SESSION", ">VALUES", ">FIRST", ">LAST", ">MIN", ">MAX", "COUNTER")
-			return printList(a, q, &question.Listing, question.Summarise, table, counterGroupCells)
+		if asked.Summary {
+			return printList(a, q, &asked.Listing, asked.Summarise, render.CounterGroupTable())
 		}
-		return printList(a, q, &question.Listing, question.List, term.NewTable("TIME", ">SESSION", ">VALUE", "COUNTER"), counterCells)
+		return printList(a, q, &asked.Listing, asked.List, render.CounterTable())
 	})
 	cmd.Flags().Lookup("type").Usage = "the same as --counter `name`"
 	return cmd
-}
-
-func counterCells(v *report.CounterValue) []string {
-	return []string{preciseTime(v.Time), v.Session.String(), v.Format(v.Value), v.Title()}
-}
-
-func counterGroupCells(g *report.CounterGroup) []string {
-	return []string{g.Session.String(), term.Number(g.Count), g.Format(g.First), g.Format(g.Last), g.Format(g.Min), g.Format(g.Max), g.Title()}
 }

@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/demo"
 	"github.com/profstore/profstore/internal/postmortem"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/store"
 )
 
@@ -37,7 +38,7 @@ folder, unless --store is on the command line.`,
 				return err
 			}
 			return a.withStore(readOnly, func(st *store.Store) error {
-				return a.showDemo(&query{Source: report.Source{Store: st}, ctx: cmd.Context()}, self)
+				return a.showDemo(&query{Source: question.Source{Source: analysis.Source{Store: st}}, ctx: cmd.Context()}, self)
 			})
 		},
 	}

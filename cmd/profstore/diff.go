@@ -9,15 +9,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/exporter"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/question"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
 
 type diffOptions struct {
-	report.DiffQuestion
+	question.Diff
 	format, path string
 	gate         bool
 	failOver     selection.Percentage
@@ -81,7 +83,7 @@ func (a *app) diff(q *query, opts diffOptions) (err error) {
 	}
 	d, err := opts.Answer(q.ctx, q.Source)
 	if errors.Is(err, store.ErrNoData) { // a gate must not pass for want of data
-		if errors.Is(err, report.ErrNoBase) {
+		if errors.Is(err, analysis.ErrNoBase) {
 			note("profstore: %s", term.Clean(err.Error()))
 		}
 		q.explainEmpty()
@@ -100,12 +102,12 @@ func (a *app) diff(q *query, opts diffOptions) (err error) {
 	}
 	if f, over := d.Whole.Over(float64(opts.failOver)); over && opts.gate {
 		return fmt.Errorf("%s grew by %s, which is %s of the base's total and over the limit of %v%%",
-			term.Clean(cmp.Or(f.Name, "the total")), d.Format(f.Delta), term.Percent(f.Delta, d.Base), &opts.failOver)
+			term.Clean(cmp.Or(f.Name, "the total")), render.Value(d.Measure, f.Delta), term.Percent(f.Delta, d.Base), &opts.failOver)
 	}
 	return nil
 }
 
-func writeDiff(q *query, d *report.Diff, opts diffOptions) error {
+func writeDiff(q *query, d *analysis.Diff, opts diffOptions) error {
 	if opts.format == "" {
 		return nil
 	}
@@ -120,55 +122,9 @@ func writeDiff(q *query, d *report.Diff, opts diffOptions) error {
 	return writeOutput(opts.path, write)
 }
 
-func (a *app) printDiff(d *report.DiffAnswer, opts diffOptions) error {
+func (a *app) printDiff(d *question.DiffAnswer, opts diffOptions) error {
 	if a.json {
 		return printJSON(d)
 	}
-	differing, significant := len(d.Whole.Functions), d.Whole.CountSignificant()
-	verdict := map[bool]string{true: "beyond noise", false: "within noise"}[d.Significant]
-	explain("%s, against %s in the base: %s, %s", d.Summary(d.Total), d.Format(d.Base), term.Growth(d.Base, d.Total), verdict)
-	explain("%s", describeScale(d.Whole, opts.Normalization))
-	switch {
-	case differing == 0:
-		explain("No function differs.")
-	case significant == 0:
-		explain("No function changed beyond noise; --all lists the %s that differ at all.", term.Number(differing))
-	default:
-		explain("%s changed beyond noise. A cause explains its callers and callees.", term.Count(significant, "function"))
-	}
-	if d.FewProfiles && significant > 0 {
-		explain("With so few profiles, a passing phase of work also counts as a change.")
-	}
-	if len(d.Functions) == 0 {
-		return nil
-	}
-	table := term.NewTable(">BASE", ">TOTAL", ">DELTA", ">CHANGE", "VERDICT", "FUNCTION")
-	table.Fit(terminalWidth())
-	for _, f := range d.Functions {
-		delta, verdict := d.Format(f.Delta), "noise"
-		if f.Delta > 0 {
-			delta = "+" + delta
-		}
-		if f.Responsible {
-			verdict = "cause"
-		} else if f.Significant {
-			verdict = "changed"
-		}
-		table.Add(d.Format(f.Base), d.Format(f.Total), delta, term.Growth(f.Base, f.Total), verdict, f.Name)
-	}
-	return table.Print(os.Stdout)
-}
-
-func describeScale(d *report.Diff, asked report.Normalization) string {
-	switch {
-	case d.Normalization == report.ByDuration:
-		return fmt.Sprintf("Normalised by duration: the base's %s is scaled by %.3g to match %s.", term.Duration(d.BaseDuration), d.Scale, term.Duration(d.Duration))
-	case d.Normalization == report.ByTotal && asked == report.ByDuration:
-		return fmt.Sprintf("Normalised by total, since a duration is unknown: the base is scaled by %.3g.", d.Scale)
-	case d.Normalization == report.ByTotal:
-		return fmt.Sprintf("Normalised by total: the base is scaled by %.3g.", d.Scale)
-	case d.Averaged:
-		return "Not normalised: both sides are averages."
-	}
-	return "Not normalised."
+	return screen().Diff(d.Whole, d.Functions, opts.Normalization)
 }

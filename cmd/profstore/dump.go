@@ -11,7 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -76,9 +77,9 @@ func (a *app) dumpRecords(q *query) error {
 		_, err := fmt.Fprintln(out, strings.TrimRight(line, " "))
 		return err
 	}
-	lines, listed := report.JSONEncoder(out), false
-	var read report.Outcome
-	report.Each(&read, q.Store.Records(q.ctx, q.Query), func(r store.Record) error {
+	lines, listed := render.JSONEncoder(out), false
+	var read analysis.Outcome
+	analysis.Each(&read, q.Store.Records(q.ctx, q.Query), func(r store.Record) error {
 		first := !listed
 		if listed = true; a.json {
 			return lines.Encode(recordJSON{r.Index, r.Kind, r.Session, r.Time, len(r.Entry), r.Summary})

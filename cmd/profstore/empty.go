@@ -5,8 +5,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/profstore/profstore/internal/report"
-	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/store"
 )
 
@@ -40,13 +40,10 @@ func (q *query) explainEmpty() {
 		return
 	}
 	note("Nothing matches. The store at %s holds:", q.Store.Dir())
-	table := term.NewTable()
-	table.Fold(widthOf(os.Stderr))
-	addContents(table, report.NewContents(all), "  ")
-	_ = table.Print(os.Stderr)
+	_ = screenOf(os.Stderr).Contents(analysis.NewContents(all))
 	for _, id := range q.Query.Sessions {
 		if i := slices.IndexFunc(all, func(s store.SessionInfo) bool { return s.ID == id }); i >= 0 {
-			note("Session %v holds %s.", id, holdings(report.NewSession(all[i])))
+			note("Session %v holds %s.", id, render.Holdings(analysis.NewSession(all[i])))
 		} else if id != store.LastSession {
 			note("There is no session %v.", id)
 		}

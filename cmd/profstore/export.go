@@ -58,7 +58,7 @@ func (a *app) export(q *query, format exporter.Format, path string, request expo
 	if err := q.checkOutput(path); err != nil {
 		return err
 	}
-	write, err := format.Prepare(q.ctx, request.Of(q.Source))
+	write, err := format.Prepare(q.ctx, request.Of(q.Source.Source))
 	if err := tolerate(err); err != nil && !errors.Is(err, store.ErrNoData) {
 		return err
 	}

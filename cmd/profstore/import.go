@@ -10,8 +10,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/importer"
-	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
@@ -101,7 +101,7 @@ func (a *app) importTarget(ctx context.Context, session string, opts *importer.O
 			return usagef("--session takes one session here")
 		}
 		id = ids[0]
-		targets, err := report.Collect(st.Sessions(ctx, store.Query{Sessions: ids}))
+		targets, err := analysis.Collect(st.Sessions(ctx, store.Query{Sessions: ids}))
 		for _, s := range targets {
 			agrees := opts.Name == "" || opts.Name == s.Name
 			for key, value := range opts.Labels {

@@ -17,10 +17,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/archive"
-	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/internal/eventjson"
 	"github.com/profstore/profstore/internal/postmortem"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/question"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 )
@@ -59,29 +61,29 @@ func listFlags(ts *testscript.TestScript, _ bool, _ []string) {
 var answers = map[string]reflect.Type{
 	"archive":            reflect.TypeFor[archive.Result](),
 	"backup":             reflect.TypeFor[backupJSON](),
-	"changes":            reflect.TypeFor[[]report.Change](),
+	"changes":            reflect.TypeFor[[]analysis.Change](),
 	"config":             reflect.TypeFor[configJSON](),
-	"counters":           reflect.TypeFor[report.CounterValue](),
-	"counters --summary": reflect.TypeFor[report.CounterGroup](),
-	"diff":               reflect.TypeFor[report.DiffAnswer](),
+	"counters":           reflect.TypeFor[analysis.CounterValue](),
+	"counters --summary": reflect.TypeFor[analysis.CounterGroup](),
+	"diff":               reflect.TypeFor[question.DiffAnswer](),
 	"dump":               reflect.TypeFor[recordJSON](),
 	"dump INDEX":         reflect.TypeFor[rawJSON](),
 	"export":             reflect.TypeFor[exportJSON](),
 	"import":             reflect.TypeFor[importJSON](),
-	"info":               reflect.TypeFor[report.Info](),
-	"markers":            reflect.TypeFor[report.Marker](),
-	"markers --summary":  reflect.TypeFor[report.MarkerGroup](),
+	"info":               reflect.TypeFor[analysis.Info](),
+	"markers":            reflect.TypeFor[render.Marker](),
+	"markers --summary":  reflect.TypeFor[analysis.MarkerGroup](),
 	"mount":              reflect.TypeFor[mountedJSON](),
 	"pin":                reflect.TypeFor[pinJSON](),
 	"postmortem":         reflect.TypeFor[postmortem.Report](),
 	"prune":              reflect.TypeFor[pruneJSON](),
 	"record":             reflect.TypeFor[recordedJSON](),
 	"reindex":            reflect.TypeFor[reindexJSON](),
-	"series":             reflect.TypeFor[report.Series](),
+	"series":             reflect.TypeFor[analysis.Series](),
 	"serve":              reflect.TypeFor[servingJSON](),
-	"sessions":           reflect.TypeFor[[]report.Session](),
-	"top":                reflect.TypeFor[report.TopAnswer](),
-	"tree":               reflect.TypeFor[report.TreeAnswer](),
+	"sessions":           reflect.TypeFor[[]analysis.Session](),
+	"top":                reflect.TypeFor[question.TopAnswer](),
+	"tree":               reflect.TypeFor[question.TreeAnswer](),
 	"unpin":              reflect.TypeFor[pinJSON](),
 	"verify":             reflect.TypeFor[verifyJSON](),
 	"version":            reflect.TypeFor[versionJSON](),
@@ -104,7 +106,7 @@ func shape(t reflect.Type, indent string) string {
 	switch kind := t.Kind(); {
 	case t.String() == "time.Time":
 		return "time"
-	case t == reflect.TypeFor[jsonl.Object]():
+	case t == reflect.TypeFor[eventjson.Object]():
 		return "object"
 	case t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
 		return "string"

@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
-	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/internal/question"
+	"github.com/profstore/profstore/internal/render"
 )
 
 // addFollowFlag is for the commands that list events. A URL has no such parameter.
-func addFollowFlag(cmd *cobra.Command, l *report.Listing, things string) {
+func addFollowFlag(cmd *cobra.Command, l *question.Listing, things string) {
 	cmd.Flags().BoolVarP(&l.Follow, "follow", "f", false, "go on printing new "+things+", across restarts, until interrupted")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if l.Follow && (l.Summary || l.Limit > 0) {
@@ -24,17 +23,13 @@ func addFollowFlag(cmd *cobra.Command, l *report.Listing, things string) {
 }
 
 // printList prints rows as they come, as a table or as one JSON object a line.
-func printList[T any](a *app, q *query, l *report.Listing, list report.Lister[T], table *term.Table, cells func(*T) []string) error {
+func printList[T any](a *app, q *query, l *question.Listing, list question.Lister[T], table render.Table[T]) error {
 	empty := true
-	table.Fold(terminalWidth())
 	err := list(q.ctx, q.Source, func(rows []T) error {
 		if empty = false; a.json {
-			return report.WriteLines(os.Stdout, rows)
+			return render.WriteLines(os.Stdout, rows)
 		}
-		for i := range rows {
-			table.Add(cells(&rows[i])...)
-		}
-		return table.Print(os.Stdout)
+		return table.Print(screen(), rows)
 	})
 	if l.Follow && errors.Is(err, context.Canceled) {
 		return nil // an interrupt is how following ends
@@ -44,6 +39,3 @@ func printList[T any](a *app, q *query, l *report.Listing, list report.Lister[T]
 	}
 	return err
 }
-
-// preciseTime is term.Time to the millisecond.
-func preciseTime(t time.Time) string { return t.Local().Format(time.DateTime + ".000") }

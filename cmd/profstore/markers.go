@@ -1,19 +1,14 @@
 package main
 
 import (
-	"cmp"
-	"time"
-
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
-	"github.com/profstore/profstore/internal/term"
-	"github.com/profstore/profstore/markers"
-	"github.com/profstore/profstore/store"
+	"github.com/profstore/profstore/internal/question"
+	"github.com/profstore/profstore/internal/render"
 )
 
 func (a *app) markersCommand() *cobra.Command {
-	var question report.MarkersQuestion
+	var asked question.Markers
 	cmd := &cobra.Command{
 		Use:   "markers",
 		Short: "List or sum up markers: requests, log lines and other events",
@@ -24,43 +19,14 @@ any window that it touches. With --json there is one object a line.`,
   profstore markers --name api --since 1h --summary
   profstore markers --name api --since now --follow`,
 	}
-	addFlags(cmd, question.Params()...)
-	addFollowFlag(cmd, &question.Listing, "markers")
+	addFlags(cmd, asked.Params()...)
+	addFollowFlag(cmd, &asked.Listing, "markers")
 	a.reading(cmd, func(q *query) error {
-		if question.Summary {
-			table := term.NewTable(">COUNT", ">P50", ">P99", ">MAX", ">TOTAL", "TYPE", "NAME")
-			return printList(a, q, &question.Listing, question.Summarise, table, markerGroupCells)
+		if asked.Summary {
+			return printList(a, q, &asked.Listing, asked.Summarise, render.MarkerGroupTable())
 		}
-		table := term.NewTable("TIME", ">SESSION", "THREAD", ">DURATION", "NAME", "DETAILS")
-		table.LimitWidth(48)
-		return printList(a, q, &question.Listing, question.List, table, markerCells)
+		return printList(a, q, &asked.Listing, question.Convert(asked.List, render.NewMarker), render.MarkerTable())
 	})
 	cmd.Flags().Lookup("type").Usage = "the markers of this `type`"
 	return cmd
-}
-
-func markerCells(m *report.Marker) []string {
-	return []string{preciseTime(m.Time), m.Session.String(), (*store.Thread)(m.Thread).String(), markerDuration(m), m.Name, m.Text}
-}
-
-func markerDuration(m *report.Marker) string {
-	switch {
-	case m.Duration != nil && m.Phase == markers.End:
-		return "took " + term.Duration(*m.Duration)
-	case m.Duration != nil:
-		return term.Duration(*m.Duration)
-	case m.Phase == markers.Instant:
-		return ""
-	}
-	return m.Phase.String()
-}
-
-func markerGroupCells(g *report.MarkerGroup) []string {
-	cells := []string{term.Number(g.Count), "-", "-", "-", "-", cmp.Or(g.Type, "-"), g.Name}
-	for i, d := range []time.Duration{g.P50, g.P99, g.Max, g.Total} {
-		if g.Timed > 0 {
-			cells[1+i] = term.Duration(d)
-		}
-	}
-	return cells
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/profstore/profstore/internal/mount"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
 )
 
@@ -48,7 +48,7 @@ A bad file fails its close, and the reason is logged here.`,
 		opts.Log = func(format string, args ...any) { note(term.Time(time.Now())+" "+format, args...) }
 		opts.Ready = func(dir string) {
 			if a.json {
-				_ = report.JSONEncoder(os.Stdout).Encode(mountedJSON{dir}) // on one line, for a script that waits for it
+				_ = render.JSONEncoder(os.Stdout).Encode(mountedJSON{dir}) // on one line, for a script that waits for it
 			} else {
 				say("Mounted %s on %s. Interrupt to unmount.", a.storeDir, dir)
 			}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/store"
 )
@@ -36,7 +36,7 @@ func (a *app) withStore(how access, use func(*store.Store) error) error {
 
 // allSessions lists what it can, for hints and completions.
 func allSessions(ctx context.Context, st *store.Store) []store.SessionInfo {
-	all, _ := report.Collect(st.Sessions(ctx, store.Query{}))
+	all, _ := analysis.Collect(st.Sessions(ctx, store.Query{}))
 	return all
 }
 

@@ -2,33 +2,26 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"os"
-	"slices"
-	"strings"
 
 	xterm "golang.org/x/term"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
 )
 
 // printJSON prints one value, indented.
 func printJSON[T any](v T) error {
-	e := report.JSONEncoder(os.Stdout)
+	e := render.JSONEncoder(os.Stdout)
 	e.SetIndent("", "  ")
 	return e.Encode(v)
 }
 
 // say prints a line of a result. It may quote files and stored text.
-func say(format string, args ...any) {
-	fmt.Println(term.CleanLines(fmt.Sprintf(format, args...)))
-}
+func say(format string, args ...any) { screen().Say(format, args...) }
 
 // explain prints a sentence of a result, wrapped to the terminal.
-func explain(format string, args ...any) {
-	fmt.Println(term.Wrap(term.Clean(fmt.Sprintf(format, args...)), terminalWidth()))
-}
+func explain(format string, args ...any) { screen().Explain(format, args...) }
 
 // note writes a line to standard error, wrapped to the terminal. It may quote files and stored text.
 func note(format string, args ...any) {
@@ -45,10 +38,7 @@ func widthOf(f *os.File) int {
 
 func terminalWidth() int { return widthOf(os.Stdout) }
 
-func formatLabels(labels map[string]string) string {
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		pairs = append(pairs, key+"="+labels[key])
-	}
-	return strings.Join(pairs, " ")
-}
+func screenOf(f *os.File) render.Screen { return render.Screen{Writer: f, Columns: widthOf(f)} }
+
+// screen is standard output.
+func screen() render.Screen { return screenOf(os.Stdout) }

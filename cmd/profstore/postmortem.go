@@ -15,7 +15,7 @@ import (
 
 func (a *app) postmortemCommand() *cobra.Command {
 	var (
-		question   postmortem.Question
+		asked      postmortem.Question
 		onlyReport bool
 	)
 	cmd := &cobra.Command{
@@ -29,13 +29,13 @@ With --session or --status it shows any session, also one that is live or closed
 		Example: `  profstore postmortem --name api
   profstore postmortem --session 12 --report`,
 	}
-	addFlags(cmd, question.Params()...)
+	addFlags(cmd, asked.Params()...)
 	cmd.Flags().BoolVar(&onlyReport, "report", false, "print only the runtime's crash report, in full")
-	return a.reading(cmd, func(q *query) error { return a.printPostmortem(q, &question, onlyReport) })
+	return a.reading(cmd, func(q *query) error { return a.printPostmortem(q, &asked, onlyReport) })
 }
 
-func (a *app) printPostmortem(q *query, question *postmortem.Question, onlyReport bool) error {
-	r, err := question.Answer(q.ctx, q.Source)
+func (a *app) printPostmortem(q *query, asked *postmortem.Question, onlyReport bool) error {
+	r, err := asked.Answer(q.ctx, q.Source)
 	if errors.Is(err, store.ErrNoData) {
 		if q.Query.Status == store.Crashed || q.Query.Status == 0 && len(q.Query.Sessions) == 0 {
 			note("No crashed session is selected. --session ID shows any other.")
@@ -48,7 +48,7 @@ func (a *app) printPostmortem(q *query, question *postmortem.Question, onlyRepor
 	case a.json:
 		return printJSON(r)
 	case !onlyReport:
-		return r.Print(os.Stdout, terminalWidth(), question.Limit+2)
+		return r.Print(os.Stdout, terminalWidth(), asked.Limit+2)
 	case r.Crash == nil:
 		return fmt.Errorf("session %v left no crash report", r.Session.ID)
 	}

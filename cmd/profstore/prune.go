@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -18,7 +18,7 @@ func formatEvicted(e store.Evicted) string {
 type pruneJSON struct {
 	Sessions     []store.SessionID `json:"sessions"`
 	SharedChunks int               `json:"shared_chunks"`
-	report.Evicted
+	analysis.Evicted
 	Left int64 `json:"bytes"`
 }
 
@@ -88,12 +88,12 @@ func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, los
 		return err
 	}
 	stats, err := st.Stats(ctx)
-	if report.Failed(err) {
+	if analysis.Failed(err) {
 		return err
 	}
 	out.Left = stats.Bytes
 	for _, e := range []store.Evicted{bySession, byLoss, byLimit} {
-		out.Evicted = report.Evicted{Chunks: out.Chunks + e.Chunks, Blocks: out.Blocks + e.Blocks, Bytes: out.Bytes + e.Bytes}
+		out.Evicted = analysis.Evicted{Chunks: out.Chunks + e.Chunks, Blocks: out.Blocks + e.Blocks, Bytes: out.Bytes + e.Bytes}
 	}
 	if to.MaxBytes > 0 && stats.Bytes > to.MaxBytes && stats.Chunks > 0 {
 		note("note: the rest is pinned or being written")

@@ -7,14 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/store"
 )
 
 // A query is one run of a reading command.
 type query struct {
-	report.Source
+	question.Source
 	ctx  context.Context
 	args []string
 }
@@ -38,7 +38,7 @@ func (a *app) readingBy(spec *selection.Spec, cmd *cobra.Command, run func(*quer
 		cmd.Args, cmd.ValidArgsFunction = noArguments, cobra.NoFileCompletions
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		src, err := report.NewSource(*spec, time.Now())
+		src, err := question.NewSource(*spec, time.Now())
 		if err != nil {
 			return usageError{err}
 		}

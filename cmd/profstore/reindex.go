@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -25,7 +25,7 @@ is changed, and writers may go on. Any writer does the same when it finds one da
 					return err
 				}
 				stats, err := st.Stats(cmd.Context())
-				if report.Failed(err) {
+				if analysis.Failed(err) {
 					return err
 				}
 				if a.json {

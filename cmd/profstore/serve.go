@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/profstore/profstore/internal/importer"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/server"
 	"github.com/profstore/profstore/internal/term"
@@ -81,7 +81,7 @@ commands can use the store meanwhile.`,
 			return errors.Join(err, s.Close())
 		}
 		if a.json {
-			_ = report.JSONEncoder(os.Stdout).Encode(servingJSON{s.URL()}) // on one line, for a script that waits for it
+			_ = render.JSONEncoder(os.Stdout).Encode(servingJSON{s.URL()}) // on one line, for a script that waits for it
 		} else {
 			say("Serving %s at %s", st.Dir(), s.URL())
 		}

@@ -1,14 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"os"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
-	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/internal/question"
 )
 
 func (a *app) sessionsCommand() *cobra.Command {
@@ -22,7 +17,7 @@ It is live, closed or crashed. "cut" means that its first records have been evic
 }
 
 func (a *app) printSessions(q *query) error {
-	sessions, err := report.Sessions(q.ctx, q.Source)
+	sessions, err := question.Sessions(q.ctx, q.Source)
 	if err := tolerate(err); err != nil {
 		return err
 	}
@@ -35,33 +30,5 @@ func (a *app) printSessions(q *query) error {
 	if len(sessions) == 0 {
 		return nil
 	}
-	table := term.NewTable(">ID", "NAME", "STATUS", "START", ">LENGTH", "HOLDS", "LABELS")
-	table.Fold(terminalWidth())
-	for _, s := range sessions {
-		status := s.Status.String()
-		if s.Pinned {
-			status += ", pinned"
-		}
-		if s.Truncated {
-			status += ", cut"
-		}
-		table.Add(s.ID.String(), s.Name, status, term.Time(s.Start), term.Duration(s.End.Sub(s.Start)), holdings(s), formatLabels(s.Labels))
-	}
-	return table.Print(os.Stdout)
-}
-
-func holdings(s report.Session) string {
-	var parts []string
-	for _, held := range []struct {
-		n     uint64
-		thing string
-	}{{s.Profiles, "profile"}, {s.Samples, "sample"}, {s.Markers, "marker"}, {s.RawBlocks, "raw block"}} {
-		if held.n > 0 {
-			parts = append(parts, term.Count(held.n, held.thing))
-		}
-	}
-	if len(parts) == 0 && s.Counters > 0 { // beside anything else they are not worth the width
-		return term.Count(s.Counters, "counter value")
-	}
-	return cmp.Or(strings.Join(parts, ", "), "nothing")
+	return screen().Sessions(sessions)
 }

@@ -1,17 +1,14 @@
 package main
 
 import (
-	"os"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
-	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/question"
 )
 
 func (a *app) topCommand() *cobra.Command {
-	var question report.TopQuestion
+	var asked question.Top
 	cmd := &cobra.Command{
 		Use:   "top",
 		Short: "List the costliest functions",
@@ -25,13 +22,13 @@ sessions and averaged over time.`,
   profstore top --session last --type alloc_space
   profstore top --focus 'main\.handle' --by line`,
 	}
-	addFlags(cmd, question.Params()...)
-	return a.readingStacks(cmd, func(q *query) error { return a.printTop(q, &question) })
+	addFlags(cmd, asked.Params()...)
+	return a.readingStacks(cmd, func(q *query) error { return a.printTop(q, &asked) })
 }
 
-func (a *app) printTop(q *query, question *report.TopQuestion) error {
-	top, err := question.Answer(q.ctx, q.Source)
-	if report.Failed(err) {
+func (a *app) printTop(q *query, asked *question.Top) error {
+	top, err := asked.Answer(q.ctx, q.Source)
+	if analysis.Failed(err) {
 		return answerEmpty(a, q, err, top)
 	}
 	if _ = tolerate(err); top.Rows == 0 && top.Total == 0 {
@@ -40,11 +37,5 @@ func (a *app) printTop(q *query, question *report.TopQuestion) error {
 	if a.json {
 		return printJSON(top)
 	}
-	say("%s; top %d of %s", term.Clean(top.Summary(top.Total)), len(top.Functions), term.Count(top.Rows, question.By))
-	table := term.NewTable(">SELF", ">SELF%", ">TOTAL", ">TOTAL%", strings.ToUpper(question.By))
-	table.Fit(terminalWidth())
-	for _, f := range top.Functions {
-		table.Add(top.Format(f.Self), term.Percent(f.Self, top.Total), top.Format(f.Total), term.Percent(f.Total, top.Total), f.Name)
-	}
-	return table.Print(os.Stdout)
+	return screen().Top(top.Top, top.Rows, asked.By)
 }

@@ -1,18 +1,14 @@
 package main
 
 import (
-	"os"
-	"slices"
-
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
-	"github.com/profstore/profstore/internal/selection"
-	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/question"
 )
 
 func (a *app) treeCommand() *cobra.Command {
-	var question report.TreeQuestion
+	var asked question.Tree
 	cmd := &cobra.Command{
 		Use:   "tree",
 		Short: "Show the call tree, or one function's callers and callees",
@@ -26,14 +22,14 @@ function are shown.`,
   profstore tree --invert --depth 4
   profstore tree --function runtime.mallocgc --depth 3`,
 	}
-	addFlags(cmd, question.Params()...)
+	addFlags(cmd, asked.Params()...)
 	a.completeFunction(cmd)
-	return a.readingStacks(cmd, func(q *query) error { return a.printTree(q, &question) })
+	return a.readingStacks(cmd, func(q *query) error { return a.printTree(q, &asked) })
 }
 
-func (a *app) printTree(q *query, opts *report.TreeQuestion) error {
+func (a *app) printTree(q *query, opts *question.Tree) error {
 	answer, err := opts.Answer(q.ctx, q.Source)
-	if report.Failed(err) {
+	if analysis.Failed(err) {
 		return answerEmpty(a, q, err, answer)
 	}
 	_ = tolerate(err)
@@ -43,51 +39,5 @@ func (a *app) printTree(q *query, opts *report.TreeQuestion) error {
 	if a.json {
 		return printJSON(answer)
 	}
-	summary := answer.Summary(answer.Total)
-	if opts.MinShare > 0 {
-		summary += "; calls below " + (*selection.Percentage)(&opts.MinShare).String() + "% are left out"
-	}
-	explain("%s", summary)
-	table := term.NewTable(">TOTAL", ">TOTAL%", ">SELF", "CALLEES")
-	if opts.Inverted || answer.Callers != nil {
-		table = term.NewTable(">TOTAL", ">TOTAL%", ">SELF", "CALLERS")
-	}
-	if answer.Callers != nil {
-		addNodes(table, answer.Tree, answer.Callers)
-		table.Add()
-		table.Add("TOTAL", "TOTAL%", "SELF", "CALLEES")
-	}
-	addNodes(table, answer.Tree, answer.Nodes)
-	table.Fit(terminalWidth())
-	return table.Print(os.Stdout)
-}
-
-// addNodes indents only where the tree branches, since stacks are deeper than terminals are
-// wide. Past a third of the terminal, the outer branches scroll out to the left.
-func addNodes(table *term.Table, t *report.Tree, nodes []report.Node) {
-	hasNext, open := make([]bool, len(nodes)), map[int]bool{}
-	for i, n := range slices.Backward(nodes) {
-		hasNext[i], open[n.Depth], open[n.Depth+1] = open[n.Depth], true, false
-	}
-	indents := []string{""} // by depth
-	most := terminalWidth() / 6 * 2
-	for i, n := range nodes {
-		indent := indents[n.Depth]
-		own, below := indent, indent
-		switch isFirst := i == 0 || nodes[i-1].Depth < n.Depth; {
-		case hasNext[i]:
-			own, below = indent+"├ ", indent+"│ "
-		case !isFirst:
-			own, below = indent+"└ ", indent+"  "
-		}
-		indents = append(indents[:n.Depth+1], below)
-		if glyphs := []rune(own); most > 0 && len(glyphs) > most {
-			own = "┊ " + string(glyphs[len(glyphs)-most+2:])
-		}
-		self := ""
-		if n.Self != 0 {
-			self = t.Format(n.Self)
-		}
-		table.Add(t.Format(n.Total), term.Percent(n.Total, t.Total), self, own+n.Name)
-	}
+	return screen().Tree(answer.Tree, answer.Callers, opts.TreeOptions)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -44,7 +44,7 @@ exit status 1. Nothing is changed, and writers may go on.`,
 					return err
 				}
 				stats, err := st.Stats(cmd.Context())
-				if report.Failed(err) {
+				if analysis.Failed(err) {
 					return err
 				}
 				if err := a.printVerification(found, stats.LostBytes); err != nil || len(found.Damage) == 0 {

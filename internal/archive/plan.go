@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -52,10 +52,10 @@ func (p *pass) plan(ctx context.Context) (groups [][]*job, err error) {
 // list returns the store's sessions. One that is just starting has an ID and nothing to show for
 // it, like one that was evicted, so a gap in the IDs gets a second look.
 func (p *pass) list(ctx context.Context) (held []store.SessionInfo, stats store.Stats, err error) {
-	held, err = report.Collect(p.st.Sessions(ctx, store.Query{}))
+	held, err = analysis.Collect(p.st.Sessions(ctx, store.Query{}))
 	if p.journal.progress.gaps(held) > 0 && p.sleep(ctx, backoff(1)) {
 		newest := held[len(held)-1].ID
-		held, err = report.Collect(p.st.Sessions(ctx, store.Query{}))
+		held, err = analysis.Collect(p.st.Sessions(ctx, store.Query{}))
 		held = slices.DeleteFunc(held, func(s store.SessionInfo) bool { return s.ID > newest })
 	}
 	if err := p.tolerate(err); err != nil {

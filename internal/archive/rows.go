@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/internal/eventjson"
 	"github.com/profstore/profstore/store"
 )
 
@@ -107,7 +107,7 @@ func (r *sampleRow) setValue(t store.ValueType, v int64) {
 }
 
 func (b *batch) addMarker(j *job, m *store.Marker) {
-	data, _ := jsonl.Data(*m).MarshalJSON() // it only joins texts
+	data, _ := eventjson.Data(*m).MarshalJSON() // it only joins texts
 	row := markerRow{
 		source: j.source, event: newEvent(m.Origin, m.Time()), thread: newThread(m.Thread),
 		Marker: text(m.Name), Type: text(m.Type.Name()), Category: text(m.Category), Phase: m.Phase.String(), Data: text(string(data)),

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -24,7 +24,7 @@ type Format struct {
 
 	prepare func(context.Context, Request) (Writer, error)
 	// prepareDiff is nil if the format cannot hold a difference.
-	prepareDiff func(context.Context, *report.Diff) (Writer, error)
+	prepareDiff func(context.Context, *analysis.Diff) (Writer, error)
 	timeline    bool // it keeps each record apart, and so takes no Filter
 }
 
@@ -33,12 +33,12 @@ type Writer = func(io.Writer) error
 
 // A Request says what to export.
 type Request struct {
-	report.Source
+	analysis.Source
 	Redact bool // leave out the URL and file path fields of markers
 }
 
 // Of returns the Request for a source.
-func (r Request) Of(src report.Source) Request { return Request{src, r.Redact} }
+func (r Request) Of(src analysis.Source) Request { return Request{src, r.Redact} }
 
 // Params returns those of a Request, beside the selection.
 func (r *Request) Params() []selection.Param {
@@ -57,7 +57,7 @@ func (f Format) Prepare(ctx context.Context, r Request) (Writer, error) {
 }
 
 // PrepareDiff is Prepare for a difference.
-func (f Format) PrepareDiff(ctx context.Context, d *report.Diff) (Writer, error) {
+func (f Format) PrepareDiff(ctx context.Context, d *analysis.Diff) (Writer, error) {
 	if f.prepareDiff == nil {
 		return nil, selection.Errorf("the %s format cannot hold a diff; choose pprof or svg", f.Name)
 	}

@@ -7,15 +7,15 @@ import (
 	"io"
 	"slices"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/formats/firefox"
-	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/store"
 )
 
 // A firefoxExport gathers a selection in memory, since the format is columns.
 type firefoxExport struct {
 	firefox.Export
-	read     report.Outcome
+	read     analysis.Outcome
 	sessions map[store.SessionID]*firefox.Recording
 }
 
@@ -25,7 +25,7 @@ func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
 	// The sessions are settled first, so that "last" is the same one in each query.
 	q := r.Query
 	q.Sessions = nil
-	report.Each(&e.read, st.Sessions(ctx, r.Query), func(s store.SessionInfo) error {
+	analysis.Each(&e.read, st.Sessions(ctx, r.Query), func(s store.SessionInfo) error {
 		q.Sessions, e.sessions[s.ID] = append(q.Sessions, s.ID), &firefox.Recording{Name: s.Name}
 		e.Recordings = append(e.Recordings, e.sessions[s.ID])
 		return nil
@@ -36,15 +36,15 @@ func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
 	e.addValues(ctx, st, q)
 
 	q.Kind, q.Type = "", "" // they name values, and not markers or counters
-	report.Each(&e.read, st.Markers(ctx, q), report.Always(func(m store.Marker) {
+	analysis.Each(&e.read, st.Markers(ctx, q), analysis.Always(func(m store.Marker) {
 		if r.Redact {
 			m = redact(m)
 		}
 		add(&e.timeline(m.Origin).Markers, m)
 	}))
-	report.Each(&e.read, st.Counters(ctx, q), report.Always(func(v store.CounterValue) { add(&e.timeline(v.Origin).Counters, v) }))
-	report.Each(&e.read, st.Pauses(ctx, q), report.Always(func(p store.Pause) { add(&e.timeline(p.Origin).Pauses, p) }))
-	report.Each(&e.read, st.Overheads(ctx, q), report.Always(func(o store.Overhead) { add(&e.timeline(o.Origin).Overheads, o) }))
+	analysis.Each(&e.read, st.Counters(ctx, q), analysis.Always(func(v store.CounterValue) { add(&e.timeline(v.Origin).Counters, v) }))
+	analysis.Each(&e.read, st.Pauses(ctx, q), analysis.Always(func(p store.Pause) { add(&e.timeline(p.Origin).Pauses, p) }))
+	analysis.Each(&e.read, st.Overheads(ctx, q), analysis.Always(func(o store.Overhead) { add(&e.timeline(o.Origin).Overheads, o) }))
 
 	if e.read.Failure != nil || !slices.ContainsFunc(e.Recordings, func(r *firefox.Recording) bool { return r.Timeline.Len() > 0 }) {
 		return nil, cmp.Or(e.read.Failure, errors.Join(store.ErrNoData, e.read.Partial))
@@ -70,8 +70,8 @@ func (e *firefoxExport) addValues(ctx context.Context, st *store.Store, q store.
 		e.addAverage(ctx, st, q)
 		return
 	}
-	report.Each(&e.read, st.Samples(ctx, q), report.Always(func(s store.TimedSample) { add(&e.timeline(s.Origin).Samples, s) }))
-	report.Each(&e.read, st.Profiles(ctx, q), report.Always(func(p store.StoredProfile) { e.addProfile(e.timeline(p.Origin), p.Profile) }))
+	analysis.Each(&e.read, st.Samples(ctx, q), analysis.Always(func(s store.TimedSample) { add(&e.timeline(s.Origin).Samples, s) }))
+	analysis.Each(&e.read, st.Profiles(ctx, q), analysis.Always(func(p store.StoredProfile) { e.addProfile(e.timeline(p.Origin), p.Profile) }))
 }
 
 // addAverage adds snapshots as one profile, since the Profiler would add them up over time.

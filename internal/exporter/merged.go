@@ -4,10 +4,10 @@ import (
 	"context"
 	"io"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/formats/folded"
 	"github.com/profstore/profstore/internal/formats/pprof"
-	"github.com/profstore/profstore/internal/formats/svg"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/render/svg"
 	"github.com/profstore/profstore/store"
 )
 
@@ -31,7 +31,7 @@ func preparePprof(ctx context.Context, r Request) (Writer, error) {
 	return flagged(r.Profile(ctx))
 }
 
-func preparePprofDiff(ctx context.Context, d *report.Diff) (Writer, error) {
+func preparePprofDiff(ctx context.Context, d *analysis.Diff) (Writer, error) {
 	return flagged(d.Profile(ctx))
 }
 
@@ -45,6 +45,6 @@ func prepareFlameGraph(ctx context.Context, r Request) (Writer, error) {
 	return writerOf(svg.Write, calls), err
 }
 
-func prepareFlameGraphDiff(_ context.Context, d *report.Diff) (Writer, error) {
+func prepareFlameGraphDiff(_ context.Context, d *analysis.Diff) (Writer, error) {
 	return writerOf(svg.WriteDiff, d), nil
 }

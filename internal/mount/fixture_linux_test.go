@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
 )
@@ -148,7 +148,7 @@ func (f *fixture) run(script string) string {
 // totals gives each session, as another process sees it, as NAME=TOTAL.
 func (f *fixture) totals() string {
 	f.Helper()
-	sessions, err := report.Collect(f.st.Sessions(f.Context(), store.Query{}))
+	sessions, err := analysis.Collect(f.st.Sessions(f.Context(), store.Query{}))
 	check(f.T, err)
 	var all []string
 	for _, s := range sessions {

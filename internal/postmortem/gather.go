@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -21,7 +22,7 @@ const trendLength = 5 * time.Minute
 // error that matches store.ErrPartial.
 func gather(ctx context.Context, st *store.Store, s store.SessionInfo, opts *Question) (*Report, error) {
 	g := &gatherer{ctx: ctx, st: st, opts: opts, all: store.Query{Sessions: []store.SessionID{s.ID}}}
-	g.Report = Report{Session: report.NewSession(s), Ended: s.End, Markers: []report.Marker{}, Unfinished: []report.Marker{}, Pauses: []report.Pause{}}
+	g.Report = Report{Session: analysis.NewSession(s), Ended: s.End, Markers: []render.Marker{}, Unfinished: []render.Marker{}, Pauses: []analysis.Pause{}}
 	g.ending(s)
 	g.cpu(s)
 	g.counters(s)
@@ -39,7 +40,7 @@ type gatherer struct {
 	st   *store.Store
 	opts *Question
 	all  store.Query
-	read report.Outcome
+	read analysis.Outcome
 }
 
 func (g *gatherer) ending(s store.SessionInfo) {
@@ -68,8 +69,8 @@ func (g *gatherer) hot(q store.Query) *Hot {
 		return nil
 	}
 	chargeCallers(tree)
-	top := report.NewTop(tree)
-	top.Functions = slices.DeleteFunc(top.Functions, func(f report.Function) bool { return f.Self == 0 })
+	top := analysis.NewTop(tree)
+	top.Functions = slices.DeleteFunc(top.Functions, func(f analysis.Function) bool { return f.Self == 0 })
 	top.Functions = top.Functions[:min(len(top.Functions), g.opts.Limit)]
 	return &Hot{Top: top, Since: q.Since}
 }
@@ -77,7 +78,7 @@ func (g *gatherer) hot(q store.Query) *Hot {
 // lastProfile returns the start of the last profile that q selects, or the zero time.
 func (g *gatherer) lastProfile(s store.SessionInfo, q store.Query) (last time.Time) {
 	for _, q.Since = range []time.Time{s.End.Add(-g.opts.Last), s.End.Add(-trendLength), {}} {
-		report.Each(&g.read, g.st.Profiles(g.ctx, q), report.Always(func(p store.StoredProfile) {
+		analysis.Each(&g.read, g.st.Profiles(g.ctx, q), analysis.Always(func(p store.StoredProfile) {
 			if p.Time.After(last) {
 				last = p.Time
 			}
@@ -103,8 +104,8 @@ func (g *gatherer) cpu(s store.SessionInfo) {
 	if g.CPU != nil && g.CPU.Since.Before(s.Start) {
 		g.CPU.Since = s.Start
 	}
-	report.Each(&g.read, g.st.Pauses(g.ctx, store.Query{Sessions: q.Sessions, Since: q.Since}), report.Always(func(p store.Pause) {
-		g.Pauses = append(g.Pauses, report.NewPause(p))
+	analysis.Each(&g.read, g.st.Pauses(g.ctx, store.Query{Sessions: q.Sessions, Since: q.Since}), analysis.Always(func(p store.Pause) {
+		g.Pauses = append(g.Pauses, analysis.NewPause(p))
 	}))
 }
 
@@ -118,7 +119,7 @@ func (g *gatherer) heap(s store.SessionInfo) {
 
 func (g *gatherer) counters(s store.SessionInfo) {
 	since, trends := s.End.Add(-trendLength), map[string]*Trend{}
-	report.Each(&g.read, g.st.Counters(g.ctx, g.all), report.Always(func(v store.CounterValue) {
+	analysis.Each(&g.read, g.st.Counters(g.ctx, g.all), analysis.Always(func(v store.CounterValue) {
 		if trends[v.Counter.Name] == nil {
 			trends[v.Counter.Name] = &Trend{}
 		}
@@ -148,21 +149,21 @@ func (g *gatherer) counters(s store.SessionInfo) {
 // markers keeps the last log lines and the last other markers apart, so that a busy server's
 // requests do not crowd out its log.
 func (g *gatherer) markers() {
-	var pairing report.Pairing
+	var pairing analysis.Pairing
 	last := map[bool][]store.Marker{}
-	report.Each(&g.read, g.st.Markers(g.ctx, g.all), report.Always(func(m store.Marker) {
+	analysis.Each(&g.read, g.st.Markers(g.ctx, g.all), analysis.Always(func(m store.Marker) {
 		if pairing.Add(&m); m.Phase != markers.Start {
 			isLog := m.Type.Name() == "Log"
 			last[isLog] = append(last[isLog][max(len(last[isLog])-g.opts.Limit+1, 0):], m)
 		}
 	}))
 	for _, m := range slices.Concat(last[false], last[true]) {
-		g.Markers = append(g.Markers, report.NewMarker(&m))
+		g.Markers = append(g.Markers, render.NewMarker(&m))
 	}
-	slices.SortStableFunc(g.Markers, func(a, b report.Marker) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(g.Markers, func(a, b render.Marker) int { return a.Time.Compare(b.Time) })
 	unfinished := pairing.Unfinished()
 	for _, m := range unfinished[:min(len(unfinished), g.opts.Limit)] {
-		g.Unfinished = append(g.Unfinished, report.NewMarker(&m))
+		g.Unfinished = append(g.Unfinished, render.NewMarker(&m))
 	}
 	g.UnfinishedCount = len(unfinished)
 }

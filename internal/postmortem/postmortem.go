@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/question"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/store"
 )
@@ -28,12 +30,12 @@ func (q *Question) Params() []selection.Param {
 }
 
 // Answer looks only at crashed sessions, unless src names sessions or a status.
-func (q *Question) Answer(ctx context.Context, src report.Source) (*Report, error) {
+func (q *Question) Answer(ctx context.Context, src question.Source) (*Report, error) {
 	if len(src.Query.Sessions) == 0 && src.Query.Status == 0 {
 		src.Query.Status = store.Crashed
 	}
-	sessions, err := report.Collect(src.Store.Sessions(ctx, src.Query))
-	if report.Failed(err) {
+	sessions, err := analysis.Collect(src.Store.Sessions(ctx, src.Query))
+	if analysis.Failed(err) {
 		return nil, err
 	} else if len(sessions) == 0 {
 		return nil, errors.Join(store.ErrNoData, err)
@@ -43,26 +45,26 @@ func (q *Question) Answer(ctx context.Context, src report.Source) (*Report, erro
 
 // A Report is the last moments of a session. A part is nil if the session did not record it.
 type Report struct {
-	Session report.Session `json:"session"`
-	Cause   Cause          `json:"cause"`
-	Ended   time.Time      `json:"ended"` // the time of its crash report, or else when it was last seen
-	Crash   *Crash         `json:"crash,omitempty"`
+	Session analysis.Session `json:"session"`
+	Cause   Cause            `json:"cause"`
+	Ended   time.Time        `json:"ended"` // the time of its crash report, or else when it was last seen
+	Crash   *Crash           `json:"crash,omitempty"`
 
 	CPU        *Hot    `json:"cpu,omitempty"`
 	Memory     *Memory `json:"memory,omitempty"`
 	Heap       *Hot    `json:"heap,omitempty"`
 	Goroutines *Trend  `json:"goroutines,omitempty"`
 
-	Markers         []report.Marker `json:"markers"`
-	Unfinished      []report.Marker `json:"unfinished"` // the oldest
-	UnfinishedCount int             `json:"unfinished_count"`
-	Pauses          []report.Pause  `json:"pauses"` // those in the time that CPU covers
-	Dropped         int64           `json:"dropped"`
+	Markers         []render.Marker  `json:"markers"`
+	Unfinished      []render.Marker  `json:"unfinished"` // the oldest
+	UnfinishedCount int              `json:"unfinished_count"`
+	Pauses          []analysis.Pause `json:"pauses"` // those in the time that CPU covers
+	Dropped         int64            `json:"dropped"`
 }
 
 // Hot is the costliest functions of some profiles, each with its calls to the standard library.
 type Hot struct {
-	*report.Top
+	*analysis.Top
 	Since time.Time `json:"since"`
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -212,7 +212,7 @@ func sparkline(levels []int64) string {
 	return string(line)
 }
 
-func (p printer) markers(heading string, list []report.Marker) {
+func (p printer) markers(heading string, list []render.Marker) {
 	if len(list) == 0 {
 		return
 	}

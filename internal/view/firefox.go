@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/exporter"
 	"github.com/profstore/profstore/internal/formats/firefox"
-	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -27,7 +27,7 @@ func (m *making) firefox(w io.Writer) error {
 	if err := cmp.Or(err, unknown); err != nil {
 		return err
 	}
-	write, err := format.Prepare(m.ctx, exporter.Request{Source: report.Source{Store: m.st, Query: m.query}})
+	write, err := format.Prepare(m.ctx, exporter.Request{Source: analysis.Source{Store: m.st, Query: m.query}})
 	if errors.Is(err, store.ErrNoData) {
 		return firefox.Write(w, &firefox.Export{Recordings: []*firefox.Recording{{Name: m.session.Name}}})
 	}
@@ -40,18 +40,18 @@ func (m *making) firefox(w io.Writer) error {
 // keepToTheEnd narrows the query to the latest events that the file may have. Damage is left
 // for the export to tell of.
 func (m *making) keepToTheEnd() error {
-	var read report.Outcome
+	var read analysis.Outcome
 	end, untyped := tail{room: m.firefoxEvents}, store.Query{Sessions: m.query.Sessions}
-	report.Each(&read, m.st.Terms(m.ctx, m.query), report.Always(func(t *store.Term) {
+	analysis.Each(&read, m.st.Terms(m.ctx, m.query), analysis.Always(func(t *store.Term) {
 		if t.Type.Mode != store.Snapshot { // those are averaged into one
 			end.add(t.Time, len(t.Samples))
 		}
 	}))
 	if m.session.Markers > 0 {
-		report.Each(&read, m.st.Markers(m.ctx, untyped), report.Always(func(k store.Marker) { end.add(k.Time(), 1) }))
+		analysis.Each(&read, m.st.Markers(m.ctx, untyped), analysis.Always(func(k store.Marker) { end.add(k.Time(), 1) }))
 	}
 	if m.session.Counters > 0 {
-		report.Each(&read, m.st.Counters(m.ctx, untyped), report.Always(func(v store.CounterValue) { end.add(v.Time, 1) }))
+		analysis.Each(&read, m.st.Counters(m.ctx, untyped), analysis.Always(func(v store.CounterValue) { end.add(v.Time, 1) }))
 	}
 	if end.trim(); read.Failure == nil && end.cut {
 		m.query.Since = time.Unix(0, end.earliest)

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/store"
 )
 
@@ -38,8 +38,8 @@ func (l *listing) sessions(asOf time.Time) ([]store.SessionInfo, error) {
 	if l.began.After(asOf) && now.Before(l.expires) {
 		return l.all, nil
 	}
-	all, err := report.Collect(l.st.Sessions(context.Background(), store.Query{}))
-	if report.Failed(err) { // damage is told of with the files that it touches
+	all, err := analysis.Collect(l.st.Sessions(context.Background(), store.Query{}))
+	if analysis.Failed(err) { // damage is told of with the files that it touches
 		return nil, err
 	}
 	// A small store is then always fresh, and a walk of a large one spends little on listing it.

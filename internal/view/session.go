@@ -9,8 +9,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/formats/pprof"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/store"
 )
 
@@ -64,9 +65,9 @@ func (m *making) tolerate(err error) error {
 }
 
 func (m *making) description(w io.Writer) error {
-	e := report.JSONEncoder(w)
+	e := render.JSONEncoder(w)
 	e.SetIndent("", "  ")
-	return e.Encode(report.NewSession(*m.session))
+	return e.Encode(analysis.NewSession(*m.session))
 }
 
 // markers writes in the order of writing, so that the file of a live session only grows.
@@ -74,12 +75,12 @@ func (m *making) markers(w io.Writer) error {
 	if m.session.Markers == 0 {
 		return nil
 	}
-	var pairing report.Pairing
-	var read report.Outcome
-	lines := report.JSONEncoder(w)
-	report.Each(&read, m.st.Markers(m.ctx, m.query), func(marker store.Marker) error {
+	var pairing analysis.Pairing
+	var read analysis.Outcome
+	lines := render.JSONEncoder(w)
+	analysis.Each(&read, m.st.Markers(m.ctx, m.query), func(marker store.Marker) error {
 		pairing.Add(&marker)
-		return lines.Encode(report.NewMarker(&marker))
+		return lines.Encode(render.NewMarker(&marker))
 	})
 	return m.tolerate(read.Err())
 }

@@ -20,9 +20,9 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/importer"
-	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -148,7 +148,7 @@ func TestFilesHoldTheirOwnSession(t *testing.T) {
 			t.Errorf("%s has the total %d, want %d", name, got, want)
 		}
 	}
-	var session report.Session
+	var session analysis.Session
 	check(t, json.Unmarshal(f.read("sessions/2/session.json"), &session))
 	if session.ID != 2 || session.Name != "../<api>\x1b" || session.Status != store.Closed || session.Profiles != 3 || session.Markers != 2 {
 		t.Errorf("session.json says %+v", session)

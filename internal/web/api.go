@@ -6,7 +6,8 @@ import (
 	"net/http"
 
 	"github.com/profstore/profstore/internal/postmortem"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/question"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/store"
 )
@@ -14,23 +15,23 @@ import (
 // routeAPI gives each reading command a path, which answers what its --json prints.
 func routeAPI(mux *http.ServeMux, st *store.Store) {
 	for name, answer := range map[string]func(*reply) error{
-		"sessions": func(re *reply) error { return sendOne(re, report.Sessions) },
-		"info":     func(re *reply) error { return sendOne(re, report.NewInfo) },
-		"top":      func(re *reply) error { return sendStacks(re, &report.TopQuestion{}) },
-		"tree":     func(re *reply) error { return sendStacks(re, &report.TreeQuestion{}) },
-		"series":   func(re *reply) error { return sendStacks(re, &report.SeriesQuestion{}) },
-		"changes":  func(re *reply) error { return sendStacks(re, &report.ChangesQuestion{}) },
+		"sessions": func(re *reply) error { return sendOne(re, question.Sessions) },
+		"info":     func(re *reply) error { return sendOne(re, question.Info) },
+		"top":      func(re *reply) error { return sendStacks(re, &question.Top{}) },
+		"tree":     func(re *reply) error { return sendStacks(re, &question.Tree{}) },
+		"series":   func(re *reply) error { return sendStacks(re, &question.Series{}) },
+		"changes":  func(re *reply) error { return sendStacks(re, &question.Changes{}) },
 		"diff":     sendDiff,
 		"postmortem": func(re *reply) error {
 			var q postmortem.Question
 			return sendOne(re, q.Answer, q.Params())
 		},
 		"markers": func(re *reply) error {
-			var q report.MarkersQuestion
-			return sendListing(re, q.Params(), &q.Listing, q.List, q.Summarise)
+			var q question.Markers
+			return sendListing(re, q.Params(), &q.Listing, question.Convert(q.List, render.NewMarker), q.Summarise)
 		},
 		"counters": func(re *reply) error {
-			var q report.CountersQuestion
+			var q question.Counters
 			return sendListing(re, q.Params(), &q.Listing, q.List, q.Summarise)
 		},
 	} {
@@ -39,7 +40,7 @@ func routeAPI(mux *http.ServeMux, st *store.Store) {
 }
 
 // sendOne sends one JSON value. To select nothing is no failure, and gives the empty answer.
-func sendOne[T any](re *reply, answer func(context.Context, report.Source) (T, error), params ...[]selection.Param) error {
+func sendOne[T any](re *reply, answer func(context.Context, question.Source) (T, error), params ...[]selection.Param) error {
 	src, err := re.source(params...)
 	if err != nil {
 		return err
@@ -53,15 +54,15 @@ func sendOne[T any](re *reply, answer func(context.Context, report.Source) (T, e
 
 func sendJSON[T any](re *reply, value T) error {
 	re.w.Header().Set("Content-Type", "application/json")
-	return report.JSONEncoder(re).Encode(value)
+	return render.JSONEncoder(re).Encode(value)
 }
 
-func sendStacks[T any](re *reply, q report.Question[T]) error {
+func sendStacks[T any](re *reply, q question.Question[T]) error {
 	return sendOne(re, q.Answer, re.spec.StackParams(), q.Params())
 }
 
 func sendDiff(re *reply) error {
-	var q report.DiffQuestion
+	var q question.Diff
 	src, err := re.source(re.spec.StackParams(), q.Params())
 	if err != nil {
 		return err
@@ -74,13 +75,13 @@ func sendDiff(re *reply) error {
 }
 
 // sendListing sends events or their summary, one JSON object a line.
-func sendListing[E, G any](re *reply, params []selection.Param, l *report.Listing, events report.Lister[E], groups report.Lister[G]) error {
+func sendListing[E, G any](re *reply, params []selection.Param, l *question.Listing, events question.Lister[E], groups question.Lister[G]) error {
 	src, err := re.source(params)
 	if err != nil {
 		return err
 	}
 	if re.w.Header().Set("Content-Type", "application/x-ndjson"); l.Summary {
-		return groups(re.r.Context(), src, func(rows []G) error { return report.WriteLines(re, rows) })
+		return groups(re.r.Context(), src, func(rows []G) error { return render.WriteLines(re, rows) })
 	}
-	return events(re.r.Context(), src, func(rows []E) error { return report.WriteLines(re, rows) })
+	return events(re.r.Context(), src, func(rows []E) error { return render.WriteLines(re, rows) })
 }

@@ -8,8 +8,8 @@ import (
 	"unicode"
 
 	"github.com/profstore/profstore/internal/exporter"
-	"github.com/profstore/profstore/internal/formats/svg"
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/question"
+	"github.com/profstore/profstore/internal/render/svg"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/store"
 )
@@ -70,7 +70,7 @@ func sendExport(re *reply, format exporter.Format) error {
 // prepareExport prepares the selection or, given a base, its difference from that.
 func prepareExport(re *reply, format exporter.Format) (exporter.Writer, error) {
 	var request exporter.Request
-	var diff report.DiffQuestion
+	var diff question.Diff
 	// go tool pprof adds seconds, which means nothing for what is already recorded.
 	ignored := []selection.Param{{Name: "seconds", Value: selection.Text(new(string))}}
 	src, err := re.source(re.spec.StackParams(), request.Params(), diff.BaseParams(), ignored)
@@ -78,7 +78,7 @@ func prepareExport(re *reply, format exporter.Format) (exporter.Writer, error) {
 		return nil, err
 	}
 	if diff.Base.IsZero() {
-		return format.Prepare(re.r.Context(), request.Of(src))
+		return format.Prepare(re.r.Context(), request.Of(src.Source))
 	}
 	d, err := diff.Answer(re.r.Context(), src)
 	if err := re.tolerate(err); err != nil {

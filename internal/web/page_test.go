@@ -11,7 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/web"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -203,13 +204,13 @@ func largeAnswersStayLight(b browser) {
 	}
 	check(b.T, s.start("api", "1", profileOf(store.CPU, cpuTime, 0, wide)).Close())
 	// Real sessions would each wait for the disk, so only their list is made up.
-	sessions := make([]report.Session, 10_000)
+	sessions := make([]analysis.Session, 10_000)
 	for i := range sessions {
-		sessions[i] = report.Session{ID: store.SessionID(i + 1), Name: "api", Status: store.Crashed, Start: at(0), End: at(1)}
+		sessions[i] = analysis.Session{ID: store.SessionID(i + 1), Name: "api", Status: store.Crashed, Start: at(0), End: at(1)}
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", web.Handler(s.st))
-	mux.HandleFunc("/api/sessions", func(w http.ResponseWriter, _ *http.Request) { _ = report.JSONEncoder(w).Encode(sessions) })
+	mux.HandleFunc("/api/sessions", func(w http.ResponseWriter, _ *http.Request) { _ = render.JSONEncoder(w).Encode(sessions) })
 	server := httptest.NewServer(mux)
 	defer server.Close()
 

@@ -12,7 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
@@ -69,11 +70,11 @@ func (n notingStart) Write(p []byte) (int, error) {
 }
 
 // source parses the URL's query into the selection and params.
-func (re *reply) source(params ...[]selection.Param) (report.Source, error) {
+func (re *reply) source(params ...[]selection.Param) (question.Source, error) {
 	if err := selection.ParseQuery(re.r.URL.RawQuery, slices.Concat(re.spec.Params(), slices.Concat(params...))); err != nil {
-		return report.Source{}, err
+		return question.Source{}, err
 	}
-	src, err := report.NewSource(re.spec, time.Now())
+	src, err := question.NewSource(re.spec, time.Now())
 	src.Store, src.Warn = re.st, re.warn
 	return src, err
 }
@@ -84,7 +85,7 @@ func (re *reply) tolerate(err error) error {
 		re.addHeader(partialHeader, "true")
 		re.warn(err.Error())
 	}
-	if report.Failed(err) {
+	if analysis.Failed(err) {
 		return err
 	}
 	return nil
@@ -119,7 +120,7 @@ func (re *reply) fail(err error) {
 
 func statusOf(err error) (status int, advice string) {
 	_, misuse := errors.AsType[selection.Error](err)
-	_, unknown := errors.AsType[*report.UnknownFunctionError](err)
+	_, unknown := errors.AsType[*analysis.UnknownFunctionError](err)
 	switch {
 	case misuse:
 		return http.StatusBadRequest, ""
@@ -129,7 +130,7 @@ func statusOf(err error) (status int, advice string) {
 		return http.StatusNotFound, "\nWiden the selection; /api/info says what the store holds."
 	case errors.Is(err, store.ErrAmbiguous):
 		return http.StatusUnprocessableEntity, "\nNarrow the selection by kind, type or session."
-	case errors.Is(err, store.ErrOverflow), errors.Is(err, report.ErrTooManyPoints):
+	case errors.Is(err, store.ErrOverflow), errors.Is(err, analysis.ErrTooManyPoints):
 		return http.StatusUnprocessableEntity, ""
 	case errors.Is(err, context.DeadlineExceeded):
 		return http.StatusServiceUnavailable, "\nThe question took too long: select less."

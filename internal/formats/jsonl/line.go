@@ -4,7 +4,6 @@ package jsonl
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/profstore/profstore/internal/eventjson"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -65,13 +65,13 @@ type sampleLine struct {
 	head
 	Time        moment            `json:"time,omitzero"`
 	Kind        store.Kind        `json:"kind,omitempty"`
-	Thread      *Thread           `json:"thread,omitempty"`
+	Thread      *thread           `json:"thread,omitempty"`
 	Stack       []json.RawMessage `json:"stack"`
 	Value       json.RawMessage   `json:"value,omitempty"`
-	Values      Object            `json:"values,omitempty"`
+	Values      eventjson.Object  `json:"values,omitempty"`
 	DefaultType string            `json:"default_type,omitempty"`
 	Interval    nanos             `json:"interval_ns,omitempty"`
-	Labels      Object            `json:"labels,omitempty"`
+	Labels      eventjson.Object  `json:"labels,omitempty"`
 }
 
 type markerLine struct {
@@ -82,9 +82,9 @@ type markerLine struct {
 	Category string            `json:"category,omitempty"`
 	Phase    *markers.Phase    `json:"phase,omitempty"`
 	Duration *nanos            `json:"duration_ns,omitempty"`
-	Thread   *Thread           `json:"thread,omitempty"`
+	Thread   *thread           `json:"thread,omitempty"`
 	Stack    []json.RawMessage `json:"stack,omitempty"`
-	Data     Object            `json:"data,omitempty"`
+	Data     eventjson.Object  `json:"data,omitempty"`
 }
 
 type counterLine struct {
@@ -195,22 +195,14 @@ func integer(text []byte) (v int64, exact, ok bool) {
 	return int64(math.Round(f)), f == math.Round(f), true
 }
 
-// A Thread is an object, or just a name or an ID.
-type Thread struct {
-	Name        string `json:"name,omitempty"`
-	ID          int64  `json:"id,omitempty"`
-	Main        bool   `json:"main,omitempty"`
-	PID         int64  `json:"pid,omitempty"`
-	ProcessName string `json:"process,omitempty"`
-	ProcessType string `json:"process_type,omitempty"`
-}
+// A thread is an object, or just a name or an ID.
+type thread eventjson.Thread
 
 // UnmarshalJSON reads any of the forms.
-func (t *Thread) UnmarshalJSON(text []byte) error {
-	type plain Thread
+func (t *thread) UnmarshalJSON(text []byte) error {
 	switch text[0] {
 	case '{':
-		return decodeStrictly(text, (*plain)(t))
+		return decodeStrictly(text, (*eventjson.Thread)(t))
 	case '"':
 		return json.Unmarshal(text, &t.Name)
 	}
@@ -219,42 +211,3 @@ func (t *Thread) UnmarshalJSON(text []byte) error {
 	}
 	return nil
 }
-
-// An Object is a JSON object whose keys keep their order, and may repeat.
-type Object []member
-
-type member struct {
-	key   string
-	value json.RawMessage
-}
-
-// UnmarshalJSON reads an object or null.
-func (o *Object) UnmarshalJSON(text []byte) error {
-	d := json.NewDecoder(bytes.NewReader(text))
-	if open, _ := d.Token(); open != json.Delim('{') && open != nil {
-		return fmt.Errorf("%.40s stands where an object belongs", text)
-	}
-	for d.More() {
-		key, err := d.Token()
-		m := member{key: fmt.Sprint(key)}
-		if err := cmp.Or(err, d.Decode(&m.value)); err != nil {
-			return err
-		}
-		*o = append(*o, m)
-	}
-	return nil
-}
-
-// MarshalJSON writes the members in order.
-func (o Object) MarshalJSON() ([]byte, error) {
-	text := []byte{'{'}
-	for i, m := range o {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = append(append(append(text, quote(m.key)...), ':'), m.value...)
-	}
-	return append(text, '}'), nil
-}
-
-func quote(s string) []byte { return markers.String("", s).Value.AppendJSON(nil, "") }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/profstore/profstore/internal/eventjson"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -152,7 +153,7 @@ func (p *parser) marker(l *markerLine, into *store.Timeline) (err error) {
 		m.End = at.Add(time.Duration(*l.Duration))
 	}
 	for _, member := range l.Data {
-		m.Attrs = append(m.Attrs, markers.JSON(member.key, member.value))
+		m.Attrs = append(m.Attrs, markers.JSON(member.Key, member.Value))
 	}
 	m.Stack, err = p.stacks.decode(l.Stack)
 	into.Markers = append(into.Markers, m)
@@ -164,18 +165,18 @@ func (p *parser) sample(l *sampleLine, into *store.Timeline) (err error) {
 		return errors.New(`a sample has "value" or "values", and not both`)
 	}
 	if len(l.Values) == 0 {
-		l.Values = Object{{"samples/count", []byte(cmp.Or(string(l.Value), "1"))}}
+		l.Values = eventjson.Object{{Key: "samples/count", Value: []byte(cmp.Or(string(l.Value), "1"))}}
 	}
 	s := store.TimedSample{Time: l.Time.orNow(), Thread: (*store.Thread)(l.Thread)}
 	sampling := &store.Sampling{Kind: cmp.Or(p.kind, l.Kind, store.CPU), DefaultType: l.DefaultType, Interval: time.Duration(l.Interval)}
 	for _, member := range l.Values {
-		v, exact, _ := integer(member.value)
+		v, exact, _ := integer(member.Value)
 		if !exact {
-			return fmt.Errorf("the value of %q is %.40s, and not a whole number of 64 bits", member.key, member.value)
+			return fmt.Errorf("the value of %q is %.40s, and not a whole number of 64 bits", member.Key, member.Value)
 		}
-		t := store.ValueType{Name: member.key, Unit: "count"}
-		if slash := strings.LastIndexByte(member.key, '/'); slash >= 0 {
-			t.Name, t.Unit = member.key[:slash], member.key[slash+1:]
+		t := store.ValueType{Name: member.Key, Unit: "count"}
+		if slash := strings.LastIndexByte(member.Key, '/'); slash >= 0 {
+			t.Name, t.Unit = member.Key[:slash], member.Key[slash+1:]
 		}
 		s.Values, sampling.Types = append(s.Values, v), append(sampling.Types, t)
 	}
@@ -203,17 +204,17 @@ type numberWithUnit struct {
 	Unit  string `json:"unit"`
 }
 
-func decodeLabel(m member) (store.Label, error) {
-	if m.value[0] == '{' {
+func decodeLabel(m eventjson.Member) (store.Label, error) {
+	if m.Value[0] == '{' {
 		var n numberWithUnit
-		err := decodeStrictly(m.value, &n)
-		return store.Label{Key: m.key, Numeric: true, Number: n.Value, Unit: n.Unit}, err
+		err := decodeStrictly(m.Value, &n)
+		return store.Label{Key: m.Key, Numeric: true, Number: n.Value, Unit: n.Unit}, err
 	}
-	v := markers.JSON(m.key, m.value).Value
+	v := markers.JSON(m.Key, m.Value).Value
 	if v.Kind() == markers.KindInt {
-		return store.Label{Key: m.key, Numeric: true, Number: v.Int64()}, nil
+		return store.Label{Key: m.Key, Numeric: true, Number: v.Int64()}, nil
 	}
-	return store.Label{Key: m.key, Value: v.String()}, nil
+	return store.Label{Key: m.Key, Value: v.String()}, nil
 }
 
 func counter(l *counterLine, into *store.Timeline) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/profstore/profstore/internal/eventjson"
 	"github.com/profstore/profstore/store"
 )
 
@@ -38,7 +39,7 @@ func encodeFrame(f *store.Frame) (json.RawMessage, error) {
 		out.position, out.Inlined = out.Inlined[0], out.Inlined[1:]
 	}
 	if out.position == (position{Name: out.Name}) && len(f.Lines) == 1 && f.Mapping == nil && f.Address == 0 && f.Category == "" {
-		return quote(out.Name), nil
+		return eventjson.Quote(out.Name), nil
 	}
 	return json.Marshal(out)
 }

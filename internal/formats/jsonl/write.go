@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/profstore/profstore/internal/eventjson"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -43,20 +44,20 @@ func (w *Writer) stack(s *store.Stack) (frames []json.RawMessage, err error) {
 // Sample writes a sample that has its Sampling and its Values.
 func (w *Writer) Sample(s store.TimedSample) (err error) {
 	l := sampleLine{
-		head: head{recordSample, s.Session}, Time: moment{s.Time}, Kind: s.Sampling.Kind, Thread: (*Thread)(s.Thread),
+		head: head{recordSample, s.Session}, Time: moment{s.Time}, Kind: s.Sampling.Kind, Thread: (*thread)(s.Thread),
 		DefaultType: s.Sampling.DefaultType, Interval: nanos(s.Sampling.Interval),
 	}
 	for i, t := range s.Sampling.Types {
-		l.Values = append(l.Values, member{t.String(), strconv.AppendInt(nil, s.Values[i], 10)})
+		l.Values = append(l.Values, eventjson.Member{Key: t.String(), Value: strconv.AppendInt(nil, s.Values[i], 10)})
 	}
 	for _, label := range s.Labels {
 		value := []byte(label.Text())
 		if !label.Numeric {
-			value = quote(label.Value)
+			value = eventjson.Quote(label.Value)
 		} else if label.Unit != "" {
 			value, _ = json.Marshal(numberWithUnit{label.Number, label.Unit}) // it always encodes
 		}
-		l.Labels = append(l.Labels, member{label.Key, value})
+		l.Labels = append(l.Labels, eventjson.Member{Key: label.Key, Value: value})
 	}
 	if l.Stack, err = w.stack(s.Stack); err != nil {
 		return err
@@ -73,7 +74,7 @@ func (w *Writer) Marker(m store.Marker) (err error) {
 	}
 	l := markerLine{
 		head: head{recordMarker, m.Session}, Time: moment{m.Time()}, Name: &m.Name, Type: m.Type.Name(), Category: m.Category,
-		Phase: &m.Phase, Thread: (*Thread)(m.Thread), Data: Data(m),
+		Phase: &m.Phase, Thread: (*thread)(m.Thread), Data: eventjson.Data(m),
 	}
 	if !m.Start.IsZero() && !m.End.IsZero() {
 		l.Duration = new(nanos(m.End.Sub(m.Start)))
@@ -82,14 +83,6 @@ func (w *Writer) Marker(m store.Marker) (err error) {
 		return err
 	}
 	return w.lines.Encode(l)
-}
-
-// Data returns a marker's attributes as JSON.
-func Data(m store.Marker) (data Object) {
-	for _, a := range m.Attrs {
-		data = append(data, member{a.Key, a.Value.AppendJSON(nil, m.Type.Field(a.Key).Format)})
-	}
-	return data
 }
 
 func (w *Writer) schema(t *markers.Type) error {

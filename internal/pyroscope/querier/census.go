@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/pyroscope"
-	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/store"
 )
 
@@ -67,8 +67,8 @@ func (s *service) eachSeries(ctx context.Context, r matching, isAsked func(*stor
 	if q.Sessions = slices.Sorted(maps.Keys(c.unsettled)); len(q.Sessions) == 0 {
 		return nil
 	}
-	var read report.Outcome
-	report.Each(&read, s.st.Profiles(ctx, q), func(p store.StoredProfile) error {
+	var read analysis.Outcome
+	analysis.Each(&read, s.st.Profiles(ctx, q), func(p store.StoredProfile) error {
 		shape := c.shapeOf(p.Kind, p.Types)
 		for _, sample := range p.Samples {
 			if err := c.sample(p.Session, shape, sample.Labels); err != nil {
@@ -77,7 +77,7 @@ func (s *service) eachSeries(ctx context.Context, r matching, isAsked func(*stor
 		}
 		return nil
 	})
-	report.Each(&read, s.st.Samples(ctx, q), func(sample store.TimedSample) error {
+	analysis.Each(&read, s.st.Samples(ctx, q), func(sample store.TimedSample) error {
 		return c.sample(sample.Session, c.shapeOf(sample.Sampling.Kind, sample.Sampling.Types), sample.Labels)
 	})
 	return s.tolerate(ctx, read.Err())

@@ -9,7 +9,7 @@ import (
 	querierv1 "github.com/grafana/pyroscope/api/gen/proto/go/querier/v1"
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 )
 
 const (
@@ -41,7 +41,7 @@ type heatmap struct {
 	timeline
 	ofSpans, withExemplars bool
 
-	readings []report.Reading
+	readings []analysis.Reading
 	highest  int64
 }
 
@@ -50,7 +50,7 @@ func (h *heatmap) read(ctx context.Context) error {
 	if h.ofSpans {
 		split.Keys = append(slices.Clip(h.Keys), labelSpan)
 	}
-	return split.Readings(ctx, h.Source, func(r report.Reading) error {
+	return split.Readings(ctx, h.Source, func(r analysis.Reading) error {
 		if r.Value <= 0 || h.ofSpans && h.span(r) == "" {
 			return nil
 		}
@@ -61,18 +61,18 @@ func (h *heatmap) read(ctx context.Context) error {
 	})
 }
 
-func (h *heatmap) group(r report.Reading) []string { return r.Values[:len(h.Keys)] }
-func (h *heatmap) span(r report.Reading) string    { return r.Values[len(h.Keys)] }
+func (h *heatmap) group(r analysis.Reading) []string { return r.Values[:len(h.Keys)] }
+func (h *heatmap) span(r analysis.Reading) string    { return r.Values[len(h.Keys)] }
 
 // slot returns the time, in milliseconds, of the point that covers a reading.
-func (h *heatmap) slot(r report.Reading) int64 {
+func (h *heatmap) slot(r analysis.Reading) int64 {
 	steps := (r.Time.Sub(h.Query.Since) + h.step - 1) / h.step
 	return h.Query.Since.Add(steps * h.step).UnixMilli()
 }
 
 func (h *heatmap) series() (all []*typesv1.HeatmapSeries, err error) {
 	// The largest reading of a slot comes first, and is its exemplar.
-	slices.SortFunc(h.readings, func(a, b report.Reading) int {
+	slices.SortFunc(h.readings, func(a, b analysis.Reading) int {
 		return cmp.Or(slices.Compare(h.group(a), h.group(b)), cmp.Compare(h.slot(a), h.slot(b)), cmp.Compare(b.Value, a.Value), a.Time.Compare(b.Time))
 	})
 	rowHeight := h.highest/heatmapRows + 1
@@ -101,7 +101,7 @@ func (h *heatmap) series() (all []*typesv1.HeatmapSeries, err error) {
 	return top(all, totals, h.limit), nil
 }
 
-func (h *heatmap) exemplars(r report.Reading) []*typesv1.Exemplar {
+func (h *heatmap) exemplars(r analysis.Reading) []*typesv1.Exemplar {
 	if !h.withExemplars {
 		return nil
 	}

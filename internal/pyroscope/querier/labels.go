@@ -10,8 +10,8 @@ import (
 	querierv1 "github.com/grafana/pyroscope/api/gen/proto/go/querier/v1"
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/pyroscope"
-	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/store"
 )
 
@@ -54,7 +54,7 @@ func (s *service) GetProfileStats(ctx context.Context, _ *connect.Request[typesv
 		return nil, err
 	}
 	var out typesv1.GetProfileStatsResponse
-	if held := report.NewContents(slices.DeleteFunc(sessions, func(s store.SessionInfo) bool { return len(s.Types) == 0 })); held.Sessions > 0 {
+	if held := analysis.NewContents(slices.DeleteFunc(sessions, func(s store.SessionInfo) bool { return len(s.Types) == 0 })); held.Sessions > 0 {
 		out.DataIngested, out.OldestProfileTime, out.NewestProfileTime = true, held.Start.UnixMilli(), held.End.UnixMilli()
 	}
 	return connect.NewResponse(&out), nil

@@ -14,7 +14,7 @@ import (
 	"connectrpc.com/connect"
 	"github.com/grafana/pyroscope/api/gen/proto/go/querier/v1/querierv1connect"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/store"
 )
 
@@ -65,7 +65,7 @@ func codeOf(err error) connect.Code {
 		return connect.CodeDeadlineExceeded
 	case errors.Is(err, store.ErrInvalid):
 		return connect.CodeInvalidArgument
-	case errors.Is(err, report.ErrTooManyPoints):
+	case errors.Is(err, analysis.ErrTooManyPoints):
 		return connect.CodeResourceExhausted
 	case errors.Is(err, store.ErrAmbiguous):
 		return connect.CodeFailedPrecondition
@@ -87,7 +87,7 @@ func invalid(format string, args ...any) error {
 
 // tolerate returns err unless it leaves an answer, which may be an empty one.
 func (s *service) tolerate(ctx context.Context, err error) error {
-	var read report.Outcome
+	var read analysis.Outcome
 	if read.Note(err); read.Partial != nil {
 		s.log.WarnContext(ctx, "a query met damage", "error", read.Partial)
 	}

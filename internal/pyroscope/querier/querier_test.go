@@ -19,9 +19,9 @@ import (
 	"github.com/grafana/pyroscope/api/gen/proto/go/querier/v1/querierv1connect"
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/importer"
 	"github.com/profstore/profstore/internal/pyroscope"
-	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
 	"github.com/profstore/profstore/store/recorder"
@@ -45,7 +45,7 @@ func (f *fixture) explore(service string, start, end int64) map[string]int64 {
 		check(f.T, err)
 		tree, err := f.st.CallTree(f.Context(), stored.Select(store.Query{Name: service, Since: time.UnixMilli(start), Until: time.UnixMilli(end)}))
 		check(f.T, err)
-		top, selector := report.NewTop(tree), `{service_name="`+service+`"}`
+		top, selector := analysis.NewTop(tree), `{service_name="`+service+`"}`
 
 		request := &stacksRequest{ProfileTypeID: t.ID, LabelSelector: selector, Start: start, End: end, MaxNodes: new(int64(-1))}
 		graph, selves := f.flame(request), map[string]int64{}

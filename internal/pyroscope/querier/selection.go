@@ -12,8 +12,8 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/pyroscope"
-	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/store"
 )
 
@@ -52,8 +52,8 @@ func window(r windowed) (q store.Query, err error) {
 }
 
 func (s *service) sessions(ctx context.Context, q store.Query) ([]store.SessionInfo, error) {
-	all, err := report.Collect(s.st.Sessions(ctx, q))
-	if report.Failed(err) { // damage is told of with the values that it touches
+	all, err := analysis.Collect(s.st.Sessions(ctx, q))
+	if analysis.Failed(err) { // damage is told of with the values that it touches
 		return nil, err
 	}
 	return all, nil
@@ -74,7 +74,7 @@ func (sel selector) settle(session *store.SessionInfo, labels map[string]string)
 
 // A selection is a typed request, in the store's terms.
 type selection struct {
-	report.Source
+	analysis.Source
 	pyroscope.Type
 }
 
@@ -126,7 +126,7 @@ func (s *service) selection(ctx context.Context, r typed, only ids) (sel selecti
 			q.Labels = append(q.Labels, converted)
 		}
 	}
-	sel.Source = report.Source{Store: s.st, Query: q}
+	sel.Source = analysis.Source{Store: s.st, Query: q}
 	return sel, nil
 }
 
@@ -161,7 +161,7 @@ func (only ids) narrow(q *store.Query, matchers selector) (selector, error) {
 }
 
 // profileID names the profile of a reading by its session and time, in the shape of a UUID.
-func profileID(r report.Reading) string {
+func profileID(r analysis.Reading) string {
 	id := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(r.Session)), uint64(r.Time.UnixNano()))
 	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 }

@@ -11,7 +11,7 @@ import (
 	querierv1 "github.com/grafana/pyroscope/api/gen/proto/go/querier/v1"
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
 
-	"github.com/profstore/profstore/internal/report"
+	"github.com/profstore/profstore/internal/analysis"
 )
 
 // A stepped request asks for values over time.
@@ -28,7 +28,7 @@ const maxStep = 10 * 365 * 24 * time.Hour
 // steps from its start, and the one at t covers (t-step, t].
 type timeline struct {
 	selection
-	report.Split
+	analysis.Split
 	step  time.Duration
 	limit int
 }
@@ -64,7 +64,7 @@ func (s *service) SelectSeries(ctx context.Context, r *connect.Request[querierv1
 	if r.Msg.ExemplarType == typesv1.ExemplarType_EXEMPLAR_TYPE_SPAN {
 		return nil, fail(connect.CodeUnimplemented, "only a heatmap has exemplars of spans")
 	}
-	var lines []report.GroupLine
+	var lines []analysis.GroupLine
 	t, err := s.timeline(ctx, r.Msg)
 	if err == nil {
 		t.At = callSite(r.Msg.StackTraceSelector)
@@ -92,6 +92,6 @@ func (s *service) SelectSeries(ctx context.Context, r *connect.Request[querierv1
 	return connect.NewResponse(&querierv1.SelectSeriesResponse{Series: top(all, totals, t.limit)}), nil
 }
 
-func exemplar(r report.Reading) *typesv1.Exemplar {
+func exemplar(r analysis.Reading) *typesv1.Exemplar {
 	return &typesv1.Exemplar{Timestamp: r.Time.UnixMilli(), ProfileId: profileID(r), Value: r.Value}
 }

@@ -9,8 +9,8 @@ import (
 	querierv1 "github.com/grafana/pyroscope/api/gen/proto/go/querier/v1"
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/formats/pprof"
-	"github.com/profstore/profstore/internal/report"
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store"
 )
@@ -101,7 +101,7 @@ func nodeLimit(r *stacksRequest) int {
 }
 
 // callSite ignores the trimming that is asked of a profile for PGO, which only saves space.
-func callSite(s *typesv1.StackTraceSelector) (site report.CallSite) {
+func callSite(s *typesv1.StackTraceSelector) (site analysis.CallSite) {
 	if s.GetGoPgo() != nil {
 		return nil
 	}
@@ -113,8 +113,8 @@ func callSite(s *typesv1.StackTraceSelector) (site report.CallSite) {
 
 func idsOf(r *stacksRequest) ids { return ids{r.SpanSelector, r.TraceIdSelector, r.ProfileIdSelector} }
 
-func (s *service) side(ctx context.Context, r *stacksRequest) (report.FlameSide, error) {
-	side := report.FlameSide{At: callSite(r.StackTraceSelector)}
+func (s *service) side(ctx context.Context, r *stacksRequest) (analysis.FlameSide, error) {
+	side := analysis.FlameSide{At: callSite(r.StackTraceSelector)}
 	sel, err := s.selection(ctx, r, idsOf(r))
 	if err == nil {
 		side.Tree, err = sel.CallTree(ctx)
@@ -124,8 +124,8 @@ func (s *service) side(ctx context.Context, r *stacksRequest) (report.FlameSide,
 
 // flameGraph encodes each box as its gap from the one before it, its total and its self value,
 // for each side, and then the index of its name.
-func flameGraph(maxNodes int, sides ...report.FlameSide) *querierv1.FlameGraph {
-	levels := report.NewLevels(maxNodes, sides...)
+func flameGraph(maxNodes int, sides ...analysis.FlameSide) *querierv1.FlameGraph {
+	levels := analysis.NewLevels(maxNodes, sides...)
 	graph := &querierv1.FlameGraph{Total: levels[0][0].Sides[0].Total}
 	indices := map[string]int64{}
 	for _, boxes := range levels {

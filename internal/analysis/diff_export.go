@@ -1,0 +1,46 @@
+package analysis
+
+import (
+	"context"
+	"slices"
+
+	"github.com/profstore/profstore/store"
+)
+
+// Tree returns the calls of both sides, each with its Base. It leaves out those below a
+// share of the total, and keeps at most maxNodes unless that is 0.
+func (d *Diff) Tree(minShare float64, maxNodes int) *Tree {
+	all := newPaths()
+	base, values := pathValues(all, d.trees[0]), pathValues(all, d.trees[1])
+	for id, v := range base {
+		values[id].base = d.scaled(v.total)
+	}
+	return &Tree{d.Measure, d.Total, layOut(all, values, d.Total, TreeOptions{MinShare: minShare, MaxNodes: maxNodes})}
+}
+
+// Top ranks the functions of the selection.
+func (d *Diff) Top() *Top { return NewTop(d.trees[1]) }
+
+// Profile returns the difference as pprof's -diff_base makes it: the samples of the base
+// are negative and labelled, so that pprof shows percentages of the base.
+func (d *Diff) Profile(ctx context.Context) (*store.Profile, error) {
+	base, err := d.sides[0].Profile(ctx)
+	if base == nil {
+		return nil, err
+	}
+	p, err := d.sides[1].Profile(ctx)
+	if p == nil {
+		return nil, err
+	}
+	// Rounding each sample alone would bias the many small ones all the same way.
+	var exact, rounded int64
+	for _, s := range base.Samples {
+		exact += s.Values[0]
+		v := d.scaled(exact) - rounded
+		if rounded += v; v != 0 {
+			labels := append(slices.Clip(s.Labels), store.Label{Key: "pprof::base", Value: "true"})
+			p.Samples = append(p.Samples, store.Sample{Stack: s.Stack, Values: []int64{-v}, Labels: labels})
+		}
+	}
+	return p, err
+}

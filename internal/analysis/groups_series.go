@@ -1,0 +1,83 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/internal/tally"
+	"github.com/profstore/profstore/store"
+)
+
+// A GroupLine is a group's value over time. Unlike a Line, it has only the steps with data.
+type GroupLine struct {
+	*Group
+	Points []GroupPoint
+}
+
+// A GroupPoint is one step of a GroupLine.
+type GroupPoint struct {
+	Start time.Time
+	Value int64
+	// Readings is how many were added up to give Value. It is 1 for a level.
+	Readings int
+	// Peak is the largest reading of the step. Its Group is nil if a level only held on.
+	Peak Reading
+}
+
+// Series returns a line for each group, with the values that NewSeries would give. One step
+// begins at the origin.
+func (s Split) Series(ctx context.Context, src Source, origin time.Time, step time.Duration) ([]GroupLine, error) {
+	b := newSeriesBuilder(grid{origin.UnixNano(), int64(step)}, map[store.SessionID]*store.SessionInfo{}, Filter{})
+	b.By = groupKey
+	type place struct {
+		group *Group
+		step  int64
+	}
+	groups, points := map[string]*Group{}, map[place]GroupPoint{}
+	var summed store.Term
+	partial := s.terms(ctx, src, func(t *store.Term, readings []Reading) error {
+		samples := summed.Samples[:0]
+		for _, r := range readings {
+			samples = append(samples, store.Sample{Labels: r.label, Values: []int64{r.Value}})
+			at := place{r.Group, b.index(t.Time.UnixNano())}
+			p := points[at]
+			if p.Readings++; p.Readings == 1 || r.Value > p.Peak.Value {
+				p.Peak = r
+			}
+			groups[r.label[0].Value], points[at] = r.Group, p
+		}
+		summed, summed.Samples = *t, samples
+		return cmp.Or(b.add(&summed), b.checkSize(len(points)))
+	})
+	if Failed(partial) {
+		return nil, partial
+	}
+	if err := b.spreadSnapshots(); err != nil {
+		return nil, err
+	}
+	covered := map[int64]uint64{}
+	for i, holds := range b.recorded {
+		covered[i] = tally.Covered(holds) // 0 for rates
+	}
+	var lines []GroupLine
+	for key, sums := range b.lines {
+		line := GroupLine{Group: groups[key]}
+		for _, i := range slices.Sorted(maps.Keys(sums)) {
+			p := points[place{line.Group, i}]
+			value, err := sums[i].sum.Over(max(covered[i], 1))
+			if err != nil {
+				return nil, err
+			}
+			if p.Start, p.Value = time.Unix(0, b.start(i)), value; b.Averaged {
+				p.Readings = 1
+			}
+			line.Points = append(line.Points, p)
+		}
+		lines = append(lines, line)
+	}
+	slices.SortFunc(lines, func(a, b GroupLine) int { return slices.Compare(a.Values, b.Values) })
+	return lines, partial
+}

@@ -1,0 +1,72 @@
+package analysis
+
+import (
+	"context"
+
+	"github.com/profstore/profstore/store"
+)
+
+// Info describes a store, and the selected sessions in it.
+type Info struct {
+	Store         string `json:"store"`
+	ID            string `json:"id"`
+	FormatVersion int    `json:"format_version"`
+	Bytes         int64  `json:"bytes"`
+	Limits
+	Chunks     int              `json:"chunks"`
+	StartIndex store.BlockIndex `json:"start_index"`
+	EndIndex   store.BlockIndex `json:"end_index"`
+	Pushed     uint64           `json:"pushed_blocks"`
+	Evicted
+	Dropped   uint64 `json:"dropped_writes"`
+	LostBytes uint64 `json:"lost_bytes"`
+	Contents
+
+	// These take a pass over the chunks, so they are read only for sessions asked for by ID.
+	Pauses   []Pause       `json:"pauses,omitzero"`
+	Overhead OverheadStats `json:"overhead,omitzero"`
+}
+
+// Limits is store.Limits as JSON shows it.
+type Limits struct {
+	MaxBytes int64   `json:"max_bytes"`
+	MaxAge   float64 `json:"max_age_seconds"` // 0 for none
+}
+
+// NewLimits returns the JSON form of l.
+func NewLimits(l store.Limits) Limits { return Limits{l.MaxBytes, l.MaxAge.Seconds()} }
+
+// Evicted is store.Evicted as JSON shows it.
+type Evicted struct {
+	Chunks uint64 `json:"evicted_chunks"`
+	Blocks uint64 `json:"evicted_blocks"`
+	Bytes  uint64 `json:"evicted_bytes"`
+}
+
+// NewInfo reads an Info.
+func NewInfo(ctx context.Context, src Source) (*Info, error) {
+	var read Outcome
+	s, err := src.Store.Stats(ctx)
+	read.Note(err)
+	sessions, err := Collect(src.Store.Sessions(ctx, src.Query))
+	read.Note(err)
+	info := &Info{
+		Store: src.Store.Dir(), ID: s.ID, FormatVersion: s.FormatVersion, Bytes: s.Bytes, Limits: NewLimits(s.Limits),
+		Chunks: s.Chunks, StartIndex: s.Start, EndIndex: s.End, Pushed: s.Pushed, Evicted: Evicted(s.Evicted),
+		Dropped: s.Dropped, LostBytes: s.LostBytes, Contents: NewContents(sessions),
+	}
+	if len(src.Query.Sessions) > 0 {
+		info.Pauses = []Pause{}
+		Each(&read, src.Store.Pauses(ctx, src.Query), Always(func(p store.Pause) { info.Pauses = append(info.Pauses, NewPause(p)) }))
+		Each(&read, src.Store.Overheads(ctx, src.Query), Always(func(o store.Overhead) { info.Overhead.Add(&o) }))
+	}
+	return info, read.Err()
+}
+
+// Sessions lists the selected sessions, oldest first.
+func Sessions(ctx context.Context, src Source) ([]Session, error) {
+	var read Outcome
+	sessions := []Session{}
+	Each(&read, src.Store.Sessions(ctx, src.Query), Always(func(s store.SessionInfo) { sessions = append(sessions, NewSession(s)) }))
+	return sessions, read.Err()
+}

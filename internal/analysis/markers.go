@@ -1,0 +1,89 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store"
+)
+
+// MarkerDuration returns the length of an interval, which is known if it has both ends.
+func MarkerDuration(m *store.Marker) (d time.Duration, known bool) {
+	if m.Start.IsZero() || m.End.IsZero() {
+		return 0, false
+	}
+	return m.End.Sub(m.Start), true
+}
+
+// A MarkerFilter narrows markers by what the store's index does not know.
+type MarkerFilter struct {
+	Name        string
+	MinDuration time.Duration
+	Text        string // in the name, the category or any value, whatever its case
+}
+
+// Accepts reports whether m passes. start is its other half, if it is an end that has one.
+func (f *MarkerFilter) Accepts(m, start *store.Marker) bool {
+	d, _ := MarkerDuration(m)
+	return (f.Name == "" || m.Name == f.Name) && (f.MinDuration == 0 || d >= f.MinDuration) && (f.mentions(m) || f.mentions(start))
+}
+
+func (f *MarkerFilter) mentions(m *store.Marker) bool {
+	has := func(s string) bool { return strings.Contains(strings.ToLower(s), strings.ToLower(f.Text)) }
+	return f.Text == "" || has(m.Name) || has(m.Category) || slices.ContainsFunc(m.Attrs, func(a markers.Attr) bool { return has(a.Value.String()) })
+}
+
+// A MarkerGroup sums up the markers of one type and name.
+type MarkerGroup struct {
+	Type  string `json:"type"`
+	Name  string `json:"name"`
+	Count int    `json:"count"` // two halves count once
+	Timed int    `json:"timed"` // those with a duration, which the rest is about
+
+	P50   time.Duration `json:"p50_ns"`
+	P99   time.Duration `json:"p99_ns"`
+	Max   time.Duration `json:"max_ns"`
+	Total time.Duration `json:"total_ns"`
+
+	durations []time.Duration
+}
+
+// A MarkerSummary groups markers.
+type MarkerSummary struct {
+	groups map[[2]string]*MarkerGroup
+}
+
+// Add counts one marker. Of two halves, the caller adds one.
+func (s *MarkerSummary) Add(m *store.Marker) {
+	if s.groups == nil {
+		s.groups = map[[2]string]*MarkerGroup{}
+	}
+	key := [2]string{m.Type.Name(), m.Name}
+	if s.groups[key] == nil {
+		s.groups[key] = &MarkerGroup{Type: key[0], Name: key[1]}
+	}
+	g := s.groups[key]
+	g.Count++
+	if d, known := MarkerDuration(m); known {
+		g.durations, g.Total = append(g.durations, d), g.Total+d
+	}
+}
+
+// Groups returns the groups, those that took the most time first.
+func (s *MarkerSummary) Groups() (groups []MarkerGroup) {
+	for _, g := range s.groups {
+		if g.Timed = len(g.durations); g.Timed > 0 {
+			slices.Sort(g.durations)
+			nearestRank := func(percent int) time.Duration { return g.durations[(g.Timed*percent+99)/100-1] }
+			g.P50, g.P99, g.Max = nearestRank(50), nearestRank(99), nearestRank(100)
+		}
+		groups = append(groups, *g)
+	}
+	slices.SortFunc(groups, func(a, b MarkerGroup) int {
+		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Type, b.Type))
+	})
+	return groups
+}

@@ -1,0 +1,107 @@
+package analysis_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/profstore/profstore/store"
+)
+
+// A service is a simulated program. Its profiles are as unruly as real ones: each handler's
+// load drifts, garbage is collected in bursts, and each run warms up and has a speed of its own.
+type service struct {
+	r     *rand.Rand
+	rows  []serviceRow
+	drift [handlers]float64
+}
+
+type serviceRow struct {
+	stack   *store.Stack
+	path    []string
+	handler int
+	weight  float64
+}
+
+const (
+	handlers          = 8
+	tasksPerHandler   = 4
+	profilesPerRun    = 40
+	secondsPerProfile = 10
+	samplesPerProfile = 400
+)
+
+func newService(seed int) *service {
+	s := &service{r: rand.New(rand.NewPCG(uint64(seed), 1))}
+	var total float64
+	for h := range handlers {
+		for n := range tasksPerHandler {
+			task, size := fmt.Sprintf("main.task%d", h*tasksPerHandler+n), math.Exp(0.8*s.r.NormFloat64())
+			for _, below := range [][]string{nil, {task + "Step"}, {task + "Step", "runtime.mallocgc"}, {"lib.f" + strconv.Itoa(s.r.IntN(12))}} {
+				row := serviceRow{path: append([]string{"main.main", "main.handler" + strconv.Itoa(h), task}, below...), handler: h, weight: size * (0.3 + s.r.Float64())}
+				var frames []*store.Frame
+				for _, name := range row.path {
+					frames = append(frames, store.NewFrame(name))
+				}
+				row.stack = store.NewStack(frames...)
+				s.rows, total = append(s.rows, row), total+row.weight
+			}
+		}
+	}
+	for i := range s.rows {
+		s.rows[i].weight /= total
+	}
+	return s
+}
+
+// task returns a function at random from those with between 2% and 10% of the work.
+func (s *service) task() string {
+	for {
+		name, share := "main.task"+strconv.Itoa(s.r.IntN(handlers*tasksPerHandler)), 0.0
+		for _, row := range s.rows {
+			if slices.Contains(row.path, name) {
+				share += row.weight
+			}
+		}
+		if share >= 0.02 && share <= 0.1 {
+			return name
+		}
+	}
+}
+
+// run returns the profiles of the n'th run. From one of them on, a function works three times as hard.
+func (s *service) run(n int, tripled string, from int) (run []*store.Profile) {
+	var speeds [handlers]float64
+	for h := range speeds {
+		speeds[h] = 0.03 * s.r.NormFloat64()
+	}
+	for i := range profilesPerRun {
+		for h := range s.drift { // a standard deviation of 25%, and a correlation of 0.6
+			s.drift[h] = 0.6*s.drift[h] + 0.2*s.r.NormFloat64()
+		}
+		p := lasting(secondsPerProfile, profileOf(sampleCount, (n*profilesPerRun+i)*secondsPerProfile, stacks{
+			"runtime.gcBgMarkWorker;runtime.gcDrain": s.poisson(30 * float64(s.r.IntN(3)*s.r.IntN(3))),
+			"main.main;main.warmUp":                  s.poisson(200 * math.Exp(-float64(i)/1.5)),
+		}))
+		for _, row := range s.rows {
+			mean := samplesPerProfile * row.weight * math.Exp(s.drift[row.handler]+speeds[row.handler])
+			if i >= from && slices.Contains(row.path, tripled) {
+				mean *= 3
+			}
+			if v := s.poisson(mean); v > 0 {
+				p.Samples = append(p.Samples, store.Sample{Stack: row.stack, Values: []int64{v}})
+			}
+		}
+		run = append(run, p)
+	}
+	return run
+}
+
+func (s *service) poisson(mean float64) (n int64) {
+	for elapsed := s.r.ExpFloat64(); elapsed < mean; elapsed += s.r.ExpFloat64() {
+		n++
+	}
+	return n
+}

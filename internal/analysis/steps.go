@@ -1,0 +1,100 @@
+package analysis
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/profstore/profstore/internal/tally"
+	"github.com/profstore/profstore/store"
+)
+
+// Limits of a Series.
+const (
+	MaxSteps  = 10_000
+	maxPoints = 1_000_000 // over all its lines
+)
+
+// ErrTooManyPoints means that a Series needs a longer step, or a narrower selection.
+var ErrTooManyPoints = errors.New("too many points")
+
+// A grid cuts time into steps, one of which begins at the origin.
+type grid struct{ origin, step int64 }
+
+func (g grid) index(t int64) int64 {
+	if t < g.origin {
+		return (t-g.origin+1)/g.step - 1
+	}
+	return (t - g.origin) / g.step
+}
+
+func (g grid) start(index int64) int64 { return g.origin + index*g.step }
+
+// pieces yields the part of [from, to) that lies in each step.
+func (g grid) pieces(from, to int64) iter.Seq2[int64, tally.Hold] {
+	return func(yield func(int64, tally.Hold) bool) {
+		for i := g.index(from); from < to; i++ {
+			end := from + min(to-from, g.step-(from-g.start(i)))
+			if !yield(i, tally.Hold{From: from, To: end}) {
+				return
+			}
+			from = end
+		}
+	}
+}
+
+// newGrid returns the grid for a query's sessions. With no step, it takes a round one that
+// gives at most so many points.
+func newGrid(q store.Query, sessions map[store.SessionID]*store.SessionInfo, step time.Duration, points int) grid {
+	first, last := int64(math.MaxInt64), int64(0)
+	for _, s := range sessions {
+		first, last = min(first, s.Start.UnixNano()), max(last, s.End.UnixNano())
+	}
+	first = min(first, last)
+	if q.Since.After(time.Unix(0, first)) {
+		first = min(q.Since.UnixNano(), last)
+	}
+	if !q.Until.IsZero() && q.Until.Before(time.Unix(0, last)) {
+		last = q.Until.UnixNano()
+	}
+	if step <= 0 {
+		step = roundStep(time.Duration(last-first) / time.Duration(max(points-2, 1)))
+	}
+	if q.Since.After(time.Unix(0, 0)) {
+		return grid{q.Since.UnixNano(), int64(step)}
+	}
+	return grid{0, int64(step)}
+}
+
+// roundStep returns the shortest round step that is no shorter than d.
+func roundStep(d time.Duration) time.Duration {
+	if d == 0 {
+		return time.Second
+	}
+	for _, scale := range []struct {
+		unit      time.Duration
+		multiples []time.Duration
+	}{
+		{time.Millisecond, []time.Duration{1, 2, 5, 10, 20, 50, 100, 200, 500}},
+		{time.Second, []time.Duration{1, 2, 5, 10, 15, 20, 30}},
+		{time.Minute, []time.Duration{1, 2, 5, 10, 15, 20, 30}},
+		{time.Hour, []time.Duration{1, 2, 3, 4, 6, 12}},
+	} {
+		for _, n := range scale.multiples {
+			if n*scale.unit >= d {
+				return n * scale.unit
+			}
+		}
+	}
+	const day = 24 * time.Hour
+	return (d-1)/day*day + day
+}
+
+func (g grid) tooMany() error {
+	return fmt.Errorf("%w: steps of %s would pass the limit of %s; give a longer step or a shorter window",
+		ErrTooManyPoints, time.Duration(g.step), humanize.Comma(MaxSteps))
+}

@@ -1,0 +1,67 @@
+package question
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store"
+)
+
+// A Markers asks for markers, or for their summary.
+type Markers struct {
+	Listing
+	Filter analysis.MarkerFilter
+}
+
+// Params returns the ways to change the question.
+func (q *Markers) Params() []selection.Param {
+	return append([]selection.Param{
+		{Name: "marker", Value: selection.Text(&q.Filter.Name), Usage: "the markers of this `name`"},
+		{Name: "min-duration", Value: selection.Length(&q.Filter.MinDuration), Usage: "the intervals that took at least this `length` of time, such as 100ms"},
+		{Name: "grep", Value: selection.Text(&q.Filter.Text), Usage: "the markers with this `text` in their name or fields, in any case"},
+	}, q.params("markers", "show the count, p50, p99 and maximum of each type and name")...)
+}
+
+// List is the Lister of markers, by time.
+func (q *Markers) List(ctx context.Context, src Source, emit func([]store.Marker) error) error {
+	stored := src.Store.Markers(ctx, src.Query)
+	if q.Follow {
+		stored = warnOfDamage(src, src.Store.FollowMarkers(ctx, src.Query))
+	}
+	var pairing analysis.Pairing
+	list := byTime[store.Marker]{Listing: q.Listing, emit: emit, timeOf: (*store.Marker).Time}
+	analysis.Each(&list.read, stored, func(m store.Marker) error {
+		if start, _ := pairing.Add(&m); q.Filter.Accepts(&m, &start) {
+			return list.add(m)
+		}
+		return nil
+	})
+	return list.finish()
+}
+
+// Summarise is the Lister of the summary.
+func (q *Markers) Summarise(ctx context.Context, src Source, emit func([]analysis.MarkerGroup) error) error {
+	var (
+		read    analysis.Outcome
+		pairing analysis.Pairing
+		summary analysis.MarkerSummary
+	)
+	analysis.Each(&read, src.Store.Markers(ctx, src.Query), analysis.Always(func(m store.Marker) {
+		start, paired := pairing.Add(&m)
+		if m.Phase != markers.Start && q.Filter.Accepts(&m, &start) {
+			if paired {
+				m.Type = cmp.Or(m.Type, start.Type)
+			}
+			summary.Add(&m)
+		}
+	}))
+	for _, m := range pairing.Unfinished() {
+		if q.Filter.Accepts(&m, &m) {
+			summary.Add(&m)
+		}
+	}
+	return emitLast(read, first(summary.Groups(), q.Limit), emit)
+}

@@ -1,0 +1,40 @@
+package question
+
+import (
+	"context"
+	"time"
+
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/selection"
+)
+
+// A Source is the selected data, with the words that selected it. The base of a diff builds on those.
+type Source struct {
+	analysis.Source
+
+	spec selection.Spec // as it was typed
+	now  time.Time      // what its ages count back from
+}
+
+// NewSource parses a selection, and leaves the Store to the caller. Its errors are of the
+// type selection.Error.
+func NewSource(spec selection.Spec, now time.Time) (s Source, err error) {
+	s = Source{spec: spec, now: now}
+	if s.Query, err = spec.Query(now); err == nil {
+		s.Filter, err = analysis.NewFilter(spec.Focus, spec.Ignore)
+	}
+	if err != nil {
+		return s, selection.Errorf("%w", err)
+	}
+	return s, nil
+}
+
+// Sessions lists the selected sessions, oldest first.
+func Sessions(ctx context.Context, src Source) ([]analysis.Session, error) {
+	return analysis.Sessions(ctx, src.Source)
+}
+
+// Info describes the store, and the selected sessions in it.
+func Info(ctx context.Context, src Source) (*analysis.Info, error) {
+	return analysis.NewInfo(ctx, src.Source)
+}

@@ -1,0 +1,96 @@
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/term"
+)
+
+// Info prints the description of a store.
+func (s Screen) Info(info *analysis.Info) error {
+	table, evicted := term.NewTable(), info.Evicted
+	table.Fold(s.Columns)
+	table.Add("Store", info.Store)
+	table.Add("Size", fmt.Sprintf("%s of %s (%s), in %s", term.Bytes(info.Bytes), term.Bytes(info.MaxBytes),
+		term.Percent(info.Bytes, info.MaxBytes), term.Count(info.Chunks, "chunk")))
+	table.Add("Max age", MaxAge(time.Duration(info.MaxAge*float64(time.Second))))
+	table.Add("Blocks", fmt.Sprintf("%s pushed, %s evicted (%s), %s dropped", term.Number(info.Pushed),
+		term.Number(evicted.Blocks), term.Bytes(evicted.Bytes), term.Number(info.Dropped)))
+	if info.LostBytes > 0 {
+		table.Add("Lost", term.Bytes(info.LostBytes)+" that had not been synced when the power failed")
+	}
+	if info.EndIndex != 0 {
+		table.Add("Indices", fmt.Sprintf("%v to %v", info.StartIndex, info.EndIndex))
+	}
+	addContents(table, info.Contents, "")
+	addRecording(table, info)
+	return table.Print(s)
+}
+
+// Contents prints what some sessions hold, indented.
+func (s Screen) Contents(c analysis.Contents) error {
+	table := term.NewTable()
+	table.Fold(s.Columns)
+	addContents(table, c, "  ")
+	return table.Print(s)
+}
+
+// addContents adds rows that sum up sessions to a table of two columns.
+func addContents(table *term.Table, c analysis.Contents, indent string) {
+	const most = 8
+	add := func(heading string, lines ...string) {
+		for _, line := range lines {
+			if line != "" {
+				table.Add(indent+heading, line)
+				heading = ""
+			}
+		}
+	}
+	add("Sessions", fmt.Sprintf("%s (%d live, %d crashed)", term.Number(c.Sessions), c.Live, c.Crashed))
+	if c.Sessions > 0 {
+		add("Time", term.Time(c.Start)+" to "+term.Time(c.End))
+	}
+	add("Names", term.Some(c.Names, most))
+	var types, labels []string
+	for _, t := range c.Types {
+		types = append(types, fmt.Sprintf("%s: %s/%s (%s)", t.Kind, t.Type, t.Unit, t.Mode))
+	}
+	add("Types", types...)
+	for _, key := range slices.Sorted(maps.Keys(c.Labels)) {
+		labels = append(labels, key+": "+term.Some(c.Labels[key], most))
+	}
+	add("Labels", labels...)
+	add("Sample labels", strings.Join(c.SampleLabels, ", "))
+	add("Markers", term.Some(c.MarkerTypes, most))
+}
+
+func addRecording(table *term.Table, r *analysis.Info) {
+	heading := "Paused"
+	for _, p := range r.Pauses {
+		length := "to the end"
+		if !p.End.IsZero() {
+			length = "for " + term.Duration(p.End.Sub(p.Start))
+		}
+		table.Add(heading, fmt.Sprintf("%s %s: %s", preciseTime(p.Start), length, p.Reason))
+		heading = ""
+	}
+	if o := r.Overhead; o.Rounds > 0 {
+		mean := func(s analysis.Spread) string { return term.Duration(s.Sum / time.Duration(o.Rounds)) }
+		table.Add("Overhead", fmt.Sprintf("%s in a round of %s (%s), at most %s", mean(o.Total), mean(o.Interval),
+			term.Percent(int64(o.Total.Sum), int64(o.Interval.Sum)), term.Duration(o.Total.Max)))
+		table.Add("", fmt.Sprintf("locking %s, cleaning %s, counters %s, threads %s", mean(o.Locking), mean(o.Cleaning), mean(o.Counters), mean(o.Threads)))
+	}
+}
+
+// MaxAge shows the maximum age of a store, which is 0 for none.
+func MaxAge(age time.Duration) string {
+	if age == 0 {
+		return "none"
+	}
+	return term.Duration(age)
+}

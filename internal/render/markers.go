@@ -1,0 +1,83 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/eventjson"
+	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store"
+)
+
+// A Marker is a marker as it is listed.
+type Marker struct {
+	Session  store.SessionID   `json:"session"`
+	Index    store.BlockIndex  `json:"index"`
+	Time     time.Time         `json:"time"`
+	Phase    markers.Phase     `json:"phase"`
+	Duration *time.Duration    `json:"duration_ns,omitempty"`
+	Type     string            `json:"type"`
+	Name     string            `json:"name"`
+	Category string            `json:"category,omitempty"`
+	Thread   *eventjson.Thread `json:"thread,omitempty"`
+	Text     string            `json:"text"`
+	Data     eventjson.Object  `json:"data"`
+	Stack    []string          `json:"stack,omitempty"` // root first
+}
+
+// NewMarker returns the listed form of m.
+func NewMarker(m *store.Marker) Marker {
+	out := Marker{
+		Session: m.Session, Index: m.Index, Time: m.Time(), Phase: m.Phase, Type: m.Type.Name(), Name: m.Name,
+		Category: m.Category, Thread: (*eventjson.Thread)(m.Thread), Text: markerText(m), Data: eventjson.Data(*m),
+	}
+	if d, known := analysis.MarkerDuration(m); known {
+		out.Duration = &d
+	}
+	for s := m.Stack; s != nil; s = s.Caller {
+		out.Stack = append(out.Stack, s.Frame.Names()...)
+	}
+	slices.Reverse(out.Stack)
+	return out
+}
+
+// MarkerTable returns an empty table of markers.
+func MarkerTable() Table[Marker] {
+	table := term.NewTable("TIME", ">SESSION", "THREAD", ">DURATION", "NAME", "DETAILS")
+	table.LimitWidth(48)
+	return Table[Marker]{table, markerCells}
+}
+
+// MarkerGroupTable returns an empty table of a summary of markers.
+func MarkerGroupTable() Table[analysis.MarkerGroup] {
+	return Table[analysis.MarkerGroup]{term.NewTable(">COUNT", ">P50", ">P99", ">MAX", ">TOTAL", "TYPE", "NAME"), markerGroupCells}
+}
+
+func markerCells(m *Marker) []string {
+	return []string{preciseTime(m.Time), m.Session.String(), (*store.Thread)(m.Thread).String(), markerDuration(m), m.Name, m.Text}
+}
+
+func markerDuration(m *Marker) string {
+	switch {
+	case m.Duration != nil && m.Phase == markers.End:
+		return "took " + term.Duration(*m.Duration)
+	case m.Duration != nil:
+		return term.Duration(*m.Duration)
+	case m.Phase == markers.Instant:
+		return ""
+	}
+	return m.Phase.String()
+}
+
+func markerGroupCells(g *analysis.MarkerGroup) []string {
+	cells := []string{term.Number(g.Count), "-", "-", "-", "-", cmp.Or(g.Type, "-"), g.Name}
+	for i, d := range []time.Duration{g.P50, g.P99, g.Max, g.Total} {
+		if g.Timed > 0 {
+			cells[1+i] = term.Duration(d)
+		}
+	}
+	return cells
+}
