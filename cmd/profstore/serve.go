@@ -58,8 +58,8 @@ commands can use the store meanwhile.`,
 	flags.StringVar(&opts.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&opts.KeyFile, "tls-key", "", "the PEM `file` of the certificate's key")
 	flags.StringVar(&given.maxUpload, "max-upload", "16MiB", "the largest `size` of an upload, before and after gunzip")
-	flags.IntVar(&opts.Ingest.MaxSessions, "max-sessions", 1000, "the most sessions that are live at once")
-	flags.DurationVar(&opts.Ingest.Timeout, "session-timeout", 3*time.Minute, "end the session of a client that is quiet for this long")
+	flags.IntVar(&opts.Intake.MaxSessions, "max-sessions", 1000, "the most sessions that are live at once")
+	flags.DurationVar(&opts.Intake.Timeout, "session-timeout", 3*time.Minute, "end the session of a client that is quiet for this long")
 	flags.StringVar(&given.logLevel, "log-level", "info", "log at this `level` and above: debug, info, warn or error")
 	given.limits.addToWriter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -95,22 +95,22 @@ func (f *serveFlags) apply(opts *server.Options, json bool) (err error) {
 	if level.UnmarshalText([]byte(f.logLevel)) != nil {
 		return usagef("--log-level %q: choose debug, info, warn or error", f.logLevel)
 	}
-	opts.Ingest.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	opts.Intake.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 	if json {
-		opts.Ingest.Log = slog.New(slog.NewJSONHandler(term.JSONWriter(os.Stderr), &slog.HandlerOptions{Level: level}))
+		opts.Intake.Log = slog.New(slog.NewJSONHandler(term.JSONWriter(os.Stderr), &slog.HandlerOptions{Level: level}))
 	}
-	if opts.Ingest.MaxBytes, err = selection.ParseSize(f.maxUpload); err != nil {
+	if opts.Intake.MaxBytes, err = selection.ParseSize(f.maxUpload); err != nil {
 		return usagef("--max-upload: %w", err)
 	}
 	switch _, _, malformed := net.SplitHostPort(opts.Address); {
 	case malformed != nil:
 		return usagef("--listen %q: write HOST:PORT, such as 127.0.0.1:4040, or :4040 for every interface", opts.Address)
-	case opts.Ingest.MaxBytes < 1 || opts.Ingest.MaxBytes > importer.MaxFileBytes:
+	case opts.Intake.MaxBytes < 1 || opts.Intake.MaxBytes > importer.MaxFileBytes:
 		return usagef("--max-upload %s: it must be above 0, and at most %s", f.maxUpload, term.Bytes(int64(importer.MaxFileBytes)))
-	case opts.Ingest.MaxSessions < 1:
-		return usagef("--max-sessions %d: it must be at least 1", opts.Ingest.MaxSessions)
-	case opts.Ingest.Timeout <= 0:
-		return usagef("--session-timeout %v: it must be above 0", opts.Ingest.Timeout)
+	case opts.Intake.MaxSessions < 1:
+		return usagef("--max-sessions %d: it must be at least 1", opts.Intake.MaxSessions)
+	case opts.Intake.Timeout <= 0:
+		return usagef("--session-timeout %v: it must be above 0", opts.Intake.Timeout)
 	case (opts.CertFile == "") != (opts.KeyFile == ""):
 		return usagef("give both --tls-cert and --tls-key")
 	case opts.Token != "" && f.tokenFile != "":

@@ -7,21 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/internal/gunzip"
 )
 
 // MaxFileBytes is the most that is read from one file, before or after gunzip. Lines are
 // streamed, and have no such limit.
 const MaxFileBytes = 256 << 20
-
-// maxGzipLayers allows for a .pb.gz that was gzipped again on its way.
-const maxGzipLayers = 3
 
 var errEmpty = errors.New("the file is empty; a profiler that failed or was killed leaves it like that")
 
@@ -33,9 +29,6 @@ type text struct {
 	gzipped  bool
 }
 
-// A history is many small files, each of which would otherwise allocate one anew.
-var gunzippers = sync.Pool{New: func() any { return new(gzip.Reader) }}
-
 func (in *input) withText(beforeRead func() error, use func(*text) error) error {
 	if in.err != nil {
 		return in.err
@@ -45,19 +38,12 @@ func (in *input) withText(beforeRead func() error, use func(*text) error) error 
 		return err
 	}
 	defer f.Close()
-	t := &text{fileSize: in.size}
-	r := bufio.NewReaderSize(&watchedReader{f, beforeRead}, int(min(cmp.Or(in.size, 64<<10), 1<<20)))
-	for layer := 0; startsWith(r, "\x1f\x8b"); layer++ {
-		if layer == maxGzipLayers {
-			return fmt.Errorf("the file is gzipped more than %d times over", maxGzipLayers)
-		}
-		unzipped := gunzippers.Get().(*gzip.Reader)
-		defer gunzippers.Put(unzipped) // each layer is in use to the end
-		if err := unzipped.Reset(r); err != nil {
-			return explainEOF(err)
-		}
-		r, t.gzipped = bufio.NewReader(unzipped), true
+	plain, err := gunzip.NewReader(bufio.NewReaderSize(&watchedReader{f, beforeRead}, int(min(cmp.Or(in.size, 64<<10), 1<<20))), gunzip.NoLimit)
+	if err != nil {
+		return explainEOF(err)
 	}
+	defer plain.Release()
+	r, t := plain.Reader, &text{fileSize: in.size, gzipped: plain.Gzipped()}
 	if startsWith(r, "\xef\xbb") || startsWith(r, "\xff\xfe") || startsWith(r, "\xfe\xff") {
 		r = bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)
 	}

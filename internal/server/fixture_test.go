@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/profstore/profstore/internal/pyroscope/ingest"
+	"github.com/profstore/profstore/internal/intake"
 	"github.com/profstore/profstore/store"
 )
 
@@ -48,7 +48,7 @@ func (b *logBuffer) String() string {
 func start(t *testing.T, opts Options, changes ...func(*Server)) *fixture {
 	f := &fixture{T: t, client: &http.Client{Transport: &http.Transport{}}}
 	opts.Address = "127.0.0.1:0"
-	opts.Ingest = ingest.Options{MaxBytes: 1 << 20, MaxSessions: 10, Timeout: time.Hour, Log: slog.New(slog.NewTextHandler(&f.logged, nil))}
+	opts.Intake = intake.Options{MaxBytes: 1 << 20, MaxSessions: 10, Timeout: time.Hour, Log: slog.New(slog.NewTextHandler(&f.logged, nil))}
 	var err error
 	f.Server, err = Listen(opts)
 	check(t, err)

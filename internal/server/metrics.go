@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/profstore/profstore/internal/pyroscope/ingest"
+	"github.com/profstore/profstore/internal/intake"
 	"github.com/profstore/profstore/store"
 )
 
@@ -25,7 +25,7 @@ var latencyBounds = [...]float64{0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10}
 type metrics struct {
 	server  *Server
 	st      *store.Store
-	uploads *ingest.Service
+	uploads *intake.Service
 	started time.Time
 
 	scraping sync.Mutex // one at a time, since it lists the store
@@ -41,7 +41,7 @@ type histogram struct {
 	sum    time.Duration
 }
 
-func newMetrics(s *Server, st *store.Store, uploads *ingest.Service) *metrics {
+func newMetrics(s *Server, st *store.Store, uploads *intake.Service) *metrics {
 	return &metrics{server: s, st: st, uploads: uploads, started: time.Now(), requests: map[outcome]uint64{}, latencies: map[string]histogram{}}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profstore/profstore/internal/intake"
 	"github.com/profstore/profstore/internal/pyroscope/ingest"
 	"github.com/profstore/profstore/internal/pyroscope/querier"
 	"github.com/profstore/profstore/internal/web"
@@ -21,10 +22,10 @@ const (
 	maxQueryBytes = 1 << 20
 )
 
-func (s *Server) routes(st *store.Store, uploads *ingest.Service) http.Handler {
+func (s *Server) routes(st *store.Store, uploads *intake.Service) http.Handler {
 	// Twice the cores, since a turn may wait for the disk.
 	turns := min(max(2*runtime.GOMAXPROCS(0), 4), 8)
-	maxUpload := s.opts.Ingest.MaxBytes
+	maxUpload := s.opts.Intake.MaxBytes
 	writes := &gate{
 		maxBody: maxUpload, maxBuffered: max(3*maxUpload, 48<<20), maxWaiting: 1024,
 		patience: s.timeouts.queue, turns: make(chan struct{}, turns),
@@ -37,10 +38,10 @@ func (s *Server) routes(st *store.Store, uploads *ingest.Service) http.Handler {
 	m := newMetrics(s, st, uploads)
 
 	mux := http.NewServeMux()
-	upload := only(writes.wrap(http.HandlerFunc(uploads.Ingest)), http.MethodPost)
+	upload := only(writes.wrap(ingest.Handler(uploads)), http.MethodPost)
 	mux.Handle("/ingest", upload)
 	mux.Handle("/pyroscope/ingest", upload)
-	_, push := uploads.PushHandler()
+	_, push := ingest.PushHandler(uploads)
 	mux.Handle(pushPath, writes.wrap(push))
 	_, queries := querier.Handler(st, s.log)
 	mux.Handle(querierPath, query(queries))

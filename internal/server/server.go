@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"github.com/profstore/profstore/internal/pyroscope/ingest"
+	"github.com/profstore/profstore/internal/intake"
 	"github.com/profstore/profstore/store"
 )
 
@@ -32,8 +32,8 @@ type Options struct {
 
 	CertFile, KeyFile string // for TLS
 
-	// Ingest has the limits on uploads, and the log of the whole server.
-	Ingest ingest.Options
+	// Intake has the limits on uploads, and the log of the whole server.
+	Intake intake.Options
 }
 
 const (
@@ -70,7 +70,7 @@ type Server struct {
 
 // Listen claims the address. It needs no store, so that a mistake leaves none behind.
 func Listen(opts Options) (_ *Server, err error) {
-	s := &Server{opts: opts, log: opts.Ingest.Log, timeouts: defaultTimeouts}
+	s := &Server{opts: opts, log: opts.Intake.Log, timeouts: defaultTimeouts}
 	address, err := net.ResolveTCPAddr("tcp", opts.Address)
 	if err != nil {
 		return nil, err
@@ -103,7 +103,7 @@ func (s *Server) Close() error { return s.listener.Close() }
 // Serve answers until ctx ends. Then it finishes the requests that are under way, and ends
 // its sessions.
 func (s *Server) Serve(ctx context.Context, st *store.Store) error {
-	uploads := ingest.New(st, s.opts.Ingest)
+	uploads := intake.New(st, s.opts.Intake)
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profstore/profstore/internal/intake"
 	"github.com/profstore/profstore/store"
 )
 
@@ -24,18 +25,19 @@ var noon = time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
 // A fixture is a Service on a store of its own, which is verified at the end.
 type fixture struct {
 	*testing.T
-	*Service
-	st *store.Store
+	*intake.Service
+	opts intake.Options
+	st   *store.Store
 }
 
-func newFixture(t *testing.T, changes ...func(*Options, *store.Options)) *fixture {
-	opts, storeOpts := Options{MaxBytes: 4 << 20, MaxSessions: 100, Timeout: time.Hour, Log: slog.New(slog.DiscardHandler)}, store.Options{}
+func newFixture(t *testing.T, changes ...func(*intake.Options, *store.Options)) *fixture {
+	opts, storeOpts := intake.Options{MaxBytes: 4 << 20, MaxSessions: 100, Timeout: time.Hour, Log: slog.New(slog.DiscardHandler)}, store.Options{}
 	for _, change := range changes {
 		change(&opts, &storeOpts)
 	}
 	st, err := store.Open(t.TempDir(), &storeOpts)
 	check(t, err)
-	f := &fixture{t, New(st, opts), st}
+	f := &fixture{t, intake.New(st, opts), opts, st}
 	t.Cleanup(func() {
 		closeErr := f.Close()
 		found, err := st.Verify(context.Background())
@@ -73,7 +75,7 @@ func formRequest(name, query string, fields ...string) *http.Request {
 
 func (f *fixture) answer(r *http.Request) (status int, body string) {
 	w := httptest.NewRecorder()
-	f.Ingest(w, r)
+	Handler(f.Service).ServeHTTP(w, r)
 	return w.Code, w.Body.String()
 }
 

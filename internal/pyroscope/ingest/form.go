@@ -8,6 +8,8 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/http"
+
+	"github.com/profstore/profstore/internal/intake"
 )
 
 // A form is the parts of a body that matter.
@@ -18,7 +20,7 @@ type form struct {
 	multipart bool
 }
 
-func (in *intake) form(r *http.Request, format string) (f form, err error) {
+func readForm(in *intake.Request, r *http.Request, format string) (f form, err error) {
 	mediaType, options, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if format == "trie" || format == "tree" || mediaType == "binary/octet-stream+trie" || mediaType == "binary/octet-stream+tree" {
 		return f, errors.New("the trie and tree formats of old clients are not read: send pprof or folded stacks")
@@ -26,26 +28,26 @@ func (in *intake) form(r *http.Request, format string) (f form, err error) {
 	body := io.Reader(r.Body)
 	// Some clients call any body a form, and then give no boundary.
 	if f.multipart = mediaType == "multipart/form-data" && options["boundary"] != ""; !f.multipart {
-		f.data, err = in.readAll(body)
+		f.data, err = in.ReadAll(body)
 		return f, err
 	}
 	if r.Header.Get("Content-Encoding") == "gzip" {
-		packed, err := in.readAll(body)
+		packed, err := in.ReadAll(body)
 		if err == nil {
-			packed, err = in.gunzip(packed)
+			packed, err = in.Gunzip(packed)
 		}
 		if err != nil {
 			return f, err
 		}
 		body = bytes.NewReader(packed)
 	}
-	if err := in.readParts(multipart.NewReader(body, options["boundary"]), &f); err != nil {
+	if err := readParts(in, multipart.NewReader(body, options["boundary"]), &f); err != nil {
 		return f, fmt.Errorf("the multipart form: %w", err)
 	}
 	return f, nil
 }
 
-func (in *intake) readParts(parts *multipart.Reader, f *form) error {
+func readParts(in *intake.Request, parts *multipart.Reader, f *form) error {
 	var unknown string
 	for {
 		part, err := parts.NextRawPart()
@@ -54,7 +56,7 @@ func (in *intake) readParts(parts *multipart.Reader, f *form) error {
 		} else if err != nil {
 			return err
 		}
-		data, err := in.readAll(part)
+		data, err := in.ReadAll(part)
 		switch name := part.FormName(); {
 		case err != nil:
 			return err

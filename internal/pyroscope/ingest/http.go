@@ -14,65 +14,68 @@ import (
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/jfr"
 	"github.com/profstore/profstore/internal/formats/speedscope"
+	"github.com/profstore/profstore/internal/intake"
 	"github.com/profstore/profstore/internal/pyroscope"
 )
 
 const labelSpy = "pyroscope_spy"
 
-// Ingest serves POST /ingest. The body of a 200 lists what was left out, if anything was.
-func (s *Service) Ingest(w http.ResponseWriter, r *http.Request) {
-	in := &intake{Service: s, ctx: r.Context()}
-	defer in.done()
-	u, err := in.read(r)
-	if err == nil && u != nil {
-		err = s.commit(r.Context(), u)
-	}
-	if err != nil {
-		http.Error(w, err.Error(), statusOf(err))
-	} else if u != nil && len(u.Warnings) > 0 {
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		fmt.Fprintln(w, "warning:", strings.Join(u.Warnings, "\nwarning: "))
-	}
+// Handler serves POST /ingest. The body of a 200 lists what was left out, if anything was.
+func Handler(uploads *intake.Service) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		in := uploads.Begin(r.Context())
+		defer in.End()
+		warnings, err := read(in, r)
+		if err == nil {
+			err = in.Commit()
+		}
+		if err != nil {
+			http.Error(w, err.Error(), statusOf(err))
+		} else if len(warnings) > 0 {
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+			fmt.Fprintln(w, "warning:", strings.Join(warnings, "\nwarning: "))
+		}
+	})
 }
 
-// read returns nil for a request that holds nothing.
-func (in *intake) read(r *http.Request) (*upload, error) {
+// read adds the profile in r to in, unless it is empty.
+func read(in *intake.Request, r *http.Request) (warnings []string, err error) {
 	p, err := parseParams(r.URL.RawQuery, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	f, err := in.form(r, p.format)
+	f, err := readForm(in, r, p.format)
 	if err != nil {
 		return nil, err
 	}
-	data, err := in.unpack(f.data)
+	data, err := in.Unpack(f.data)
 	if err != nil || len(bytes.TrimSpace(data)) == 0 {
 		return nil, err
 	}
-	c, err := in.parse(data, f, p)
+	c, err := parse(in, data, f, p)
 	if err != nil || c.Profile == nil && c.Timeline.Len() == 0 {
 		return nil, err
 	}
 	p.labels[pyroscope.LabelService] = cmp.Or(p.labels[pyroscope.LabelService], p.app)
 	p.labels[labelSpy] = cmp.Or(p.labels[labelSpy], p.spy)
-	from, err := newSender(p.labels, hostOf(r))
+	from, err := senderOf(p.labels, clientAddress(r.Header, r.RemoteAddr))
 	if err != nil {
 		return nil, err
 	}
-	return newUpload(from, c, in.retries.digest(from, data, r.URL.RawQuery, string(f.config)))
+	return c.Warnings, in.Add(intake.Upload{Content: c, From: from, Raw: data, Params: r.URL.RawQuery + "\n" + string(f.config)})
 }
 
-// parse may take the suffix that names a type off p.app.
-func (in *intake) parse(data []byte, f form, p *params) (formats.Content, error) {
+// parse reads a body in any format. For a text, it removes from p.app the suffix that names its type.
+func parse(in *intake.Request, data []byte, f form, p *params) (formats.Content, error) {
 	if p.format == "jfr" {
-		labels, err := in.unpack(f.labels)
+		labels, err := in.Unpack(f.labels)
 		if err != nil {
 			return formats.Content{}, err
 		}
 		return jfr.ParseLabelled(data, labels)
 	}
 	if p.format == "pprof" || f.multipart && p.format != "speedscope" && p.format != "lines" {
-		return in.parseSDKProfile(data, f.config, p)
+		return parseSDKProfile(in, data, f.config, p)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	switch {

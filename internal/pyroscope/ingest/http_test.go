@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/profstore/profstore/internal/intake"
 	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
 )
@@ -142,7 +143,7 @@ func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
 	cutForm := formRequest("api", "", "profile", string(cpu))
 	cutForm.Body = io.NopCloser(io.LimitReader(cutForm.Body, cutForm.ContentLength-70))
 	var manyLabels strings.Builder
-	for i := range maxLabels + 1 {
+	for i := range 129 {
 		fmt.Fprintf(&manyLabels, "k%d=v,", i)
 	}
 	for _, c := range []struct {
@@ -202,31 +203,19 @@ func TestSkippedLinesAreReported(t *testing.T) {
 	}
 }
 
-func TestLargeUploadsTakeTurnsAndSmallOnesPass(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t)
-	large := append(bytes.Repeat([]byte(" "), largeBytes), "\nmain 1"...)
-	f.large <- struct{}{}
-	f.accept(request("small", "", []byte("main 1")))
-	if status, _ := f.answer(abandoned(request("large", "", gzipped(large)))); status != http.StatusServiceUnavailable {
-		t.Errorf("a second large upload got %d", status)
-	}
-	<-f.large
-	f.accept(request("large", "", large))
-	f.accept(request("large", "", large))
-}
-
 func FuzzIngest(f *testing.F) {
 	f.Add("name=api{a=b}&from=now-1h", "", []byte("main;work 1"))
 	f.Add("name=api.alloc_space&format=lines", "", []byte("main;work"))
 	f.Add("name=api&format=pprof&spyName=nodespy", "", pprofOf(heapTypes, noon, 1, 2))
 	f.Add("name=api", "multipart/form-data; boundary=b", []byte("--b\r\nContent-Disposition: form-data; name=profile\r\n\r\nx\r\n--b--\r\n"))
-	s := New(nil, Options{MaxBytes: 1 << 20})
+	s := intake.New(nil, intake.Options{MaxBytes: 1 << 20})
 	f.Fuzz(func(t *testing.T, query, contentType string, body []byte) {
 		r := request("", "", body)
 		r.URL.RawQuery = query
 		r.Header.Set("Content-Type", contentType)
-		if _, err := (&intake{Service: s, ctx: t.Context()}).read(r); err != nil && statusOf(err) >= 500 {
+		in := s.Begin(t.Context())
+		defer in.End()
+		if _, err := read(in, r); err != nil && statusOf(err) >= 500 {
 			t.Errorf("%d: %v", statusOf(err), err)
 		}
 	})

@@ -79,9 +79,9 @@ func consistsOf(s, others string) bool {
 }
 
 // parseTime reads a Unix time, whose length gives its unit, a date as YYYYMMDD, now or now-1h.
-func parseTime(param, text string, now, otherwise time.Time) (time.Time, error) {
+func parseTime(param, text string, now, ifEmpty time.Time) (time.Time, error) {
 	if text == "" || text == "0" {
-		return otherwise, nil
+		return ifEmpty, nil
 	}
 	if rest, relative := strings.CutPrefix(text, "now"); relative {
 		ago, isPast := strings.CutPrefix(rest, "-")
@@ -106,13 +106,13 @@ func parseTime(param, text string, now, otherwise time.Time) (time.Time, error) 
 	return time.Time{}, badRequest("%s %.100q: write a Unix time in s, ms, µs or ns, a date as YYYYMMDD, now or now-1h", param, text)
 }
 
-// hostOf returns the client's address. It only tells clients apart, so a proxy is taken at its word.
-func hostOf(r *http.Request) string {
-	first, _, _ := strings.Cut(r.Header.Get("X-Forwarded-For"), ",")
+// clientAddress is used only to tell clients apart, so it can trust X-Forwarded-For.
+func clientAddress(header http.Header, peer string) string {
+	first, _, _ := strings.Cut(header.Get("X-Forwarded-For"), ",")
 	if addr, err := netip.ParseAddr(strings.TrimSpace(first)); err == nil {
 		return addr.WithZone("").String()
 	}
-	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	host, _, _ := net.SplitHostPort(peer)
 	if host == "::1" { // a client of localhost may take either
 		return "127.0.0.1"
 	}

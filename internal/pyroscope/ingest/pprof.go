@@ -9,13 +9,14 @@ import (
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/pprof"
+	"github.com/profstore/profstore/internal/intake"
 	"github.com/profstore/profstore/store"
 )
 
-// parsePprof takes no value for cumulative unless raw says that Go's runtime wrote it, with no
-// client to subtract the one before. A profile with no time gets the given one.
-func (in *intake) parsePprof(data []byte, raw bool, otherwise time.Time) (*store.Profile, error) {
-	if err := in.countRecords(data); err != nil {
+// parsePprof reads a profile, and gives it defaultTime if it has none. Clients usually subtract
+// the previous profile. raw says that this one has not, so Go's cumulative types stay so.
+func parsePprof(in *intake.Request, data []byte, raw bool, defaultTime time.Time) (*store.Profile, error) {
+	if err := in.CountRecords(pprof.Records(data)); err != nil {
 		return nil, err
 	}
 	p, err := pprof.Parse(data, "")
@@ -23,19 +24,19 @@ func (in *intake) parsePprof(data []byte, raw bool, otherwise time.Time) (*store
 		return nil, err
 	}
 	for i, t := range p.Types {
-		isGos := slices.Contains([]string{"alloc_objects", "alloc_space", "contentions", "delay"}, t.Name)
-		if t.Mode == store.Cumulative && (!raw || !isGos) {
+		cumulativeInGo := slices.Contains([]string{"alloc_objects", "alloc_space", "contentions", "delay"}, t.Name)
+		if t.Mode == store.Cumulative && (!raw || !cumulativeInGo) {
 			p.Types[i].Mode = store.Rate
 		}
 	}
 	if p.Time.UTC().Year() <= 1970 { // none, or in the wrong unit
-		p.Time = otherwise
+		p.Time = defaultTime
 	}
 	return p, nil
 }
 
 // parseSDKProfile reads a profile that came to /ingest, where every value is a rate or a level.
-func (in *intake) parseSDKProfile(data, config []byte, from *params) (formats.Content, error) {
+func parseSDKProfile(in *intake.Request, data, config []byte, from *params) (formats.Content, error) {
 	var types map[string]struct {
 		DisplayName string `json:"display-name"`
 	}
@@ -44,7 +45,7 @@ func (in *intake) parseSDKProfile(data, config []byte, from *params) (formats.Co
 			return formats.Content{}, fmt.Errorf("sample_type_config: %w", err)
 		}
 	}
-	p, err := in.parsePprof(data, false, from.from)
+	p, err := parsePprof(in, data, false, from.from)
 	if err != nil {
 		return formats.Content{}, err
 	}

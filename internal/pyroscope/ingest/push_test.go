@@ -12,6 +12,7 @@ import (
 	"github.com/grafana/pyroscope/api/gen/proto/go/push/v1/pushv1connect"
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
 
+	"github.com/profstore/profstore/internal/intake"
 	"github.com/profstore/profstore/store"
 )
 
@@ -31,7 +32,7 @@ func series(labels string, profiles ...[]byte) *pushv1.RawProfileSeries {
 // pusher returns a call of the generated client, which Alloy uses.
 func (f *fixture) pusher(opts ...connect.ClientOption) func(...*pushv1.RawProfileSeries) error {
 	mux := http.NewServeMux()
-	mux.Handle(f.PushHandler())
+	mux.Handle(PushHandler(f.Service))
 	server := httptest.NewServer(mux)
 	f.Cleanup(server.Close)
 	client := pushv1connect.NewPusherServiceClient(server.Client(), server.URL, opts...)
@@ -71,7 +72,7 @@ func TestRawHeapProfilesAreSubtractedAcrossRestartsOfEitherSide(t *testing.T) {
 	for i, allocated := range []int64{100, 150, 170, 20} {
 		if i == 2 {
 			check(t, f.Close())
-			f.Service = New(f.st, f.opts)
+			f.Service = intake.New(f.st, f.opts)
 		}
 		check(t, f.pusher()(series("__name__=memory", pprofOf(heapTypes, noon.Add(time.Duration(i)*time.Second), allocated, 1))))
 	}

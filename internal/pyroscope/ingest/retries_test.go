@@ -10,6 +10,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/profstore/profstore/internal/intake"
 	"github.com/profstore/profstore/store"
 )
 
@@ -66,7 +67,7 @@ func noise(r *rand.Rand, lines int) (text []byte) {
 
 func TestAFullStoreSaysSoAndRecovers(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, func(_ *Options, o *store.Options) { o.MaxBytes = 256 << 10 })
+	f := newFixture(t, func(_ *intake.Options, o *store.Options) { o.MaxBytes = 256 << 10 })
 	push, r := f.pusher(), rand.New(rand.NewPCG(1, 2))
 	small := series("service_name=small", pprofOf(cpuTypes, noon, 7))
 	check(t, push(small))

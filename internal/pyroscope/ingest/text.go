@@ -11,15 +11,15 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-// A meaning is what the counts of a text stand for.
-type meaning struct {
+// A textType is what the counts of a text stand for.
+type textType struct {
 	suffix string // of the app's name
 	kind   store.Kind
 	value  store.ValueType
 }
 
-// meanings starts with that of a name with no such suffix.
-var meanings = []meaning{
+// textTypes starts with the default, for a name that has no such suffix.
+var textTypes = []textType{
 	{".cpu", store.CPU, store.ValueType{Name: "cpu", Unit: "nanoseconds"}},
 	{".itimer", store.CPU, store.ValueType{Name: "cpu", Unit: "nanoseconds"}},
 	{".wall", store.Wall, store.ValueType{Name: "wall", Unit: "nanoseconds"}},
@@ -41,15 +41,15 @@ var meanings = []meaning{
 	{".exceptions", "exceptions", store.ValueType{Name: "samples", Unit: "count"}},
 }
 
-// takeMeaning returns what the app's name says, and takes that off the name.
-func (p *params) takeMeaning() meaning {
-	for _, m := range meanings {
+// cutType returns the type that the app's name ends in, and removes that from the name.
+func (p *params) cutType() textType {
+	for _, m := range textTypes {
 		if app, ok := strings.CutSuffix(p.app, m.suffix); ok && app != "" {
 			p.app = app
 			return m
 		}
 	}
-	return meanings[0]
+	return textTypes[0]
 }
 
 // parseText reads folded stacks. Samples of time keep their count, and get their time beside it.
@@ -58,7 +58,7 @@ func parseText(data []byte, from *params) (formats.Content, error) {
 	if err != nil {
 		return c, fmt.Errorf("read as folded stacks (other formats need format=pprof, jfr or speedscope): %w", err)
 	}
-	p, m := c.Profile, from.takeMeaning()
+	p, m := c.Profile, from.cutType()
 	p.Kind, p.Duration = m.kind, max(from.until.Sub(from.from), 0)
 	if m.kind != store.CPU && m.kind != store.Wall {
 		p.Types = []store.ValueType{m.value}

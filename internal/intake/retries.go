@@ -1,4 +1,4 @@
-package ingest
+package intake
 
 import (
 	"hash/maphash"
@@ -8,7 +8,7 @@ import (
 // A digest stands for an upload's sender, content and time.
 type digest uint64
 
-// rememberedRetries is how many digests are kept at least, and half of the most.
+// At least this many digests are remembered, and at most twice as many.
 const rememberedRetries = 1 << 15
 
 // retries remembers the committed uploads that may come again: those whose client was never
@@ -22,18 +22,15 @@ type retries struct {
 
 func newRetries() *retries { return &retries{seed: maphash.MakeSeed(), recent: map[digest]struct{}{}} }
 
-func (r *retries) digest(from *sender, data []byte, details ...string) digest {
+func (r *retries) digest(u *Upload) digest {
 	var h maphash.Hash
 	h.SetSeed(r.seed)
-	maphash.WriteComparable(&h, from.key)
-	for _, detail := range details {
-		maphash.WriteComparable(&h, detail)
-	}
-	_, _ = h.Write(data) // it never fails
+	maphash.WriteComparable(&h, [...]string{u.From.key, u.Params, u.ID})
+	_, _ = h.Write(u.Raw) // it never fails
 	return digest(h.Sum64())
 }
 
-func (r *retries) expect(uploads ...*upload) {
+func (r *retries) expect(uploads ...*checkedUpload) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, u := range uploads {
@@ -45,7 +42,7 @@ func (r *retries) expect(uploads ...*upload) {
 }
 
 // take reports whether u is expected, and forgets it.
-func (r *retries) take(u *upload) bool {
+func (r *retries) take(u *checkedUpload) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	_, recent := r.recent[u.digest]

@@ -1,4 +1,4 @@
-package ingest
+package intake
 
 import (
 	"errors"
@@ -15,7 +15,7 @@ const (
 	headerShare    = 128
 	maxHeaderBytes = 2 << 20
 
-	// A run whose uploads span this long has come back, and is likely to do so again.
+	// A run whose uploads span this long is a regular client, and is likely to upload again.
 	regularAfter = time.Second
 )
 
@@ -27,8 +27,8 @@ type run struct {
 	// Guarded by runs.mu. A run that has users does not end.
 	key         string
 	users       int
-	first, last time.Time // uploads
-	quiet       *time.Timer
+	first, last time.Time // of its uploads
+	idle        *time.Timer
 }
 
 // runs are the live sessions. It ends those that go quiet, and bounds the number and the
@@ -38,7 +38,7 @@ type runs struct {
 	opts Options
 
 	started, displaced atomic.Uint64
-	busy               sync.WaitGroup // writes and ends that are under way
+	pending            sync.WaitGroup // writes and ends that are under way
 
 	mu     sync.Mutex
 	byKey  map[string]*run // nil once closed
@@ -57,7 +57,7 @@ func (rs *runs) count() int {
 }
 
 // use calls write with the sender's session, which it starts if need be.
-func (rs *runs) use(from *sender, write func(*store.Session) error) error {
+func (rs *runs) use(from *Sender, write func(*store.Session) error) error {
 	r := rs.acquire(from.key)
 	if r == nil {
 		return store.ErrClosed
@@ -89,28 +89,28 @@ func (rs *runs) acquire(key string) *run {
 	r := rs.byKey[key]
 	if r == nil {
 		r = &run{key: key, first: time.Now()}
-		r.quiet = time.AfterFunc(rs.opts.Timeout, func() { rs.expire(r) })
+		r.idle = time.AfterFunc(rs.opts.Timeout, func() { rs.expire(r) })
 		rs.byKey[key], rs.bytes = r, rs.bytes+int64(len(key))
 	}
 	r.users, r.last = r.users+1, time.Now()
-	rs.busy.Add(1)
+	rs.pending.Add(1)
 	return r
 }
 
 func (rs *runs) release(r *run) {
-	defer rs.busy.Done()
+	defer rs.pending.Done()
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	if r.users--; r.users == 0 && r.session == nil {
 		rs.remove(r)
 	} else {
-		r.quiet.Reset(rs.opts.Timeout)
+		r.idle.Reset(rs.opts.Timeout)
 	}
 }
 
 // remove forgets a run that has no users. rs.mu is held.
 func (rs *runs) remove(r *run) {
-	r.quiet.Stop()
+	r.idle.Stop()
 	delete(rs.byKey, r.key)
 	rs.bytes -= int64(len(r.key))
 }
@@ -122,9 +122,9 @@ func (rs *runs) expire(r *run) {
 		return // it has ended, or an upload came just in time
 	}
 	rs.remove(r)
-	rs.busy.Add(1)
+	rs.pending.Add(1)
 	rs.mu.Unlock()
-	defer rs.busy.Done()
+	defer rs.pending.Done()
 	rs.end(r)
 }
 
@@ -135,7 +135,7 @@ func (rs *runs) makeRoom(maxBytes int64) (removed []*run) {
 	for len(rs.byKey) > rs.opts.MaxSessions || rs.bytes > maxBytes {
 		var victim *run
 		for _, r := range rs.byKey {
-			if r.users == 0 && (victim == nil || r.goesBefore(victim)) {
+			if r.users == 0 && (victim == nil || r.endsBefore(victim)) {
 				victim = r
 			}
 		}
@@ -153,8 +153,9 @@ func (rs *runs) makeRoom(maxBytes int64) (removed []*run) {
 	return removed
 }
 
-// goesBefore spares regular clients, so that a flood of one-off labels displaces only itself.
-func (r *run) goesBefore(other *run) bool {
+// endsBefore orders the runs to end early. Regular clients come last, so that a client whose
+// labels change with each upload ends only its own sessions.
+func (r *run) endsBefore(other *run) bool {
 	if r.isRegular() != other.isRegular() {
 		return other.isRegular()
 	}
@@ -180,18 +181,18 @@ func (rs *runs) close() error {
 	all := rs.byKey
 	rs.byKey = nil
 	rs.mu.Unlock()
-	rs.busy.Wait()
+	rs.pending.Wait()
 	errs := make(chan error, len(all))
 	var ending sync.WaitGroup
 	for _, r := range all {
-		if r.quiet.Stop(); r.session != nil {
+		if r.idle.Stop(); r.session != nil {
 			ending.Go(func() { errs <- r.session.Close() })
 		}
 	}
 	ending.Wait()
 	close(errs)
 	for err := range errs {
-		if err != nil && !errors.Is(err, store.ErrFull) { // one that found no room for its end is closed all the same
+		if err != nil && !errors.Is(err, store.ErrFull) { // a full store cannot record the end, but the session is closed
 			return err
 		}
 	}

@@ -1,0 +1,128 @@
+package intake
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/gunzip"
+	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
+)
+
+// Parsed, a profile takes many times its size. Requests above this size take turns.
+const largeBytes = 2 << 20
+
+// A Request gathers the uploads of one request, within one limit for all that they hold.
+type Request struct {
+	service *Service
+	ctx     context.Context
+	uploads []*checkedUpload
+
+	unpacked     int64 // bytes
+	records      int
+	hasLargeTurn bool
+}
+
+// Begin starts a request, which must be ended. ctx ends if the client gives up.
+func (s *Service) Begin(ctx context.Context) *Request { return &Request{service: s, ctx: ctx} }
+
+// End lets the next large request go on. Call it once the profiles are no longer in use.
+func (r *Request) End() {
+	if r.hasLargeTurn {
+		<-r.service.largeTurn
+	}
+}
+
+// Add takes over the content of u, and checks that the store would take it.
+func (r *Request) Add(u Upload) error {
+	if err := u.prepare(); err != nil {
+		return err
+	}
+	r.uploads = append(r.uploads, &checkedUpload{u, r.service.retries.digest(&u)})
+	return nil
+}
+
+// Commit writes what was added, in order. If it fails halfway, a retry stores only the rest.
+func (r *Request) Commit() error { return r.service.commit(r.ctx, r.uploads) }
+
+// Unpack gunzips a profile if need be, and counts its size towards the request's limit. Parsers
+// must get only what it returns, since pprof would undo gzip with no limit.
+func (r *Request) Unpack(data []byte) ([]byte, error) {
+	data, err := r.Gunzip(data)
+	if err != nil {
+		return nil, err
+	}
+	if r.unpacked += int64(len(data)); r.bytesLeft() < 0 {
+		return nil, r.tooLarge()
+	}
+	if r.unpacked > largeBytes {
+		err = r.awaitLargeTurn()
+	}
+	return data, err
+}
+
+// Gunzip is Unpack for an envelope: its size is limited, but only its parts are counted.
+func (r *Request) Gunzip(data []byte) ([]byte, error) {
+	if !gunzip.Gzipped(data) {
+		return data, nil
+	}
+	plain, err := gunzip.NewReader(bufio.NewReader(bytes.NewReader(data)), r.service.opts.MaxBytes)
+	if err == nil {
+		defer plain.Release()
+		data, err = r.ReadAll(plain)
+	}
+	switch {
+	case errors.Is(err, gunzip.ErrTooLarge), errors.Is(err, store.ErrTooLarge):
+		return nil, r.tooLarge()
+	case err != nil:
+		return nil, fmt.Errorf("gunzip: %w", err)
+	}
+	return data, nil
+}
+
+// ReadAll reads as much as the request's limit leaves room for.
+func (r *Request) ReadAll(src io.Reader) ([]byte, error) {
+	limited := io.LimitReader(src, r.bytesLeft()+1)
+	data, err := io.ReadAll(io.LimitReader(limited, largeBytes))
+	if len(data) == largeBytes && err == nil {
+		if err = r.awaitLargeTurn(); err == nil {
+			data, err = io.ReadAll(io.MultiReader(bytes.NewReader(data), limited))
+		}
+	}
+	if int64(len(data)) > r.bytesLeft() {
+		return nil, r.tooLarge()
+	}
+	return data, err
+}
+
+// CountRecords must be told of a profile's table entries before it is parsed, since two bytes
+// of protobuf can take a hundred in memory. Real records are larger than bytesPerRecord on average.
+func (r *Request) CountRecords(n int) error {
+	const bytesPerRecord, atLeast = 16, 1 << 20
+	r.records += n
+	return formats.Within(r.records, max(int(r.service.opts.MaxBytes/bytesPerRecord), atLeast), "samples, locations, functions and strings")
+}
+
+func (r *Request) bytesLeft() int64 { return r.service.opts.MaxBytes - r.unpacked }
+
+func (r *Request) awaitLargeTurn() error {
+	if r.hasLargeTurn {
+		return nil
+	}
+	select {
+	case r.service.largeTurn <- struct{}{}:
+		r.hasLargeTurn = true
+		return nil
+	case <-r.ctx.Done():
+		return unavailable{r.ctx.Err()}
+	}
+}
+
+func (r *Request) tooLarge() error {
+	return fmt.Errorf("%w: the upload is over the server's --max-upload of %s", store.ErrTooLarge, term.Bytes(r.service.opts.MaxBytes))
+}
