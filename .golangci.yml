@@ -146,10 +146,26 @@ linters:
           deny:
             - { pkg: net/http, desc: it belongs to the server and the scraper }
             - { pkg: github.com/profstore/profstore/internal/archive, desc: it is a front end }
+            - { pkg: github.com/profstore/profstore/internal/intake, desc: it belongs to the server }
             - { pkg: github.com/profstore/profstore/internal/mount, desc: it is a front end }
             - { pkg: github.com/profstore/profstore/internal/pyroscope, desc: it is a front end }
             - { pkg: github.com/profstore/profstore/internal/server, desc: it is a front end }
             - { pkg: github.com/profstore/profstore/internal/web, desc: it is a front end }
+        # What every upload protocol shares knows none of them.
+        intake:
+          list-mode: strict
+          files:
+            - "**/internal/{gunzip,intake}/*.go"
+            - "!$test"
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/internal/formats$
+            - github.com/profstore/profstore/internal/gunzip
+            - github.com/profstore/profstore/internal/term
+            - github.com/profstore/profstore/store
+            - github.com/klauspost/compress/gzip
+          deny:
+            - { pkg: net/http, desc: a protocol's own package speaks it }
         # Above store, nothing reaches past it to the chunks.
         above:
           list-mode: lax
@@ -171,6 +187,11 @@ linters:
           files: ["!**/internal/archive/**", "!$test"]
           deny:
             - { pkg: github.com/parquet-go, desc: only internal/archive writes Parquet }
+        aws:
+          list-mode: lax
+          files: ["!**/internal/archive/s3/*.go"]
+          deny:
+            - { pkg: github.com/aws, desc: only internal/archive/s3 speaks to AWS }
         rpc:
           list-mode: lax
           files: ["!**/internal/{server,pyroscope}/**", "!$test"]
