@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/store"
@@ -75,11 +76,7 @@ func addFlags(cmd *cobra.Command, params ...selection.Param) {
 	}
 }
 
-// tolerate turns the error that comes with a partial answer into a warning.
+// tolerate prints the error that comes with a partial answer as a warning, and returns any other.
 func tolerate(err error) error {
-	if errors.Is(err, store.ErrPartial) {
-		note("warning: %v", err)
-		return nil
-	}
-	return err
+	return analysis.Tolerate(err, func(damage error) { note("warning: %v", damage) })
 }

@@ -8,12 +8,22 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-// Failed reports whether err leaves no result, as all do but that of a partial answer.
+// Failed reports whether err comes without a result. Only the error of a partial answer comes with one.
 func Failed(err error) bool {
 	return err != nil && (!errors.Is(err, store.ErrPartial) || errors.Is(err, store.ErrNoData))
 }
 
-// An Outcome is how some reads of a store went.
+// Tolerate returns err, unless it says that damage left something out of an answer. That goes to
+// tell instead, and the caller carries on with what is intact.
+func Tolerate(err error, tell func(damage error)) error {
+	if !errors.Is(err, store.ErrPartial) {
+		return err
+	}
+	tell(err)
+	return nil
+}
+
+// An Outcome collects the errors of several reads of a store.
 type Outcome struct {
 	Failure error // the first
 	Partial error // what damage left out
@@ -21,10 +31,7 @@ type Outcome struct {
 
 // Note takes the error of a read. That it found nothing is no failure.
 func (o *Outcome) Note(err error) {
-	switch {
-	case errors.Is(err, store.ErrPartial):
-		o.Partial = err
-	case !errors.Is(err, store.ErrNoData):
+	if err := Tolerate(err, func(damage error) { o.Partial = damage }); !errors.Is(err, store.ErrNoData) {
 		o.Failure = cmp.Or(o.Failure, err)
 	}
 }
@@ -50,7 +57,7 @@ func Each[T any](o *Outcome, items iter.Seq2[T, error], visit func(T) error) {
 	}
 }
 
-// Always fits Each with a visitor that cannot fail.
+// Always adapts a visitor that cannot fail for Each.
 func Always[T any](visit func(T)) func(T) error {
 	return func(item T) error {
 		visit(item)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
@@ -19,21 +20,21 @@ type loss struct {
 	records uint64
 }
 
-// tolerate lets a pass go on past damage, since waiting for it to be evicted would lose what is
+// skipDamage lets a pass go on past damage, since waiting for it to be evicted would lose what is
 // intact. A chunk that we may not read is not damaged, and must not be skipped for good.
-func (p *pass) tolerate(err error) error {
-	if !errors.Is(err, store.ErrPartial) {
-		return err
-	}
-	if errors.Is(err, fs.ErrPermission) {
+func (p *pass) skipDamage(err error) error {
+	if errors.Is(err, store.ErrPartial) && errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("stopped, so as not to skip records that cannot be read: %w", err)
 	}
+	return analysis.Tolerate(err, p.noteDamage)
+}
+
+func (p *pass) noteDamage(err error) {
 	if text := err.Error(); !slices.Contains(p.damage, text) {
 		p.damage = append(p.damage[max(len(p.damage)+1-maxDamage, 0):], text)
 		p.Log("warning: only what is intact is shipped: %v", err)
 	}
 	p.damaged = true
-	return nil
 }
 
 // reportLosses warns of what the pass has found missing, and returns the number of records.

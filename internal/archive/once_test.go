@@ -399,7 +399,7 @@ func TestDamagedChunk(t *testing.T) {
 }
 
 func TestChunkThatMayNotBeReadIsNotSkipped(t *testing.T) {
-	err := (&pass{}).tolerate(fmt.Errorf("%w: %w", store.ErrPartial, fs.ErrPermission))
+	err := (&pass{}).skipDamage(fmt.Errorf("%w: %w", store.ErrPartial, fs.ErrPermission))
 	equal(t, "it stops the pass", errors.Is(err, fs.ErrPermission), true)
 }
 

@@ -58,7 +58,7 @@ func (p *pass) list(ctx context.Context) (held []store.SessionInfo, stats store.
 		held, err = analysis.Collect(p.st.Sessions(ctx, store.Query{}))
 		held = slices.DeleteFunc(held, func(s store.SessionInfo) bool { return s.ID > newest })
 	}
-	if err := p.tolerate(err); err != nil {
+	if err := p.skipDamage(err); err != nil {
 		return nil, stats, err
 	}
 	stats, err = statsOf(ctx, p.st)

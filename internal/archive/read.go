@@ -67,7 +67,7 @@ func (r reader[T]) read(ctx context.Context, p *pass, jobs map[store.SessionID]*
 	var last store.BlockIndex
 	for record, err := range r.records(ctx, q) {
 		if err != nil {
-			if err := p.tolerate(err); err != nil {
+			if err := p.skipDamage(err); err != nil {
 				return err
 			}
 			continue

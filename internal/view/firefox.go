@@ -34,7 +34,7 @@ func (m *making) firefox(w io.Writer) error {
 	if write == nil {
 		return err
 	}
-	return cmp.Or(m.tolerate(err), write(w))
+	return cmp.Or(analysis.Tolerate(err, m.noteDamage), write(w))
 }
 
 // keepToTheEnd narrows the query to the latest events that the file may have. Damage is left

@@ -55,14 +55,7 @@ func (v *FS) write(w io.Writer, n node) error {
 	return err
 }
 
-// tolerate notes damage, and returns any other error.
-func (m *making) tolerate(err error) error {
-	if !errors.Is(err, store.ErrPartial) {
-		return err
-	}
-	m.lacks = append(m.lacks, err.Error())
-	return nil
-}
+func (m *making) noteDamage(err error) { m.lacks = append(m.lacks, err.Error()) }
 
 func (m *making) description(w io.Writer) error {
 	e := render.JSONEncoder(w)
@@ -82,7 +75,7 @@ func (m *making) markers(w io.Writer) error {
 		pairing.Add(&marker)
 		return lines.Encode(render.NewMarker(&marker))
 	})
-	return m.tolerate(read.Err())
+	return analysis.Tolerate(read.Err(), m.noteDamage)
 }
 
 func (m *making) profile(w io.Writer, kind store.Kind) error {
@@ -97,7 +90,7 @@ func (m *making) profile(w io.Writer, kind store.Kind) error {
 		return err
 	}
 	if err != nil {
-		m.lacks = append(m.lacks, err.Error())
+		m.noteDamage(err)
 	}
 	p.Comments = append(p.Comments, m.lacks...)
 	return pprof.Write(w, p)

@@ -46,7 +46,7 @@ func sendOne[T any](re *reply, answer func(context.Context, question.Source) (T,
 		return err
 	}
 	value, err := answer(re.r.Context(), src)
-	if err := re.tolerate(err); err != nil && !errors.Is(err, store.ErrNoData) {
+	if err := re.failure(err); err != nil && !errors.Is(err, store.ErrNoData) {
 		return err
 	}
 	return sendJSON(re, value)
@@ -68,7 +68,7 @@ func sendDiff(re *reply) error {
 		return err
 	}
 	d, err := q.Answer(re.r.Context(), src)
-	if err := re.tolerate(err); err != nil {
+	if err := re.failure(err); err != nil {
 		return err
 	}
 	return sendJSON(re, d)

@@ -54,7 +54,7 @@ func allowProfiler(w http.ResponseWriter, r *http.Request) bool {
 
 func sendExport(re *reply, format exporter.Format) error {
 	write, err := prepareExport(re, format)
-	if err := re.tolerate(err); err != nil {
+	if err := re.failure(err); err != nil {
 		return err
 	}
 	h, disposition := re.w.Header(), "attachment"
@@ -81,7 +81,7 @@ func prepareExport(re *reply, format exporter.Format) (exporter.Writer, error) {
 		return format.Prepare(re.r.Context(), request.Of(src.Source))
 	}
 	d, err := diff.Answer(re.r.Context(), src)
-	if err := re.tolerate(err); err != nil {
+	if err := re.failure(err); err != nil {
 		return nil, err
 	}
 	return format.PrepareDiff(re.r.Context(), d.Whole)

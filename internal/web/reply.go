@@ -45,7 +45,7 @@ func replying(st *store.Store, answer func(*reply) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		re := &reply{w: w, r: r, st: st}
 		re.held = bufio.NewWriterSize(notingStart{w, &re.started}, heldBack)
-		switch err := re.tolerate(answer(re)); {
+		switch err := re.failure(answer(re)); {
 		case err == nil:
 			_ = re.held.Flush() // only a client that has left fails it
 		case re.started:
@@ -79,16 +79,18 @@ func (re *reply) source(params ...[]selection.Param) (question.Source, error) {
 	return src, err
 }
 
-// tolerate turns the error that comes with a partial answer into headers.
-func (re *reply) tolerate(err error) error {
-	if errors.Is(err, store.ErrPartial) {
-		re.addHeader(partialHeader, "true")
-		re.warn(err.Error())
+// markPartial tells the client of damage, in headers.
+func (re *reply) markPartial(damage error) {
+	re.addHeader(partialHeader, "true")
+	re.warn(damage.Error())
+}
+
+// failure returns err if it leaves nothing to send, be that because all that was selected is damaged.
+func (re *reply) failure(err error) error {
+	if analysis.Tolerate(err, re.markPartial) == nil && !errors.Is(err, store.ErrNoData) {
+		return nil
 	}
-	if analysis.Failed(err) {
-		return err
-	}
-	return nil
+	return err
 }
 
 // warn sends text as the inside of a quoted Go string, which is printable ASCII.

@@ -80,7 +80,7 @@ func (s *service) eachSeries(ctx context.Context, r matching, isAsked func(*stor
 	analysis.Each(&read, s.st.Samples(ctx, q), func(sample store.TimedSample) error {
 		return c.sample(sample.Session, c.shapeOf(sample.Sampling.Kind, sample.Sampling.Types), sample.Labels)
 	})
-	return s.tolerate(ctx, read.Err())
+	return s.failure(ctx, read.Err())
 }
 
 func (c *census) session(ctx context.Context, session *store.SessionInfo) error {

@@ -30,7 +30,7 @@ func (s *service) SelectHeatmap(ctx context.Context, r *connect.Request[querierv
 	if h.timeline, err = s.timeline(ctx, r.Msg); err == nil {
 		err = h.read(ctx)
 	}
-	if err := s.tolerate(ctx, err); err != nil {
+	if err := s.failure(ctx, err); err != nil {
 		return nil, err
 	}
 	series, err := h.series()

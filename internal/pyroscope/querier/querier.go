@@ -85,13 +85,13 @@ func invalid(format string, args ...any) error {
 	return fail(connect.CodeInvalidArgument, format, args...)
 }
 
-// tolerate returns err unless it leaves an answer, which may be an empty one.
-func (s *service) tolerate(ctx context.Context, err error) error {
-	var read analysis.Outcome
-	if read.Note(err); read.Partial != nil {
-		s.log.WarnContext(ctx, "a query met damage", "error", read.Partial)
+// failure returns err unless it leaves an answer, which may be an empty one.
+func (s *service) failure(ctx context.Context, err error) error {
+	err = analysis.Tolerate(err, func(damage error) { s.log.WarnContext(ctx, "a query met damage", "error", damage) })
+	if errors.Is(err, store.ErrNoData) {
+		return nil
 	}
-	return read.Failure
+	return err
 }
 
 // valid replaces each byte that is not UTF-8, since one would fail a whole protobuf message.

@@ -70,7 +70,7 @@ func (s *service) SelectSeries(ctx context.Context, r *connect.Request[querierv1
 		t.At = callSite(r.Msg.StackTraceSelector)
 		lines, err = t.Series(ctx, t.Source, t.Query.Since.Add(1), t.step) // the report's steps hold their start, and ours their end
 	}
-	if err := s.tolerate(ctx, err); err != nil {
+	if err := s.failure(ctx, err); err != nil {
 		return nil, err
 	}
 	var all []*typesv1.Series

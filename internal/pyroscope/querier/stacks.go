@@ -119,7 +119,7 @@ func (s *service) side(ctx context.Context, r *stacksRequest) (analysis.FlameSid
 	if err == nil {
 		side.Tree, err = sel.CallTree(ctx)
 	}
-	return side, s.tolerate(ctx, err)
+	return side, s.failure(ctx, err)
 }
 
 // flameGraph encodes each box as its gap from the one before it, its total and its self value,
@@ -155,7 +155,7 @@ func (s *service) profile(ctx context.Context, r *stacksRequest) (*googlev1.Prof
 	if err == nil {
 		p, err = sel.Profile(ctx)
 	}
-	if err := s.tolerate(ctx, err); err != nil {
+	if err := s.failure(ctx, err); err != nil {
 		return nil, err
 	}
 	if p == nil {
