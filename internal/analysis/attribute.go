@@ -45,7 +45,7 @@ func (s *shares) blame(witness suspect) suspect {
 	closeToBest(8, 0.05)
 	rose := s.pace(witness.At, witness.To) > 0.9*s.pace(witness.From, witness.At)
 	suspects = prefer(suspects, func(c suspect) bool { return c.rose() == rose })
-	suspects = prefer(suspects, func(c suspect) bool { return !runtimeOrClosure().MatchString(s.names[c.function]) })
+	suspects = prefer(suspects, func(c suspect) bool { return isOwnAndNamed(s.names[c.function]) })
 
 	// Of those that the data cannot tell apart, the innermost says the most.
 	closeToBest(3, 0.02)
@@ -63,13 +63,14 @@ func prefer(all []suspect, wanted func(suspect) bool) []suspect {
 	return slices.DeleteFunc(all, func(c suspect) bool { return !wanted(c) })
 }
 
-// runtimeOrClosure matches the standard libraries of Go, Java, C++ and Rust, and Go's
-// closures. A function that only calls one of those is likelier to have changed than it is.
-var runtimeOrClosure = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(archive|bufio|bytes|cmp|compress|container|context|crypto|database|encoding|errors|fmt|go|hash|html|` +
-		`image|internal|io|iter|log|maps|math|mime|net|os|path|reflect|regexp|runtime|slices|sort|strconv|strings|sync|syscall|text|time|` +
-		`unicode|vendor|java|javax|jdk|sun)[./]|^<?(std|core|alloc)::|\.(func|gowrap|deferwrap)\d|-range\d`)
-})
+// goClosure matches the names that Go gives to functions that have none.
+var goClosure = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.(func|gowrap|deferwrap)\d|-range\d`) })
+
+// isOwnAndNamed is false for a standard library's function and for a closure. The function that calls
+// one of those is likelier to have changed.
+func isOwnAndNamed(function string) bool {
+	return !IsStandard(function) && !goClosure().MatchString(function)
+}
 
 // depths returns how deep each function's outermost call is, on average over its samples.
 func (s *shares) depths() []float64 {

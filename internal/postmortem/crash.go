@@ -96,7 +96,7 @@ func parseCrash(text string) *Crash {
 		c.UsuallyMeans = raisedFor[c.RaisedIn]
 	}
 	if c.Cause != Signal || !strings.HasPrefix(c.Message, "SIGQUIT") { // which lands on any goroutine
-		c.Function = blame(c.Stack)
+		c.Function = crashSite(c.Stack)
 	}
 	return c
 }
@@ -110,16 +110,16 @@ func parseFrames(body string) []Frame {
 	return frames
 }
 
-// blame returns the innermost function outside the standard library. Deferred calls that panicked
+// crashSite returns the innermost function outside the standard library. Deferred calls that panicked
 // again lie above the first panic, and are passed over.
-func blame(stack []Frame) string {
+func crashSite(stack []Frame) string {
 	for i, f := range slices.Backward(stack) {
 		if f.Function == "panic" {
 			stack = stack[i:]
 			break
 		}
 	}
-	for _, passOver := range []func(string) bool{isStandard, isRuntime} {
+	for _, passOver := range []func(string) bool{isLibrary, isRuntime} {
 		if i := slices.IndexFunc(stack, func(f Frame) bool { return !passOver(f.Function) }); i >= 0 {
 			return stack[i].Function
 		}

@@ -149,12 +149,12 @@ func (p printer) crash(limit int) {
 	if len(c.Stack) == 0 {
 		return
 	}
-	// The frames start just above the one to blame, which may lie under many of the runtime's.
-	blamed := slices.IndexFunc(c.Stack, func(f Frame) bool { return f.Function == c.Function })
-	from := max(blamed-limit/2, 0)
+	// The frames start just above the crash site, which may lie under many of the runtime's.
+	site := slices.IndexFunc(c.Stack, func(f Frame) bool { return f.Function == c.Function })
+	from := max(site-limit/2, 0)
 	var rows [][]string
 	for i, f := range c.Stack[from:min(from+limit, len(c.Stack))] {
-		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == blamed], term.Shorten(term.Clean(f.Function), nameWidth), fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)})
+		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == site], term.Shorten(term.Clean(f.Function), nameWidth), fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)})
 	}
 	if len(rows) < len(c.Stack) {
 		p.line("  %s, %d of %d frames (--report prints all):", c.Goroutine, len(rows), len(c.Stack))
