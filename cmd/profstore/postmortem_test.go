@@ -107,10 +107,10 @@ func (u user) postmortem() (answer postmortemAnswer, shown string) {
 	return answer, shown
 }
 
-func wantBlamed(t *testing.T, shown, got, want string) {
+func wantNamed(t *testing.T, shown, got, want string) {
 	t.Helper()
 	if !strings.HasSuffix(got, "."+want) || !strings.Contains(shown, "."+want) {
-		t.Errorf("%s is blamed, and not %s, in:\n%s", got, want, shown)
+		t.Errorf("%s is named, and not %s, in:\n%s", got, want, shown)
 	}
 }
 
@@ -137,7 +137,7 @@ func TestPostmortemNamesTheFunctionThatCrashed(t *testing.T) {
 			kill(doomed)
 			for range 2 { // from its file, and then from a chunk
 				answer, shown := u.postmortem()
-				if wantBlamed(t, shown, answer.Crash.Function, want.function); answer.Cause != want.cause || !strings.Contains(shown, want.says) {
+				if wantNamed(t, shown, answer.Crash.Function, want.function); answer.Cause != want.cause || !strings.Contains(shown, want.says) {
 					t.Errorf("the cause is %s in:\n%s", answer.Cause, shown)
 				}
 				u.run("config", "--max-size", "1GiB")
@@ -168,7 +168,7 @@ func TestSIGKILLLosesNoMarkerAndAboutASecondOfCPU(t *testing.T) {
 	}
 	kill(doomed)
 	answer, shown := u.postmortem()
-	if wantBlamed(t, shown, first(answer.CPU), "spinForever"); answer.Cause != "unknown" || strings.Contains(shown, "suggests") {
+	if wantNamed(t, shown, first(answer.CPU), "spinForever"); answer.Cause != "unknown" || strings.Contains(shown, "suggests") {
 		t.Errorf("it claims to know the cause:\n%s", shown)
 	}
 	if stored := ask[struct{ Count int }](u, "markers", "--marker", "tick", "--summary").Count; stored < acknowledged {
@@ -194,7 +194,7 @@ func TestPostmortemNamesALeakThatWasKilledAtItsLimit(t *testing.T) {
 	}
 	kill(doomed)
 	answer, shown := u.postmortem()
-	if wantBlamed(t, shown, first(answer.Heap), "leakForever"); answer.Cause != "unknown" || !strings.Contains(shown, "suggests an OOM kill") {
+	if wantNamed(t, shown, first(answer.Heap), "leakForever"); answer.Cause != "unknown" || !strings.Contains(shown, "suggests an OOM kill") {
 		t.Errorf("got:\n%s", shown)
 	}
 	if u.top("--kind", "goroutine").Total == 0 {
@@ -217,7 +217,7 @@ func TestPostmortemNamesALeakThatRanIntoAKernelLimit(t *testing.T) {
 	}
 	kill(doomed)
 	answer, shown := u.postmortem()
-	wantBlamed(t, shown, first(answer.Heap), "leakForever")
+	wantNamed(t, shown, first(answer.Heap), "leakForever")
 }
 
 func TestPostmortemSaysWhenNothingCrashed(t *testing.T) {

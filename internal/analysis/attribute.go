@@ -9,58 +9,58 @@ import (
 	"github.com/profstore/profstore/internal/stats"
 )
 
-// A suspect is a function with the evidence that its share stepped.
-type suspect struct {
+// A candidate is a function with the evidence that its share stepped.
+type candidate struct {
 	function functionID
 	stats.Step
 }
 
-func (s suspect) rose() bool { return s.After > s.Before }
+func (s candidate) rose() bool { return s.After > s.Before }
 
-// blame returns the function that best explains the step that one has shown.
+// attribute picks the function likeliest to have caused a step that was observed in some function.
 //
-// If one function's samples were multiplied and nothing else happened, the likelihood of
-// all the data is highest for that function, and is measured by its own deviance. A caller's
-// is diluted by its other work, and a callee's lacks a part of the evidence.
-func (s *shares) blame(witness suspect) suspect {
-	var suspects []suspect
-	alike := s.within(witness.function)
+// When one function gets slower, its callers and callees step too, but less clearly: a caller's step is
+// diluted by its other work, and a callee has only a part of the samples. So the cause is the
+// function with the highest deviance.
+func (s *shares) attribute(observed candidate) candidate {
+	var candidates []candidate
+	sharesSamples := s.within(observed.function)
 	for _, f := range s.tested {
-		// One that varies wildly can have a high deviance by chance, unless its samples are
-		// mostly the witness's own.
-		if step := s.counts(f).Test(witness.Split); step.Z >= 0.75*witness.Z || alike[f] {
-			suspects = append(suspects, suspect{f, step})
+		// A function that varies wildly can have a high deviance by chance. So it must be nearly as
+		// significant as the observed one, or share most of its samples with it.
+		if step := s.counts(f).Test(observed.Split); step.Z >= 0.75*observed.Z || sharesSamples[f] {
+			candidates = append(candidates, candidate{f, step})
 		}
 	}
-	// Deviances compare only in the same samples, and functions may differ in their quanta.
-	evidence := func(c suspect) float64 { return c.Deviance * s.quanta[c.function] }
-	closeToBest := func(deviance, share float64) {
-		best := slices.MaxFunc(suspects, func(a, b suspect) int { return cmp.Compare(evidence(a), evidence(b)) })
-		least := evidence(best) - max(deviance*best.Dispersion*s.quanta[best.function], share*evidence(best))
-		suspects = slices.DeleteFunc(suspects, func(c suspect) bool { return evidence(c) < least })
+	// A deviance counts samples, whose weights differ between functions. This puts all in one unit.
+	evidence := func(c candidate) float64 { return c.Deviance * s.sampleWeights[c.function] }
+	keepNearBest := func(deviance, share float64) {
+		best := slices.MaxFunc(candidates, func(a, b candidate) int { return cmp.Compare(evidence(a), evidence(b)) })
+		least := evidence(best) - max(deviance*best.Dispersion*s.sampleWeights[best.function], share*evidence(best))
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return evidence(c) < least })
 	}
 
-	// Among those within odds of about 50 to 1, what is known beforehand decides. "This
-	// rose" and "all the rest fell" give the same shares, but not the same total.
-	closeToBest(8, 0.05)
-	rose := s.pace(witness.At, witness.To) > 0.9*s.pace(witness.From, witness.At)
-	suspects = prefer(suspects, func(c suspect) bool { return c.rose() == rose })
-	suspects = prefer(suspects, func(c suspect) bool { return isOwnAndNamed(s.names[c.function]) })
+	// Break near ties (odds within about 50 to 1) by what is plausible. "This rose" and "all the rest
+	// fell" give the same shares, so prefer the direction in which the total moved.
+	keepNearBest(8, 0.05)
+	rose := s.meanTotal(observed.At, observed.To) > 0.9*s.meanTotal(observed.From, observed.At)
+	candidates = prefer(candidates, func(c candidate) bool { return c.rose() == rose })
+	candidates = prefer(candidates, func(c candidate) bool { return isOwnAndNamed(s.names[c.function]) })
 
 	// Of those that the data cannot tell apart, the innermost says the most.
-	closeToBest(3, 0.02)
+	keepNearBest(3, 0.02)
 	depths := s.depths()
-	return slices.MaxFunc(suspects, func(a, b suspect) int {
+	return slices.MaxFunc(candidates, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(depths[a.function], depths[b.function]), cmp.Compare(evidence(a), evidence(b)), cmp.Compare(s.names[b.function], s.names[a.function]))
 	})
 }
 
-// prefer keeps the suspects that are wanted, if there are any.
-func prefer(all []suspect, wanted func(suspect) bool) []suspect {
+// prefer keeps the candidates that are wanted, if there are any.
+func prefer(all []candidate, wanted func(candidate) bool) []candidate {
 	if !slices.ContainsFunc(all, wanted) {
 		return all
 	}
-	return slices.DeleteFunc(all, func(c suspect) bool { return !wanted(c) })
+	return slices.DeleteFunc(all, func(c candidate) bool { return !wanted(c) })
 }
 
 // goClosure matches the names that Go gives to functions that have none.

@@ -23,7 +23,7 @@ type cell struct {
 	value, variance float32
 }
 
-// A bin is the terms of a stretch of time.
+// A bin adds up the terms (profiles, or timestamped samples) of a stretch of time.
 type bin struct {
 	first    time.Time
 	session  store.SessionID // of the first term
@@ -33,7 +33,7 @@ type bin struct {
 	distinct int // how many cells there were when no path repeated
 }
 
-// A history sorts terms into bins, which it widens as they come, in whatever order.
+// A history sorts terms, which may come in any order, into bins. It widens the bins to keep them few.
 type history struct {
 	Measure
 	stacks *stackReader
@@ -45,7 +45,7 @@ type history struct {
 	spans                       map[store.SessionID]*span
 }
 
-// A span is what one session has in a history.
+// A span is the time that one session's terms cover.
 type span struct {
 	first, last time.Time
 	terms       int
@@ -67,11 +67,11 @@ func (h *history) add(t *store.Term) {
 		h.bins[key] = b
 	}
 	b.absorb(&bin{first: t.Time, session: t.Session, terms: 1, duration: float64(t.Duration)})
-	quantum := quantumOf(t)
+	sampleWeight := sampleWeightOf(t)
 	for _, s := range t.Samples {
 		if path, kept := h.stacks.path(s.Stack); kept && s.Values[0] > 0 {
 			v := float64(s.Values[0])
-			b.cells, h.total = append(b.cells, cell{path, float32(v), float32(v * min(v, quantum))}), h.total+v
+			b.cells, h.total = append(b.cells, cell{path, float32(v), float32(v * min(v, sampleWeight))}), h.total+v
 		}
 	}
 	b.compactIfDue()
@@ -80,10 +80,10 @@ func (h *history) add(t *store.Term) {
 	}
 }
 
-// quantumOf returns the value that one random draw adds to a row. Where that is unknown it
-// is infinite, so that a whole row counts as one draw, which errs towards silence.
-func quantumOf(t *store.Term) float64 {
-	quantum := math.Inf(1)
+// sampleWeightOf returns the value that the profiler adds to a stack each time that it samples it. Where
+// that is unknown it is infinite: each stack then counts as one sample, and fewer changes are found.
+func sampleWeightOf(t *store.Term) float64 {
+	sampleWeight := math.Inf(1)
 	switch {
 	case t.Period > 0:
 		return float64(t.Period)
@@ -91,10 +91,10 @@ func quantumOf(t *store.Term) float64 {
 		return 1
 	case t.Kind == store.CPU || t.Kind == store.Wall: // the rarest stack was seen once
 		for _, s := range t.Samples {
-			quantum = min(quantum, math.Abs(float64(s.Values[0])))
+			sampleWeight = min(sampleWeight, math.Abs(float64(s.Values[0])))
 		}
 	}
-	return quantum
+	return sampleWeight
 }
 
 func (h *history) noteSpan(t *store.Term) {
@@ -136,8 +136,9 @@ func (h *history) duration() (total float64) {
 	return total
 }
 
-// persistence is how many terms show the same draw: snapshots see the same objects again.
-func (h *history) persistence() float64 {
+// repeats is how many terms may repeat one sample. Successive snapshots see the same objects,
+// and so are no more evidence than one.
+func (h *history) repeats() float64 {
 	if !h.Averaged {
 		return 1
 	}

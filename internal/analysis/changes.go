@@ -17,8 +17,8 @@ const (
 	// in which nothing changed. Simulated data, with its heavy tails, gives up to twice that.
 	falseAlarms = 0.01
 
-	// maxCulprits bounds the work when a program was replaced by another.
-	maxCulprits = 30
+	// maxCauses bounds the work when a program was replaced by another.
+	maxCauses = 30
 
 	// DefaultMinChange is the least change of a share that is usually worth a look.
 	DefaultMinChange = 0.005
@@ -85,7 +85,7 @@ func NewChanges(ctx context.Context, src Source, minChange float64) (*Changes, e
 	for _, name := range slices.Sorted(maps.Keys(histories)) {
 		h := histories[name]
 		bins := h.finish()
-		s := newShares(h.stacks.paths, bins, h.persistence(), minChange*stats.MinRun/float64(len(bins)))
+		s := newShares(h.stacks.paths, bins, h.repeats(), minChange*stats.MinRun/float64(len(bins)))
 		c.Measure, c.Examined = h.Measure, append(c.Examined, Examined{name, bins[0].first, bins[len(bins)-1].first, len(bins), len(s.tested)})
 		search := search{shares: s, minChange: minChange, tests: len(histories) * len(s.tested) * len(bins)}
 		for _, found := range search.run(ctx) {
@@ -106,61 +106,61 @@ type search struct {
 	tests     int // every function at every moment
 }
 
-// run takes the strongest step, finds who is to blame for it and for that function's other
-// steps, takes their samples out, and starts again.
-func (s *search) run(ctx context.Context) (found []suspect) {
+// run takes the strongest step, finds the function that caused it and that function's other
+// steps, takes its samples out, and starts again.
+func (s *search) run(ctx context.Context) (found []candidate) {
 	threshold := stats.Threshold(falseAlarms, s.tests)
 	passes := func(step stats.Step) bool {
 		return step.Z >= threshold && math.Abs(step.After-step.Before) >= s.minChange
 	}
-	for culprits := 0; culprits < maxCulprits && ctx.Err() == nil; culprits++ {
-		var witnesses []suspect
+	for causes := 0; causes < maxCauses && ctx.Err() == nil; causes++ {
+		var significant []candidate
 		for _, f := range s.tested {
 			for _, step := range s.counts(f).Steps(passes) {
-				witnesses = append(witnesses, suspect{f, step})
+				significant = append(significant, candidate{f, step})
 			}
 		}
-		if len(witnesses) == 0 {
+		if len(significant) == 0 {
 			break
 		}
-		witness := strongest(witnesses)
-		culprit := s.blame(witness)
-		steps := s.stepsOf(culprit, witness, passes)
+		observed := strongest(significant)
+		cause := s.attribute(observed)
+		steps := s.stepsOf(cause, observed, passes)
 		found = append(found, steps...)
 		for _, step := range steps {
 			s.exclude(step.function)
 		}
 	}
-	return slices.DeleteFunc(found, func(c suspect) bool {
+	return slices.DeleteFunc(found, func(c candidate) bool {
 		// Among what is left after exclusions, a small change looks larger than it is.
 		return math.Abs(s.original(c.function, c.At, c.To)-s.original(c.function, c.From, c.At)) < s.minChange/2
 	})
 }
 
-func strongest(all []suspect) suspect {
-	return slices.MaxFunc(all, func(a, b suspect) int { return cmp.Compare(a.Strength(), b.Strength()) })
+func strongest(all []candidate) candidate {
+	return slices.MaxFunc(all, func(a, b candidate) int { return cmp.Compare(a.Strength(), b.Strength()) })
 }
 
-// stepsOf returns the steps in a culprit's share, which its exclusion is about to hide. Each
-// is blamed anew, since it may be a callee's doing, or the mere shadow of a larger function's.
-func (s *search) stepsOf(culprit, witness suspect, passes func(stats.Step) bool) (steps []suspect) {
+// stepsOf returns all the steps in the share of a cause, before its samples are taken out. Each is
+// attributed anew, since it may come from a callee, or from a larger function that pushed all other shares aside.
+func (s *search) stepsOf(cause, observed candidate, passes func(stats.Step) bool) (steps []candidate) {
 	own := false
-	for _, step := range s.counts(culprit.function).Steps(passes) {
-		blamed := s.blame(suspect{culprit.function, step})
-		own = own || max(step.At-witness.At, witness.At-step.At) < stats.MinRun
-		if blamed.Z = max(blamed.Z, step.Z); s.within(culprit.function)[blamed.function] {
-			steps = append(steps, blamed)
+	for _, step := range s.counts(cause.function).Steps(passes) {
+		attributed := s.attribute(candidate{cause.function, step})
+		own = own || max(step.At-observed.At, observed.At-step.At) < stats.MinRun
+		if attributed.Z = max(attributed.Z, step.Z); s.within(cause.function)[attributed.function] {
+			steps = append(steps, attributed)
 		}
 	}
 	if !own || len(steps) == 0 {
-		culprit.Z = max(culprit.Z, witness.Z)
-		steps = append(steps, culprit)
+		cause.Z = max(cause.Z, observed.Z)
+		steps = append(steps, cause)
 	}
 	return steps
 }
 
 // describe puts a step in users' terms, with the run that began at about its time.
-func (s *search) describe(found suspect, all *runs, starts []Start) Change {
+func (s *search) describe(found candidate, all *runs, starts []Start) Change {
 	first := s.bins[found.At]
 	session := all.session(first.session)
 	c := Change{
@@ -169,7 +169,7 @@ func (s *search) describe(found suspect, all *runs, starts []Start) Change {
 		P: min(found.P()*float64(s.tests), 1), strength: found.Strength(),
 		Session: session.ID, Name: session.Name, Labels: labelsOf(session), NewLabels: map[string]string{},
 	}
-	const doubt = 2 // bins, either way
+	const doubt = 2 // bins by which a step may be misdated, either way
 	from, to := s.bins[found.At-doubt].first, s.bins[found.At+doubt].first
 	near := slices.DeleteFunc(slices.Clone(starts), func(start Start) bool {
 		return start.Name != c.Name || start.At.Before(from) || start.At.After(to)

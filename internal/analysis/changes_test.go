@@ -79,7 +79,7 @@ func steady(from, to int, values stacks) (run []*store.Profile) {
 	return run
 }
 
-func TestBlameFallsOnTheFunctionThatChanged(t *testing.T) {
+func TestCauseIsTheFunctionThatChanged(t *testing.T) {
 	for name, c := range map[string]struct {
 		before, after stacks
 		want          []string
@@ -115,7 +115,7 @@ func TestBlameFallsOnTheFunctionThatChanged(t *testing.T) {
 				}
 			}
 			if !slices.Equal(changed, c.want) || !slices.Equal(causes, c.want) {
-				t.Errorf("changes blames %v and diff %v, want %v", changed, causes, c.want)
+				t.Errorf("changes names %v and diff %v, want %v", changed, causes, c.want)
 			}
 		})
 	}

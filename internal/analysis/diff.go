@@ -102,7 +102,7 @@ func NewDiff(ctx context.Context, src, base Source, how Normalization) (*Diff, e
 	if err := d.subtract(); err != nil {
 		return nil, err
 	}
-	d.judge(all, histories)
+	d.markSignificant(all, histories)
 	d.rank()
 	return d, partial
 }
@@ -168,51 +168,52 @@ func (d *Diff) subtract() error {
 	return nil
 }
 
-// judge marks what exceeds noise, and then what is responsible.
-func (d *Diff) judge(all *paths, histories [2]*history) {
+// markSignificant marks the differences that exceed noise, and then the functions that caused them.
+func (d *Diff) markSignificant(all *paths, histories [2]*history) {
 	baseBins, bins := histories[0].finish(), histories[1].finish()
-	s := newShares(all, slices.Concat(baseBins, bins), max(histories[0].persistence(), histories[1].persistence()), 0)
+	s := newShares(all, slices.Concat(baseBins, bins), max(histories[0].repeats(), histories[1].repeats()), 0)
 	split := stats.Split{At: len(baseBins), To: len(s.bins)}
 	d.FewProfiles = len(s.bins) < MinMoments
 	threshold := stats.Threshold(falseAlarms, 2*len(s.tested)+1)
 
 	among := slices.Clone(s.totals)
 	if d.Normalization != ByTotal {
-		among = slices.Concat(d.exposures(histories[0], baseBins, d.trees[0], 1), d.exposures(histories[1], bins, d.trees[1], d.Scale))
-		// Set against something far larger, a share is a rate.
+		among = slices.Concat(d.timeShares(histories[0], baseBins, d.trees[0], 1), d.timeShares(histories[1], bins, d.trees[1], d.Scale))
+		// The test is of shares. To test a rate, make it a share of a whole that grows with the
+		// time profiled, and is so large that the function does not affect it.
 		factor := 1e4 * sum(s.totals) / min(sum(among[:split.At]), sum(among[split.At:]))
 		for i := range among {
 			among[i] *= factor
 		}
 	}
-	d.Significant = d.Delta != 0 && s.quantum > 0 && s.countsOf(s.totals, among, s.quantum).Test(split).Z >= threshold
+	d.Significant = d.Delta != 0 && s.sampleWeight > 0 && s.countsOf(s.totals, among, s.sampleWeight).Test(split).Z >= threshold
 	rows := map[functionID]*FunctionDiff{}
 	for i := range d.Functions {
 		row := &d.Functions[i]
 		if f, known := all.functions[row.Name]; known && s.values[f] != nil {
-			rows[f], row.Significant = row, row.Delta != 0 && s.countsOf(s.values[f], among, s.quanta[f]).Test(split).Z >= threshold
+			rows[f], row.Significant = row, row.Delta != 0 && s.countsOf(s.values[f], among, s.sampleWeights[f]).Test(split).Z >= threshold
 		}
 	}
-	for range maxCulprits {
-		var witnesses []suspect
+	for range maxCauses {
+		var significant []candidate
 		for _, f := range s.tested {
 			if step := s.counts(f).Test(split); step.Z >= threshold {
-				witnesses = append(witnesses, suspect{f, step})
+				significant = append(significant, candidate{f, step})
 			}
 		}
-		if len(witnesses) == 0 {
+		if len(significant) == 0 {
 			return
 		}
-		culprit := s.blame(strongest(witnesses))
-		if row := rows[culprit.function]; row != nil && row.Delta != 0 && row.Delta > 0 == culprit.rose() {
+		cause := s.attribute(strongest(significant))
+		if row := rows[cause.function]; row != nil && row.Delta != 0 && row.Delta > 0 == cause.rose() {
 			row.Significant, row.Responsible = true, true
 		}
-		s.exclude(culprit.function)
+		s.exclude(cause.function)
 	}
 }
 
-// exposures returns how much of one side each bin stands for. They add up to its size.
-func (d *Diff) exposures(h *history, bins []*bin, tree *store.CallTree, size float64) []float64 {
+// timeShares returns the part of one side's profiled time that lies in each bin, scaled to add up to size.
+func (d *Diff) timeShares(h *history, bins []*bin, tree *store.CallTree, size float64) []float64 {
 	if d.Averaged && tree.Total > 0 { // the bins add up what the tree averages
 		size *= h.total / float64(tree.Total)
 	}

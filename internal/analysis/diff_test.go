@@ -14,7 +14,7 @@ func TestLongerRunIsNoSlower(t *testing.T) {
 		t.Errorf("the two are alike, second for second: %+v", d)
 	}
 	if d := f.diff(1, 2, analysis.Unscaled); d.Delta != 3000 || !d.Significant || d.Functions[0].Responsible {
-		t.Errorf("unscaled, all is three times as much and none is to blame: %+v", d)
+		t.Errorf("unscaled, all is three times as much and none is the cause: %+v", d)
 	}
 }
 

@@ -23,7 +23,7 @@ type Split struct {
 type Group struct {
 	Values []string // one for each key
 
-	label []store.Label // stands for all of them
+	label []store.Label // all the values as one label, for a seriesBuilder
 	sum   int64         // in the current term
 	term  int           // the last that had any of its samples
 }
@@ -86,7 +86,7 @@ type grouper struct {
 	key      []byte
 }
 
-// A sessionGroup is what a session settles of its samples' groups.
+// A sessionGroup is a group as far as a session's own labels decide it.
 type sessionGroup struct {
 	*Group
 	ofSamples []int // the positions of the keys that it leaves to them

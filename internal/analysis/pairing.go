@@ -14,7 +14,7 @@ type Pairing struct {
 	open map[track][]store.Marker
 }
 
-// A track is where intervals nest.
+// A track is a set of intervals that nest: an end belongs to the track's latest start.
 type track struct {
 	session store.SessionID
 	thread  store.Thread // by value, since a follower gets a new pointer each time that it looks

@@ -204,7 +204,7 @@ func (b *seriesBuilder) finish() (err error) {
 		covered[i] = tally.Covered(b.recorded[first+int64(i)])
 		allCovered += covered[i]
 	}
-	settle := func(sum tally.Wide, covered uint64) int64 {
+	pointValue := func(sum tally.Wide, covered uint64) int64 {
 		if !b.Averaged {
 			covered = 1
 		}
@@ -222,16 +222,16 @@ func (b *seriesBuilder) finish() (err error) {
 			_, recorded := b.recorded[step]
 			points[i] = Point{Time: time.Unix(0, b.start(step)).UTC(), Empty: !recorded}
 			if p := sums[step]; p != nil {
-				if points[i].Value = settle(p.sum, covered[i]); b.HasRates {
+				if points[i].Value = pointValue(p.sum, covered[i]); b.HasRates {
 					points[i].Rate = p.spread / time.Duration(covered[i]).Seconds()
 				}
 				lineTotal.Add(p.sum)
 			}
 		}
 		total.Add(lineTotal)
-		b.Lines = append(b.Lines, Line{label, settle(lineTotal, allCovered), points})
+		b.Lines = append(b.Lines, Line{label, pointValue(lineTotal, allCovered), points})
 	}
-	b.Total = settle(total, allCovered)
+	b.Total = pointValue(total, allCovered)
 	slices.SortFunc(b.Lines, func(a, b Line) int {
 		return cmp.Or(cmp.Compare(magnitude(b.Total), magnitude(a.Total)), cmp.Compare(a.Label, b.Label))
 	})

@@ -14,12 +14,12 @@ const minSamples = 12
 // shares has the total value of each function in each bin.
 type shares struct {
 	*paths
-	bins    []*bin
-	tested  []functionID
-	values  [][]float64 // by function, then by bin; nil if it is not tested
-	quanta  []float64   // by function: the value of one of its samples
-	totals  []float64   // by bin
-	quantum float64     // of the totals
+	bins          []*bin
+	tested        []functionID
+	values        [][]float64 // by function, then by bin; nil if it is not tested
+	sampleWeights []float64   // by function: the value of one of its samples
+	totals        []float64   // by bin
+	sampleWeight  float64     // of the totals
 
 	byPath   []float64    // over all bins
 	excluded []bool       // by path
@@ -27,9 +27,9 @@ type shares struct {
 }
 
 // newShares tabulates the functions that have at least a share of all the bins together.
-func newShares(p *paths, bins []*bin, persistence, least float64) *shares {
+func newShares(p *paths, bins []*bin, repeats, least float64) *shares {
 	s := &shares{
-		paths: p, bins: bins, values: make([][]float64, len(p.names)), quanta: make([]float64, len(p.names)),
+		paths: p, bins: bins, values: make([][]float64, len(p.names)), sampleWeights: make([]float64, len(p.names)),
 		totals: make([]float64, len(bins)), excluded: make([]bool, len(p.steps)),
 		scratch: stats.Counts{Hits: make([]float64, len(bins)), All: make([]float64, len(bins))},
 	}
@@ -39,7 +39,7 @@ func newShares(p *paths, bins []*bin, persistence, least float64) *shares {
 	add := func(to *moments, value, variance float64) { *to = moments{to.value + value, to.variance + variance} }
 	for _, b := range bins {
 		for _, c := range b.cells {
-			add(&byPath[c.path], float64(c.value), float64(c.variance)*persistence)
+			add(&byPath[c.path], float64(c.value), float64(c.variance)*repeats)
 		}
 	}
 	for id, m := range byPath {
@@ -48,10 +48,10 @@ func newShares(p *paths, bins []*bin, persistence, least float64) *shares {
 			p.eachFunction(pathID(id), func(f functionID) { add(&byFunction[f], m.value, m.variance) })
 		}
 	}
-	s.quantum = whole.variance / max(whole.value, 1)
+	s.sampleWeight = whole.variance / max(whole.value, 1)
 	for f, m := range byFunction {
 		if m.value > 0 && m.value*m.value >= minSamples*m.variance && m.value >= least*whole.value && !isScheduling(p.names[f]) {
-			s.tested, s.values[f], s.quanta[f] = append(s.tested, functionID(f)), make([]float64, len(bins)), m.variance/m.value
+			s.tested, s.values[f], s.sampleWeights[f] = append(s.tested, functionID(f)), make([]float64, len(bins)), m.variance/m.value
 		}
 	}
 	s.tabulate(1, func(pathID) bool { return true })
@@ -94,12 +94,12 @@ func (s *shares) exclude(f functionID) {
 
 // counts returns a function's share of each bin, in samples. It is valid until the next call.
 func (s *shares) counts(f functionID) stats.Counts {
-	return s.countsOf(s.values[f], s.totals, s.quanta[f])
+	return s.countsOf(s.values[f], s.totals, s.sampleWeights[f])
 }
 
-func (s *shares) countsOf(values, among []float64, quantum float64) stats.Counts {
+func (s *shares) countsOf(values, among []float64, sampleWeight float64) stats.Counts {
 	for i := range values {
-		s.scratch.Hits[i], s.scratch.All[i] = values[i]/quantum, among[i]/quantum
+		s.scratch.Hits[i], s.scratch.All[i] = values[i]/sampleWeight, among[i]/sampleWeight
 	}
 	return s.scratch
 }
@@ -118,8 +118,8 @@ func (s *shares) original(f functionID, from, to int) (share float64) {
 	return share / max(all, 1)
 }
 
-// pace returns the value of a term, on average, in some bins.
-func (s *shares) pace(from, to int) float64 {
+// meanTotal returns the mean total of a term in some bins.
+func (s *shares) meanTotal(from, to int) float64 {
 	var terms int
 	for _, b := range s.bins[from:to] {
 		terms += b.terms

@@ -22,7 +22,7 @@ type firefoxExport struct {
 func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
 	e, st := &firefoxExport{sessions: map[store.SessionID]*firefox.Recording{}}, r.Store
 
-	// The sessions are settled first, so that "last" is the same one in each query.
+	// The sessions are resolved first, so that "last" is the same one in each query.
 	q := r.Query
 	q.Sessions = nil
 	analysis.Each(&e.read, st.Sessions(ctx, r.Query), func(s store.SessionInfo) error {

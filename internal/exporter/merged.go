@@ -19,8 +19,8 @@ func writerOf[T any](write func(io.Writer, *T) error, answer *T) Writer {
 	return func(w io.Writer) error { return write(w, answer) }
 }
 
-// flagged has a partial profile say so itself, since pprof shows comments and not headers.
-func flagged(p *store.Profile, err error) (Writer, error) {
+// pprofWriter has a partial profile say so itself, since pprof shows comments and not headers.
+func pprofWriter(p *store.Profile, err error) (Writer, error) {
 	if p != nil && err != nil {
 		p.Comments = append(p.Comments, "profstore: this profile is partial, because the store is damaged")
 	}
@@ -28,11 +28,11 @@ func flagged(p *store.Profile, err error) (Writer, error) {
 }
 
 func preparePprof(ctx context.Context, r Request) (Writer, error) {
-	return flagged(r.Profile(ctx))
+	return pprofWriter(r.Profile(ctx))
 }
 
 func preparePprofDiff(ctx context.Context, d *analysis.Diff) (Writer, error) {
-	return flagged(d.Profile(ctx))
+	return pprofWriter(d.Profile(ctx))
 }
 
 func prepareFolded(ctx context.Context, r Request) (Writer, error) {

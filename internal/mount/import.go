@@ -67,8 +67,8 @@ func (u *upload) noteGap(errno syscall.Errno, why string) syscall.Errno {
 	return errno
 }
 
-// settle imports the file if that is due, and returns how the file as it is now has fared.
-func (u *upload) settle() syscall.Errno {
+// importIfDue imports the file if that is due, and returns how the file as it is now has fared.
+func (u *upload) importIfDue() syscall.Errno {
 	switch {
 	case u.gap != 0 || u.size == 0 || u.unlinked || u.place.hidden():
 		return u.gap

@@ -151,7 +151,7 @@ func (u *upload) Flush(_ context.Context, f gofs.FileHandle) syscall.Errno {
 	if u.writing = false; u.rereadEnough() {
 		return u.gap
 	}
-	return u.settle()
+	return u.importIfDue()
 }
 
 // Release comes some time after the last close of a handle.
@@ -162,7 +162,7 @@ func (u *upload) Release(context.Context, gofs.FileHandle) syscall.Errno {
 		return 0
 	}
 	u.writing = false
-	_ = u.settle()
+	_ = u.importIfDue()
 	if u.unlinked {
 		u.box.remove(u, u.discard())
 	} else if u.size == 0 && u.gap == 0 && !u.place.hidden() {
@@ -182,7 +182,7 @@ func (u *upload) move(to place) (errno syscall.Errno) {
 	if u.place = to; u.writing {
 		return 0
 	}
-	if errno = u.settle(); errno == 0 && u.size == 0 && from.hidden() && !to.hidden() {
+	if errno = u.importIfDue(); errno == 0 && u.size == 0 && from.hidden() && !to.hidden() {
 		u.logf(emptyFile)
 		errno = syscall.EINVAL
 	}
@@ -197,7 +197,7 @@ func (u *upload) unlink() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if !u.writing {
-		_ = u.settle() // in case it is closed, and not yet released
+		_ = u.importIfDue() // in case it is closed, and not yet released
 	}
 	if u.unlinked = true; u.opens == 0 {
 		u.box.remove(u, u.discard())
@@ -221,7 +221,7 @@ func (u *upload) abandon() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if !u.writing {
-		_ = u.settle()
+		_ = u.importIfDue()
 	}
 	switch {
 	case !u.pending():

@@ -73,7 +73,7 @@ type Memory struct {
 	RSS   *Trend `json:"rss,omitempty"`
 	Heap  *Trend `json:"heap,omitempty"`
 	Limit int64  `json:"limit,omitempty"`
-	// NearLimit says that the resident memory ended close enough to Limit to be a suspect.
+	// NearLimit says that the resident memory ended close enough to Limit to suggest an OOM kill.
 	NearLimit bool `json:"near_limit,omitempty"`
 }
 

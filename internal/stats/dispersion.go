@@ -6,8 +6,8 @@ import "math"
 // the degrees of freedom of that estimate.
 type dispersion struct{ factor, degrees float64 }
 
-// dispersionOf takes the worst of what each view of the residuals shows. They are those of
-// successive levels. No bin is taken to vary less than least.
+// dispersionOf estimates the dispersion from the residuals of successive levels. It takes the larger of
+// two estimates, by autocorrelation and by batch means. The variance of a bin is taken to be at least least.
 func dispersionOf(least float64, levels ...residuals) dispersion {
 	total := func(of func(residuals) float64) (sum float64) {
 		for _, r := range levels {

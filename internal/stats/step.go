@@ -14,12 +14,12 @@ const (
 	// MinRun is the fewest bins that make a level, rather than a spike.
 	MinRun = 5
 
-	// wobble is the standard deviation, in log odds, by which levels differ for no reason in
-	// the program, such as a busier machine. More samples do not average it away.
-	wobble = 0.04
+	// machineNoise is how much a share differs between two runs of the same code, as a standard deviation
+	// in log odds. The machine causes it, by its load or its caches, so more samples do not average it away.
+	machineNoise = 0.04
 
-	// priorDegrees is how many bins' worth of trust is put in sampling theory itself, for
-	// as long as the data bears it out. It lets a single profile be judged, by a wide margin.
+	// priorDegrees is added to the degrees of freedom where the data varies no more than independent
+	// samples would, and less of it where it varies more. Without it, two single profiles could not be compared.
 	priorDegrees = 10
 )
 
@@ -39,11 +39,11 @@ type Step struct {
 	Deviance float64
 	// Dispersion is the factor, at least 1, by which the data varies more than those would.
 	Dispersion float64
-	// Z is the evidence, all things allowed for, in standard normal deviations.
+	// Z is the evidence in standard normal deviations, after allowing for Dispersion and machine noise.
 	Z float64
 }
 
-// Strength ranks steps that are all beyond doubt.
+// Strength ranks significant steps, whose Z levels off.
 func (s Step) Strength() float64 { return s.Deviance / s.Dispersion }
 
 // P returns the two-sided p-value of a single test.
@@ -99,7 +99,7 @@ func (c Counts) test(at Split, known dispersion) Step {
 	local := c.around(at, before, after)
 	s.Dispersion = max(local.factor, known.factor)
 	size := after.logOdds() - before.logOdds()
-	tSquared := 1 / (s.Dispersion/s.Deviance + wobble*wobble/(size*size))
+	tSquared := 1 / (s.Dispersion/s.Deviance + machineNoise*machineNoise/(size*size))
 
 	// Wallace's approximation turns Student's t into a normal deviate.
 	degrees := cmp.Or(known.degrees, local.degrees) + priorDegrees/s.Dispersion

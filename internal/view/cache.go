@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	maxMaking = 2                // files that are made at once
-	maxKept   = 16               // files whose bytes are kept after they are closed
-	keptFor   = 10 * time.Second // long enough for the open that follows a stat
-	maxSizes  = 1 << 17          // files whose size is remembered
+	maxBuilding = 2                // files that are made at once
+	maxKept     = 16               // files whose bytes are kept after they are closed
+	keptFor     = 10 * time.Second // long enough for the open that follows a stat
+	maxSizes    = 1 << 17          // files whose size is remembered
 )
 
 type fileKey struct {
@@ -36,54 +36,54 @@ func versionOf(s *store.SessionInfo) version {
 	return version{s.Last, s.Profiles + s.Samples + s.Markers + s.Counters + s.RawBlocks, s.Status, s.Pinned, s.Truncated}
 }
 
-// An edition describes a file as it was once made.
-type edition struct {
+// metadata describes a file as it was built.
+type metadata struct {
 	key           fileKey
 	version       version
 	size          int64
 	modTime, made time.Time
 }
 
-func (e edition) info(name string) info {
-	return info{name: path.Base(name), size: e.size, mode: 0o644, modTime: e.modTime}
+func (m metadata) info(name string) info {
+	return info{name: path.Base(name), size: m.size, mode: 0o644, modTime: m.modTime}
 }
 
-// serves reports whether e will do for a session as it is now. That of a live session
-// lasts a moment, or else a stat and the open after it would seldom agree.
-func (e edition) serves(s *store.SessionInfo) bool {
-	return e.version == versionOf(s) || e.version.status == store.Live && s.Status == store.Live && time.Since(e.made) < maxAge
+// isCurrent reports whether the file need not be built again. That of a live session stays current
+// for a moment, or else a stat and the open after it would seldom agree.
+func (m metadata) isCurrent(s *store.SessionInfo) bool {
+	return m.version == versionOf(s) || m.version.status == store.Live && s.Status == store.Live && time.Since(m.made) < maxAge
 }
 
 // A cache remembers the sizes of many files, and the bytes of the last few.
 type cache struct {
-	making chan struct{}
+	building chan struct{}
 
 	mu    sync.Mutex // guards the rest
-	sizes map[fileKey]edition
+	sizes map[fileKey]metadata
 	kept  []*content // the newest last
 }
 
 func newCache() *cache {
-	return &cache{making: make(chan struct{}, maxMaking), sizes: map[fileKey]edition{}}
+	return &cache{building: make(chan struct{}, maxBuilding), sizes: map[fileKey]metadata{}}
 }
 
 type writeFunc func(io.Writer, node) error
 
 func keyOf(n node) fileKey { return fileKey{n.session.ID, n.file.name} }
 
-func (c *cache) stat(n node, write writeFunc) (edition, error) {
+func (c *cache) stat(n node, write writeFunc) (metadata, error) {
 	c.mu.Lock()
 	known, found := c.sizes[keyOf(n)]
 	c.mu.Unlock()
-	if found && known.serves(n.session) {
+	if found && known.isCurrent(n.session) {
 		return known, nil
 	}
 	made, err := c.open(n, write)
 	if err != nil {
-		return edition{}, err
+		return metadata{}, err
 	}
 	defer made.release()
-	return made.edition, nil
+	return made.metadata, nil
 }
 
 // open returns a file's content, which the caller must release.
@@ -92,13 +92,13 @@ func (c *cache) open(n node, write writeFunc) (*content, error) {
 		return kept, nil
 	}
 	if !n.file.cheap {
-		c.making <- struct{}{}
-		defer func() { <-c.making }()
+		c.building <- struct{}{}
+		defer func() { <-c.building }()
 		if kept := c.find(n); kept != nil { // it was made during the wait
 			return kept, nil
 		}
 	}
-	made := newContent(edition{key: keyOf(n), version: versionOf(n.session), modTime: n.session.End})
+	made := newContent(metadata{key: keyOf(n), version: versionOf(n.session), modTime: n.session.End})
 	buffer := bufio.NewWriter(made)
 	if err := cmp.Or(write(buffer, n), buffer.Flush()); err != nil {
 		made.release()
@@ -113,7 +113,7 @@ func (c *cache) find(n node) *content {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, kept := range slices.Backward(c.kept) {
-		if kept.key == keyOf(n) && kept.serves(n.session) {
+		if kept.key == keyOf(n) && kept.isCurrent(n.session) {
 			return kept.hold()
 		}
 	}
@@ -131,7 +131,7 @@ func (c *cache) keep(made *content) {
 		oldest := c.kept[0]
 		c.drop(func(kept *content) bool { return kept == oldest })
 	}
-	c.sizes[made.key], c.kept = made.edition, append(c.kept, made.hold())
+	c.sizes[made.key], c.kept = made.metadata, append(c.kept, made.hold())
 	made.expiry = time.AfterFunc(keptFor, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -11,9 +11,9 @@ import (
 // maxInMemory is the size past which a file's bytes go to a temporary file.
 const maxInMemory = 1 << 20
 
-// A content is the bytes of an edition. It is written once, and then shared by its readers.
+// A content is the bytes of a built file. It is written once, and then shared by its readers.
 type content struct {
-	edition
+	metadata
 	memory  []byte
 	spill   *os.File
 	named   bool // the system would not remove spill while it is open
@@ -21,7 +21,7 @@ type content struct {
 	expiry  *time.Timer // of its place in the cache
 }
 
-func newContent(e edition) *content { return (&content{edition: e}).hold() }
+func newContent(m metadata) *content { return (&content{metadata: m}).hold() }
 
 func (c *content) Write(p []byte) (n int, err error) {
 	if c.size += int64(len(p)); c.size <= maxInMemory {

@@ -18,44 +18,44 @@ import (
 // A longer session gives its end.
 const maxFirefoxEvents = 250_000
 
-func (m *making) firefox(w io.Writer) error {
-	err := m.keepToTheEnd()
-	if errors.Is(err, store.ErrAmbiguous) && m.chooseType() {
-		err = m.keepToTheEnd()
+func (b *builder) firefox(w io.Writer) error {
+	err := b.keepLatestEvents()
+	if errors.Is(err, store.ErrAmbiguous) && b.chooseType() {
+		err = b.keepLatestEvents()
 	}
 	format, unknown := exporter.Named("firefox")
 	if err := cmp.Or(err, unknown); err != nil {
 		return err
 	}
-	write, err := format.Prepare(m.ctx, exporter.Request{Source: analysis.Source{Store: m.st, Query: m.query}})
+	write, err := format.Prepare(b.ctx, exporter.Request{Source: analysis.Source{Store: b.st, Query: b.query}})
 	if errors.Is(err, store.ErrNoData) {
-		return firefox.Write(w, &firefox.Export{Recordings: []*firefox.Recording{{Name: m.session.Name}}})
+		return firefox.Write(w, &firefox.Export{Recordings: []*firefox.Recording{{Name: b.session.Name}}})
 	}
 	if write == nil {
 		return err
 	}
-	return cmp.Or(analysis.Tolerate(err, m.noteDamage), write(w))
+	return cmp.Or(analysis.Tolerate(err, b.noteDamage), write(w))
 }
 
-// keepToTheEnd narrows the query to the latest events that the file may have. Damage is left
+// keepLatestEvents narrows the query to the latest events that the file may have. Damage is left
 // for the export to tell of.
-func (m *making) keepToTheEnd() error {
+func (b *builder) keepLatestEvents() error {
 	var read analysis.Outcome
-	end, untyped := tail{room: m.firefoxEvents}, store.Query{Sessions: m.query.Sessions}
-	analysis.Each(&read, m.st.Terms(m.ctx, m.query), analysis.Always(func(t *store.Term) {
+	end, untyped := tail{room: b.firefoxEvents}, store.Query{Sessions: b.query.Sessions}
+	analysis.Each(&read, b.st.Terms(b.ctx, b.query), analysis.Always(func(t *store.Term) {
 		if t.Type.Mode != store.Snapshot { // those are averaged into one
 			end.add(t.Time, len(t.Samples))
 		}
 	}))
-	if m.session.Markers > 0 {
-		analysis.Each(&read, m.st.Markers(m.ctx, untyped), analysis.Always(func(k store.Marker) { end.add(k.Time(), 1) }))
+	if b.session.Markers > 0 {
+		analysis.Each(&read, b.st.Markers(b.ctx, untyped), analysis.Always(func(k store.Marker) { end.add(k.Time(), 1) }))
 	}
-	if m.session.Counters > 0 {
-		analysis.Each(&read, m.st.Counters(m.ctx, untyped), analysis.Always(func(v store.CounterValue) { end.add(v.Time, 1) }))
+	if b.session.Counters > 0 {
+		analysis.Each(&read, b.st.Counters(b.ctx, untyped), analysis.Always(func(v store.CounterValue) { end.add(v.Time, 1) }))
 	}
 	if end.trim(); read.Failure == nil && end.cut {
-		m.query.Since = time.Unix(0, end.earliest)
-		m.lacks = append(m.lacks, "the session is long, so this starts at "+term.Time(m.query.Since)+"; profstore export takes any window")
+		b.query.Since = time.Unix(0, end.earliest)
+		b.omissions = append(b.omissions, "the session is long, so this starts at "+term.Time(b.query.Since)+"; profstore export takes any window")
 	}
 	return read.Failure
 }

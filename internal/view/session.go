@@ -19,100 +19,100 @@ import (
 type sessionFile struct {
 	name  string
 	cheap bool // it takes no query
-	write func(*making, io.Writer) error
+	write func(*builder, io.Writer) error
 }
 
 func filesOf(s *store.SessionInfo) []sessionFile {
 	files := []sessionFile{
-		{name: "session.json", write: (*making).description, cheap: true},
-		{name: "markers.jsonl", write: (*making).markers, cheap: s.Markers == 0},
-		{name: "firefox.json", write: (*making).firefox},
+		{name: "session.json", write: (*builder).description, cheap: true},
+		{name: "markers.jsonl", write: (*builder).markers, cheap: s.Markers == 0},
+		{name: "firefox.json", write: (*builder).firefox},
 	}
 	for _, kind := range slices.Sorted(maps.Keys(s.Types)) {
-		files = append(files, sessionFile{name: profileName(kind), write: func(m *making, w io.Writer) error { return m.profile(w, kind) }})
+		files = append(files, sessionFile{name: profileName(kind), write: func(b *builder, w io.Writer) error { return b.profile(w, kind) }})
 	}
 	return files
 }
 
-// A making is the writing of one file.
-type making struct {
+// A builder writes one file.
+type builder struct {
 	*FS
-	ctx     context.Context
-	session *store.SessionInfo
-	query   store.Query
-	lacks   []string // what the file leaves out, and why
+	ctx       context.Context
+	session   *store.SessionInfo
+	query     store.Query
+	omissions []string // what the file leaves out, and why
 }
 
 func (v *FS) write(w io.Writer, n node) error {
 	// Others may be waiting for the same file, so nobody's context may end it.
-	m := &making{FS: v, ctx: context.Background(), session: n.session, query: store.Query{Sessions: []store.SessionID{n.session.ID}}}
-	err := n.file.write(m, w)
+	b := &builder{FS: v, ctx: context.Background(), session: n.session, query: store.Query{Sessions: []store.SessionID{n.session.ID}}}
+	err := n.file.write(b, w)
 	if err == nil && v.Warn != nil {
-		for _, text := range m.lacks {
+		for _, text := range b.omissions {
 			v.Warn(n.path, text)
 		}
 	}
 	return err
 }
 
-func (m *making) noteDamage(err error) { m.lacks = append(m.lacks, err.Error()) }
+func (b *builder) noteDamage(err error) { b.omissions = append(b.omissions, err.Error()) }
 
-func (m *making) description(w io.Writer) error {
+func (b *builder) description(w io.Writer) error {
 	e := render.JSONEncoder(w)
 	e.SetIndent("", "  ")
-	return e.Encode(analysis.NewSession(*m.session))
+	return e.Encode(analysis.NewSession(*b.session))
 }
 
 // markers writes in the order of writing, so that the file of a live session only grows.
-func (m *making) markers(w io.Writer) error {
-	if m.session.Markers == 0 {
+func (b *builder) markers(w io.Writer) error {
+	if b.session.Markers == 0 {
 		return nil
 	}
 	var pairing analysis.Pairing
 	var read analysis.Outcome
 	lines := render.JSONEncoder(w)
-	analysis.Each(&read, m.st.Markers(m.ctx, m.query), func(marker store.Marker) error {
+	analysis.Each(&read, b.st.Markers(b.ctx, b.query), func(marker store.Marker) error {
 		pairing.Add(&marker)
 		return lines.Encode(render.NewMarker(&marker))
 	})
-	return analysis.Tolerate(read.Err(), m.noteDamage)
+	return analysis.Tolerate(read.Err(), b.noteDamage)
 }
 
-func (m *making) profile(w io.Writer, kind store.Kind) error {
-	m.query.Kind = kind
-	p, err := m.st.Merge(m.ctx, m.query)
-	if errors.Is(err, store.ErrAmbiguous) && m.chooseType() {
-		p, err = m.st.Merge(m.ctx, m.query)
+func (b *builder) profile(w io.Writer, kind store.Kind) error {
+	b.query.Kind = kind
+	p, err := b.st.Merge(b.ctx, b.query)
+	if errors.Is(err, store.ErrAmbiguous) && b.chooseType() {
+		p, err = b.st.Merge(b.ctx, b.query)
 	}
 	if errors.Is(err, store.ErrNoData) { // its records are evicted or damaged, and the file is listed all the same
-		p = &store.Profile{Kind: kind, Types: m.session.Types[kind]}
+		p = &store.Profile{Kind: kind, Types: b.session.Types[kind]}
 	} else if p == nil {
 		return err
 	}
 	if err != nil {
-		m.noteDamage(err)
+		b.noteDamage(err)
 	}
-	p.Comments = append(p.Comments, m.lacks...)
+	p.Comments = append(p.Comments, b.omissions...)
 	return pprof.Write(w, p)
 }
 
 // chooseType narrows the query, whose values cannot all be added, to the first type that can.
-func (m *making) chooseType() bool {
-	kinds := slices.Sorted(maps.Keys(m.session.Types))
-	if m.query.Kind != "" {
-		kinds = []store.Kind{m.query.Kind}
+func (b *builder) chooseType() bool {
+	kinds := slices.Sorted(maps.Keys(b.session.Types))
+	if b.query.Kind != "" {
+		kinds = []store.Kind{b.query.Kind}
 	}
 	for _, kind := range kinds {
 		candidates := []string{""}
-		for _, t := range m.session.Types[kind] {
+		for _, t := range b.session.Types[kind] {
 			candidates = append(candidates, t.String())
 		}
 		for _, name := range candidates {
-			q := m.query
+			q := b.query
 			q.Kind, q.Type = kind, name
-			if tree, _ := m.st.CallTree(m.ctx, q); tree != nil {
-				m.query = q
-				m.lacks = append(m.lacks, fmt.Sprintf("the session's values cannot all be added, so this has only %s of kind %s", cmp.Or(name, "those"), kind))
+			if tree, _ := b.st.CallTree(b.ctx, q); tree != nil {
+				b.query = q
+				b.omissions = append(b.omissions, fmt.Sprintf("the session's values cannot all be added, so this has only %s of kind %s", cmp.Or(name, "those"), kind))
 				return true
 			}
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-// Limits on one request. Those of a series are the report's.
+// Limits on one request. Package analysis limits the steps of a series.
 const (
 	maxRequestBytes  = 1 << 20 // after gunzip
 	maxDuration      = time.Minute

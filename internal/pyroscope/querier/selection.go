@@ -59,9 +59,9 @@ func (s *service) sessions(ctx context.Context, q store.Query) ([]store.SessionI
 	return all, nil
 }
 
-// settle applies the selector to the labels that a session has for one type. It returns the
+// matchSession applies the selector to the labels that a session has for one type. It returns the
 // matchers that are left to its samples.
-func (sel selector) settle(session *store.SessionInfo, labels map[string]string) (ofSamples selector, accepted bool) {
+func (sel selector) matchSession(session *store.SessionInfo, labels map[string]string) (ofSamples selector, accepted bool) {
 	for _, m := range sel {
 		if value, has := labels[m.key]; !has && slices.Contains(session.SampleLabels, m.key) {
 			ofSamples = append(ofSamples, m)
@@ -106,7 +106,7 @@ func (s *service) selection(ctx context.Context, r typed, only ids) (sel selecti
 	q.Sessions = nil
 	forSamples := map[string]bool{}
 	for i := range candidates {
-		ofSamples, accepted := matchers.settle(&candidates[i], sel.labelsOf(&candidates[i]))
+		ofSamples, accepted := matchers.matchSession(&candidates[i], sel.labelsOf(&candidates[i]))
 		if accepted {
 			q.Sessions = append(q.Sessions, candidates[i].ID)
 		}

@@ -24,7 +24,7 @@ type stepped interface {
 
 const maxStep = 10 * 365 * 24 * time.Hour
 
-// A timeline is a stepped request, in the report's terms. Its points lie a whole number of
+// A timeline is a stepped request, resolved. Its points lie a whole number of
 // steps from its start, and the one at t covers (t-step, t].
 type timeline struct {
 	selection
@@ -68,7 +68,7 @@ func (s *service) SelectSeries(ctx context.Context, r *connect.Request[querierv1
 	t, err := s.timeline(ctx, r.Msg)
 	if err == nil {
 		t.At = callSite(r.Msg.StackTraceSelector)
-		lines, err = t.Series(ctx, t.Source, t.Query.Since.Add(1), t.step) // the report's steps hold their start, and ours their end
+		lines, err = t.Series(ctx, t.Source, t.Query.Since.Add(1), t.step) // a step there includes its start, and here its end
 	}
 	if err := s.failure(ctx, err); err != nil {
 		return nil, err

@@ -16,33 +16,33 @@ type matching interface {
 	GetMatchers() []string
 }
 
-// A census finds label sets. Those of sessions are in the catalog, so it reads a session's
-// records only if a label of its samples is asked for or matched.
-type census struct {
+// A labelScanner lists the label sets of matching series. Those of sessions are in the catalog, so it
+// reads a session's records only if a label of its samples is asked for or matched.
+type labelScanner struct {
 	selectors []selector
 	isAsked   func(session *store.SessionInfo, sampleLabel string) bool
 	visit     func(*store.SessionInfo, map[string]string) error
 
-	unsettled map[store.SessionID]*store.SessionInfo
-	shapes    []*shape
-	seen      map[sighting]bool
+	toRead map[store.SessionID]*store.SessionInfo
+	shapes []*shape
+	seen   map[labelsKey]bool
 }
 
-// A sighting is a list of labels, known by its address, on values of one shape.
-type sighting struct {
+// A labelsKey identifies a sample's labels by their address, so that each list is looked at once.
+type labelsKey struct {
 	session store.SessionID
 	shape   *shape
 	labels  *store.Label
 }
 
-// A shape is what the values of a profile or a sample are.
+// A shape is the kind and the value types of a profile or a sample.
 type shape struct {
 	kind  store.Kind
 	types []store.ValueType
 }
 
-// maxSightings bounds the labels of chunks long since read that a census keeps alive.
-const maxSightings = 1 << 16
+// maxSeen bounds the labels of chunks long since read that a labelScanner keeps alive.
+const maxSeen = 1 << 16
 
 // eachSeries visits the labels of each selected series, perhaps more than once. They are those
 // of its session and type, and those of its samples that isAsked accepts.
@@ -51,8 +51,8 @@ func (s *service) eachSeries(ctx context.Context, r matching, isAsked func(*stor
 	if err != nil {
 		return err
 	}
-	c := &census{isAsked: isAsked, visit: visit, unsettled: map[store.SessionID]*store.SessionInfo{}, seen: map[sighting]bool{}}
-	if c.selectors, err = parseSelectors(r.GetMatchers()...); err != nil {
+	l := &labelScanner{isAsked: isAsked, visit: visit, toRead: map[store.SessionID]*store.SessionInfo{}, seen: map[labelsKey]bool{}}
+	if l.selectors, err = parseSelectors(r.GetMatchers()...); err != nil {
 		return err
 	}
 	sessions, err := s.sessions(ctx, q)
@@ -60,43 +60,43 @@ func (s *service) eachSeries(ctx context.Context, r matching, isAsked func(*stor
 		return err
 	}
 	for i := range sessions {
-		if err := c.session(ctx, &sessions[i]); err != nil {
+		if err := l.session(ctx, &sessions[i]); err != nil {
 			return err
 		}
 	}
-	if q.Sessions = slices.Sorted(maps.Keys(c.unsettled)); len(q.Sessions) == 0 {
+	if q.Sessions = slices.Sorted(maps.Keys(l.toRead)); len(q.Sessions) == 0 {
 		return nil
 	}
 	var read analysis.Outcome
 	analysis.Each(&read, s.st.Profiles(ctx, q), func(p store.StoredProfile) error {
-		shape := c.shapeOf(p.Kind, p.Types)
+		shape := l.shapeOf(p.Kind, p.Types)
 		for _, sample := range p.Samples {
-			if err := c.sample(p.Session, shape, sample.Labels); err != nil {
+			if err := l.sample(p.Session, shape, sample.Labels); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	analysis.Each(&read, s.st.Samples(ctx, q), func(sample store.TimedSample) error {
-		return c.sample(sample.Session, c.shapeOf(sample.Sampling.Kind, sample.Sampling.Types), sample.Labels)
+		return l.sample(sample.Session, l.shapeOf(sample.Sampling.Kind, sample.Sampling.Types), sample.Labels)
 	})
 	return s.failure(ctx, read.Err())
 }
 
-func (c *census) session(ctx context.Context, session *store.SessionInfo) error {
+func (l *labelScanner) session(ctx context.Context, session *store.SessionInfo) error {
 	for _, t := range typesOf(session) {
 		labels := pyroscope.LabelsOf(session, t)
 		asksSamples := slices.ContainsFunc(session.SampleLabels, func(name string) bool {
 			_, has := labels[name]
-			return !has && c.isAsked(session, name)
+			return !has && l.isAsked(session, name)
 		})
-		for _, sel := range c.selectors {
-			switch ofSamples, accepted := sel.settle(session, labels); {
+		for _, sel := range l.selectors {
+			switch ofSamples, accepted := sel.matchSession(session, labels); {
 			case !accepted:
 			case asksSamples || len(ofSamples) > 0:
-				c.unsettled[session.ID] = session
+				l.toRead[session.ID] = session
 			default:
-				if err := c.visit(session, labels); err != nil {
+				if err := l.visit(session, labels); err != nil {
 					return err
 				}
 			}
@@ -105,42 +105,42 @@ func (c *census) session(ctx context.Context, session *store.SessionInfo) error 
 	return ctx.Err()
 }
 
-func (c *census) shapeOf(kind store.Kind, types []store.ValueType) *shape {
-	i := slices.IndexFunc(c.shapes, func(s *shape) bool { return s.kind == kind && slices.Equal(s.types, types) })
+func (l *labelScanner) shapeOf(kind store.Kind, types []store.ValueType) *shape {
+	i := slices.IndexFunc(l.shapes, func(s *shape) bool { return s.kind == kind && slices.Equal(s.types, types) })
 	if i < 0 {
-		i, c.shapes = len(c.shapes), append(c.shapes, &shape{kind, types})
+		i, l.shapes = len(l.shapes), append(l.shapes, &shape{kind, types})
 	}
-	return c.shapes[i]
+	return l.shapes[i]
 }
 
-func (c *census) sample(id store.SessionID, of *shape, own []store.Label) error {
-	now := sighting{session: id, shape: of}
+func (l *labelScanner) sample(id store.SessionID, of *shape, own []store.Label) error {
+	now := labelsKey{session: id, shape: of}
 	if len(own) > 0 {
 		now.labels = &own[0]
 	}
-	if c.seen[now] {
+	if l.seen[now] {
 		return nil
 	}
-	if len(c.seen) == maxSightings {
-		clear(c.seen)
+	if len(l.seen) == maxSeen {
+		clear(l.seen)
 	}
-	c.seen[now] = true
+	l.seen[now] = true
 
-	session := c.unsettled[id]
+	session := l.toRead[id]
 	for _, t := range of.types {
 		labels := pyroscope.LabelsOf(session, pyroscope.TypeOf(of.kind, t))
-		if !slices.ContainsFunc(c.selectors, func(sel selector) bool {
-			ofSamples, accepted := sel.settle(session, labels)
+		if !slices.ContainsFunc(l.selectors, func(sel selector) bool {
+			ofSamples, accepted := sel.matchSession(session, labels)
 			return accepted && !slices.ContainsFunc(ofSamples, func(m matcher) bool { return !m.acceptsSample(own) })
 		}) {
 			continue
 		}
-		for _, l := range own {
-			if _, has := labels[l.Key]; !has && c.isAsked(session, l.Key) {
-				labels[l.Key] = l.Text()
+		for _, label := range own {
+			if _, has := labels[label.Key]; !has && l.isAsked(session, label.Key) {
+				labels[label.Key] = label.Text()
 			}
 		}
-		if err := c.visit(session, labels); err != nil {
+		if err := l.visit(session, labels); err != nil {
 			return err
 		}
 	}
