@@ -127,30 +127,129 @@ linters:
           deny:
             - pkg: github.com/spf13
               desc: only cmd/ parses flags and configuration
-        # A format turns bytes into the store's types and back, and knows no front end.
+        # What the answers are built from imports none of them.
+        helpers:
+          list-mode: strict
+          files: ["**/internal/{eventjson,selection,stats,term}/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/markers
+            - github.com/profstore/profstore/store$
+            - github.com/profstore/profstore/store/model
+            - github.com/dustin/go-humanize
+            - github.com/rivo/uniseg
+        # The analysis is plain data, with no format, terminal or flag code.
+        analysis:
+          list-mode: strict
+          files: ["**/internal/analysis/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/markers
+            - github.com/profstore/profstore/store$
+            - github.com/profstore/profstore/store/model
+            - github.com/profstore/profstore/internal/stats
+            - github.com/profstore/profstore/internal/tally
+            - github.com/dustin/go-humanize
+          deny:
+            - { pkg: flag, desc: parameters belong to question }
+            - { pkg: encoding/csv, desc: formats belong to render }
+            - { pkg: encoding/json, desc: formats belong to render }
+            - { pkg: text/tabwriter, desc: tables belong to render }
+        # A question draws nothing.
+        question:
+          list-mode: strict
+          files: ["**/internal/question/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/markers
+            - github.com/profstore/profstore/store$
+            - github.com/profstore/profstore/store/model
+            - github.com/profstore/profstore/internal/analysis
+            - github.com/profstore/profstore/internal/selection
+            - github.com/profstore/profstore/internal/term
+        # What draws parses nothing.
+        render:
+          list-mode: strict
+          files: ["**/internal/render/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/markers
+            - github.com/profstore/profstore/store$
+            - github.com/profstore/profstore/store/model
+            - github.com/profstore/profstore/internal/analysis
+            - github.com/profstore/profstore/internal/eventjson
+            - github.com/profstore/profstore/internal/render
+            - github.com/profstore/profstore/internal/term
+            - github.com/dustin/go-humanize
+        # The rest of the table in docs/architecture.md, upwards: no row imports one above it.
+        postmortem:
+          list-mode: lax
+          files:
+            - "**/internal/postmortem/*.go"
+            - "!$test"
+          deny:
+            - { pkg: github.com/profstore/profstore/internal/formats, desc: it is above the postmortem }
+        # A format turns bytes into the store's types and back.
         formats:
           list-mode: lax
           files:
-            - "**/internal/formats/**"
+            - "**/internal/{formats,postmortem}/**"
             - "!$test"
           deny:
-            - { pkg: github.com/profstore/profstore/internal/importer, desc: the importer is above the formats }
-            - { pkg: github.com/profstore/profstore/internal/exporter, desc: the exporter is above the formats }
+            - { pkg: github.com/profstore/profstore/internal/exporter, desc: it is above the formats }
+            - { pkg: github.com/profstore/profstore/internal/importer, desc: it is above the formats }
+        # Files go in and out without the view.
+        files:
+          list-mode: lax
+          files:
+            - "**/internal/{exporter,formats,importer,postmortem}/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/profstore/profstore/internal/view, desc: it is above the importer and the exporter }
         # What the front ends share knows none of them.
         shared:
           list-mode: lax
           files:
-            - "**/internal/{exporter,importer,postmortem,report,selection,term,view}/*.go"
-            - "**/internal/formats/**"
+            - "**/internal/{analysis,eventjson,exporter,formats,importer,postmortem,question,render,selection,stats,term,view}/**"
             - "!$test"
           deny:
-            - { pkg: net/http, desc: it belongs to the server and the scraper }
-            - { pkg: github.com/profstore/profstore/internal/archive, desc: it is a front end }
-            - { pkg: github.com/profstore/profstore/internal/intake, desc: it belongs to the server }
-            - { pkg: github.com/profstore/profstore/internal/mount, desc: it is a front end }
-            - { pkg: github.com/profstore/profstore/internal/pyroscope, desc: it is a front end }
-            - { pkg: github.com/profstore/profstore/internal/server, desc: it is a front end }
-            - { pkg: github.com/profstore/profstore/internal/web, desc: it is a front end }
+            - { pkg: net/http, desc: it belongs to a front end }
+            - { pkg: github.com/profstore/profstore/internal/archive, desc: it belongs to a front end }
+            - { pkg: github.com/profstore/profstore/internal/intake, desc: it belongs to a front end }
+            - { pkg: github.com/profstore/profstore/internal/mount, desc: it belongs to a front end }
+            - { pkg: github.com/profstore/profstore/internal/pyroscope, desc: it belongs to a front end }
+            - { pkg: github.com/profstore/profstore/internal/scraper, desc: it belongs to a front end }
+            - { pkg: github.com/profstore/profstore/internal/server, desc: it belongs to a front end }
+            - { pkg: github.com/profstore/profstore/internal/web, desc: it belongs to a front end }
+        # Only the commands start these.
+        frontends:
+          list-mode: lax
+          files:
+            - "**/internal/**"
+            - "!**/internal/archive/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/profstore/profstore/internal/archive, desc: only cmd/ runs it }
+            - { pkg: github.com/profstore/profstore/internal/mount, desc: only cmd/ runs it }
+            - { pkg: github.com/profstore/profstore/internal/scraper, desc: only cmd/ runs it }
+        # HTTP is served from the top row alone.
+        http:
+          list-mode: lax
+          files:
+            - "**/internal/{archive,mount,scraper}/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/profstore/profstore/internal/pyroscope, desc: it belongs to the server }
+            - { pkg: github.com/profstore/profstore/internal/server, desc: it belongs to the server }
+            - { pkg: github.com/profstore/profstore/internal/web, desc: it belongs to the server }
+        # The server mounts its handlers, which do not know it.
+        routes:
+          list-mode: lax
+          files:
+            - "**/internal/{pyroscope,web}/**"
+            - "!$test"
+          deny:
+            - { pkg: github.com/profstore/profstore/internal/server, desc: it is above its handlers }
         # What every upload protocol shares knows none of them.
         intake:
           list-mode: strict

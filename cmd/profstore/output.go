@@ -20,9 +20,6 @@ func printJSON[T any](v T) error {
 // say prints a line of a result. It may quote files and stored text.
 func say(format string, args ...any) { screen().Say(format, args...) }
 
-// explain prints a sentence of a result, wrapped to the terminal.
-func explain(format string, args ...any) { screen().Explain(format, args...) }
-
 // note writes a line to standard error, wrapped to the terminal. It may quote files and stored text.
 func note(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, term.Wrap(term.CleanLines(fmt.Sprintf(format, args...)), widthOf(os.Stderr)))
