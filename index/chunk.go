@@ -14,7 +14,7 @@ type (
 	MarkerTag uint32
 )
 
-// A Chunk summarises the blocks of one chunk up to an offset.
+// A Chunk lists what the blocks of one chunk hold, up to an offset.
 type Chunk struct {
 	Number  ChunkNumber
 	Created int64  // from the chunk's header; it tells the chunk from any other of its number

@@ -16,11 +16,11 @@ func Example() {
 	defer os.RemoveAll(dir)
 	x := index.At(filepath.Join(dir, "index.db"))
 
-	summary := &index.Chunk{Number: 1, End: 9000, Spans: []index.Span{
+	entry := &index.Chunk{Number: 1, End: 9000, Spans: []index.Span{
 		{Offset: 104, Times: index.Range{Min: 10, Max: 19}},
 		{Offset: 5000, Times: index.Range{Min: 20, Max: 29}},
 	}}
-	if err := x.Update([]*index.Chunk{summary}, func(index.ChunkNumber) bool { return false }, 1<<20); err != nil {
+	if err := x.Update([]*index.Chunk{entry}, func(index.ChunkNumber) bool { return false }, 1<<20); err != nil {
 		panic(err)
 	}
 

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/profstore/profstore/internal/sys"
+	"github.com/profstore/profstore/store/internal/invalid"
 )
 
 // Backup copies the store into dir, which must be new or empty, while writers go on. The
@@ -25,14 +26,14 @@ func (st *Store) Backup(ctx context.Context, dir string) error {
 		return ErrClosed
 	}
 	if dir == "" {
-		return invalid("backup folder: the path is empty")
+		return invalid.Errorf("backup folder: the path is empty")
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != "lost+found" }) {
-		return invalid("backup folder %s: it is not empty; name a new one", dir)
+		return invalid.Errorf("backup folder %s: it is not empty; name a new one", dir)
 	}
 	// The crash files go first, since one is removed only once its chunk exists.
 	if err = st.copyCrashFiles(filepath.Join(dir, crashDir)); err == nil {
@@ -47,7 +48,7 @@ func (st *Store) Backup(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	_ = backup.updateIndex(ctx)
+	_ = backup.indexer.Update(ctx)
 	_, err = backup.Stats(ctx)
 	return cmp.Or(err, backup.Close())
 }

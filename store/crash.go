@@ -9,12 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
-	"time"
 
 	"github.com/profstore/profstore/chunkmgr"
-	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/query"
+	"github.com/profstore/profstore/store/internal/record"
 )
 
 // A dying process cannot write blocks, so its last words go to a plain file in this folder. The
@@ -24,15 +26,6 @@ const crashDir = "crash"
 // maxCrashReport is how much of a report is kept. The cause and its stack come first.
 const maxCrashReport = 16 << 20
 
-// reportTag marks the chunk of a crash report. The low bits are the session's last chunk.
-const reportTag chunkmgr.Tag = 1 << 63
-
-// A CrashReport is what a process wrote as it died.
-type CrashReport struct {
-	Time time.Time
-	Text string
-}
-
 func (st *Store) crashPath(id SessionID) string {
 	return filepath.Join(st.Dir(), crashDir, id.String())
 }
@@ -41,15 +34,15 @@ func (st *Store) crashPath(id SessionID) string {
 // the session crashes, what was written to it is its [Store.CrashReport]. The session closes the
 // file, and removes it, when it is closed itself.
 func (s *Session) CrashFile() (*os.File, error) {
-	s.lane.mu.Lock()
-	defer s.lane.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.closed {
 		return nil, ErrClosed
 	}
 	if s.crashFile != nil {
 		return s.crashFile, nil
 	}
-	path, access := s.st.crashPath(s.id), meta.Access(s.st.Dir())
+	path, access := s.st.crashPath(s.ID()), meta.Access(s.st.Dir())
 	if err := access.Mkdir(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
@@ -72,35 +65,43 @@ func (st *Store) CrashReport(ctx context.Context, id SessionID) (CrashReport, er
 	if err := cmp.Or(err, catErr); err != nil {
 		return CrashReport{}, err
 	}
-	s, err := cat.session(id)
-	if err != nil {
-		return CrashReport{}, err
-	}
-	for _, c := range cat.reportChunks(s) {
-		err := cat.scan(ctx, c, func(index.Span) bool { return report.Text == "" }, func(r *record) {
-			if r.kind == kindCrashReport && r.session() == id {
-				report.Time = timeOf(r.Varint())
-				r.Unpack()
-				report.Text = string(r.Rest())
-			}
-		})
-		if err != nil {
-			return CrashReport{}, err
-		}
-	}
-	if report.Text != "" {
-		return report, nil
-	}
-	return CrashReport{}, cat.damage.err()
+	return reportOf(ctx, cat, id, report)
 }
 
-func (cat *catalog) reportChunks(s *sessionEntry) (chunks []*chunkEntry) {
-	for _, c := range cat.chunks {
-		if c.Tag == reportTag|chunkmgr.Tag(s.parts.lastPart().chunk.Number) {
-			chunks = append(chunks, c)
+// CrashReport is [Store.CrashReport].
+func (v *View) CrashReport(ctx context.Context, id SessionID) (CrashReport, error) {
+	report, err := v.st.readCrashFile(id)
+	cat, catErr := v.catalog(ctx)
+	if err := cmp.Or(err, catErr); err != nil {
+		return CrashReport{}, err
+	}
+	if report.Time.IsZero() && slices.Contains(v.crashFiles, id) { // it has moved to a chunk that the view lacks
+		return v.st.CrashReport(ctx, id)
+	}
+	return reportOf(ctx, cat, id, report)
+}
+
+// reportOf returns a session's report, which is inFile unless that is empty.
+func reportOf(ctx context.Context, cat *catalog.Catalog, id SessionID, inFile CrashReport) (CrashReport, error) {
+	s, err := cat.Session(id)
+	switch {
+	case err != nil:
+		return CrashReport{}, err
+	case inFile.Text != "":
+		return inFile, nil
+	}
+	return query.CrashReport(ctx, cat, s)
+}
+
+// crashFiles returns the sessions that have a crash file.
+func (st *Store) crashFiles() (ids []SessionID) {
+	entries, _ := os.ReadDir(filepath.Join(st.Dir(), crashDir))
+	for _, e := range entries {
+		if n, notOurs := strconv.ParseUint(e.Name(), 10, 64); notOurs == nil {
+			ids = append(ids, SessionID(n))
 		}
 	}
-	return chunks
+	return ids
 }
 
 func (st *Store) readCrashFile(id SessionID) (CrashReport, error) {
@@ -126,22 +127,21 @@ func (st *Store) readCrashFile(id SessionID) (CrashReport, error) {
 // have no use any more. A file that cannot be folded stays, and is read as it is.
 func (st *Store) foldCrashFiles() error {
 	// Listed before the catalog is loaded, which therefore knows every file's session.
-	files, _ := os.ReadDir(filepath.Join(st.Dir(), crashDir))
-	if len(files) == 0 {
+	ids := st.crashFiles()
+	if len(ids) == 0 {
 		return nil
 	}
 	cat, err := st.loadCatalog(context.Background())
 	if err != nil {
 		return err
 	}
-	for _, file := range files {
-		n, notOurs := strconv.ParseUint(file.Name(), 10, 64)
-		if notOurs != nil || n > cat.state.LastSession {
+	for _, id := range ids {
+		if uint64(id) > cat.State.LastSession {
 			continue
 		}
-		s, _ := cat.session(SessionID(n))
+		s, _ := cat.Session(id)
 		switch {
-		case s == nil && cat.damage.err() != nil, s != nil && s.Status == Live:
+		case s == nil && cat.Damage.Err() != nil, s != nil && s.Status == Live:
 			continue // it may be all that is left of the session, or is still in use
 		case s != nil && s.Status == Crashed:
 			if foldErr := st.foldCrashFile(s); foldErr != nil {
@@ -149,20 +149,17 @@ func (st *Store) foldCrashFiles() error {
 				continue
 			}
 		}
-		_ = os.Remove(st.crashPath(SessionID(n))) // a neighbour may have been quicker
+		_ = os.Remove(st.crashPath(id)) // a neighbour may have been quicker
 	}
 	return err
 }
 
-func (st *Store) foldCrashFile(s *sessionEntry) error {
+func (st *Store) foldCrashFile(s *catalog.Session) error {
 	report, err := st.readCrashFile(s.ID)
 	if err != nil || report.Text == "" {
 		return err
 	}
-	e := newEntry(kindCrashReport, s.ID)
-	e.Varint(report.Time.UnixNano())
-	e.Pack([]byte(report.Text))
-	w := st.ring.NewWriter(reportTag | chunkmgr.Tag(s.parts.lastPart().chunk.Number))
-	_, err = w.Rotate(e)
+	w := st.ring.NewWriter(record.ReportTag | chunkmgr.Tag(s.Parts.Last().Chunk.Number))
+	_, err = w.Rotate(record.CrashReportEntry(s.ID, report))
 	return errors.Join(err, w.Close())
 }

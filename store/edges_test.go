@@ -24,7 +24,7 @@ func TestSmallestBudgetTakesManyNamesAtOnce(t *testing.T) {
 	t.Parallel()
 	st := newStore(t, smallestBudget)
 	var sessions []*store.Session
-	for i := range 2 * store.MaxLanes {
+	for i := range 2 * store.MaxWriters {
 		sessions = append(sessions, start(t, st, named(fmt.Sprint("service", i))))
 	}
 	for _, s := range sessions {

@@ -1,7 +1,9 @@
 package store
 
-// ChunkReads returns how often st has opened a chunk to read its blocks.
-func (st *Store) ChunkReads() uint64 { return st.chunkReads.Load() }
+import "github.com/profstore/profstore/store/internal/write"
 
-// MaxLanes is the most chunks that a Store has open.
-const MaxLanes = maxLanes
+// ChunkReads returns how often st has opened a chunk to read its blocks.
+func (st *Store) ChunkReads() uint64 { return st.source.ChunkReads.Load() }
+
+// MaxWriters is the most chunks that a Store has open.
+const MaxWriters = write.MaxWriters

@@ -5,6 +5,7 @@ import (
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/store/internal/record"
 )
 
 // Reindex builds the index afresh from the chunks, and brings a lost or outdated meta file
@@ -13,11 +14,11 @@ func (st *Store) Reindex(ctx context.Context) error {
 	if err := st.checkWritable(); err != nil {
 		return err
 	}
-	if err := st.index.Remove(); err != nil {
+	if err := st.source.Index.Remove(); err != nil {
 		return err
 	}
-	st.indexer.forget()
-	if err := st.updateIndex(ctx); err != nil {
+	st.indexer.Forget()
+	if err := st.indexer.Update(ctx); err != nil {
 		return err
 	}
 	cat, err := st.loadCatalog(ctx)
@@ -25,8 +26,8 @@ func (st *Store) Reindex(ctx context.Context) error {
 		return err
 	}
 	err = st.meta.Update(func(state *meta.State) error {
-		if n := len(cat.sessions); n > 0 {
-			state.LastSession = max(state.LastSession, uint64(cat.sessions[n-1].id()))
+		if n := len(cat.Sessions); n > 0 {
+			state.LastSession = max(state.LastSession, uint64(cat.Sessions[n-1].ID()))
 		}
 		return nil
 	})
@@ -47,8 +48,8 @@ func (st *Store) PruneLost(ctx context.Context) (Evicted, error) {
 		return Evicted{}, err
 	}
 	var lost []chunkmgr.Info
-	for _, c := range cat.chunks {
-		if cat.damage.files[c.Path] && (c.State == chunkmgr.Unreadable || len(c.summary.Sessions) == 0 && c.Tag&reportTag == 0) {
+	for _, c := range cat.Chunks {
+		if cat.Damage.Files[c.Path] && (c.State == chunkmgr.Unreadable || len(c.Contents.Sessions) == 0 && c.Tag&record.ReportTag == 0) {
 			lost = append(lost, *c.Info)
 		}
 	}
@@ -58,9 +59,9 @@ func (st *Store) PruneLost(ctx context.Context) (Evicted, error) {
 
 // highestSession returns the highest ID in a chunk, for a meta file that is being rebuilt.
 func highestSession(chunk *chunkmgr.Reader) (highest uint64) {
-	_ = scanRecords(chunk, chunkmgr.HeaderSize, chunk.Published.End, &damageLog{}, func(r *record) {
-		if r.kind == kindSession || r.kind == kindSessionEnd {
-			highest = max(highest, uint64(r.session()))
+	_ = record.Scan(chunk, chunkmgr.HeaderSize, chunk.Published.End, &record.DamageLog{}, func(r *record.Record) {
+		if r.Kind == record.KindSession || r.Kind == record.KindSessionEnd {
+			highest = max(highest, uint64(r.Session()))
 		}
 	})
 	return highest

@@ -11,6 +11,10 @@ import (
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/invalid"
+	"github.com/profstore/profstore/store/internal/record"
 )
 
 // Limits say how much a store keeps. They are stored with it, and bind every process.
@@ -25,7 +29,7 @@ type Limits struct {
 // Check returns why a store would refuse l, or nil.
 func (l Limits) Check() error {
 	if err := chunkmgr.Limits(l).Check(); err != nil {
-		return invalid("limits: %v", err)
+		return invalid.Errorf("limits: %v", err)
 	}
 	return nil
 }
@@ -49,7 +53,7 @@ func (st *Store) SetLimits(l Limits) (Evicted, error) {
 	if err := l.Check(); err != nil {
 		return Evicted{}, err
 	}
-	if err := st.fitIndex(l.MaxBytes); err != nil {
+	if err := st.indexer.Fit(l.MaxBytes); err != nil {
 		return Evicted{}, err
 	}
 	freed, err := st.chunks.SetLimits(chunkmgr.Limits(l))
@@ -78,15 +82,15 @@ func (st *Store) DiscardBefore(ctx context.Context, t time.Time) (Evicted, error
 		return Evicted{}, err
 	}
 	var old []chunkmgr.Info
-	for _, c := range cat.chunks {
+	for _, c := range cat.Chunks {
 		times, byWrite := index.NoTime(), false
-		for _, p := range c.summary.Sessions {
+		for _, p := range c.Contents.Sessions {
 			times, byWrite = times.Union(p.Times), byWrite || p.Counts.Raw > 0
 		}
 		if byWrite || times.Empty() {
-			times = times.Union(lasting(c.Written.UnixNano(), 0))
+			times = times.Union(record.Lasting(c.Written.UnixNano(), 0))
 		}
-		if timeOf(times.Max).Before(t) && !st.mustKeep(*c.Info) {
+		if clock.Time(times.Max).Before(t) && !st.mustKeep(*c.Info) {
 			old = append(old, *c.Info)
 		}
 	}
@@ -115,20 +119,20 @@ func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evi
 	if err != nil {
 		return freed, 0, err
 	}
-	touched, reports := map[*chunkEntry]bool{}, map[chunkmgr.Number]*chunkEntry{}
+	touched, reports := map[*catalog.Chunk]bool{}, map[chunkmgr.Number]*catalog.Chunk{}
 	for _, id := range ids {
-		s, err := cat.session(id)
+		s, err := cat.Session(id)
 		if err != nil {
 			return freed, 0, err
 		}
 		if s.Status == Live {
-			return freed, 0, invalid("session %v: it is live; stop its writer first", id)
+			return freed, 0, invalid.Errorf("session %v: it is live; stop its writer first", id)
 		}
-		for _, p := range s.parts {
-			touched[p.chunk] = true
+		for _, p := range s.Parts {
+			touched[p.Chunk] = true
 		}
-		for _, c := range cat.reportChunks(s) {
-			reports[c.Number] = s.parts.lastPart().chunk
+		for _, c := range cat.ReportChunks(s) {
+			reports[c.Number] = s.Parts.Last().Chunk
 			touched[c] = true
 		}
 	}
@@ -137,7 +141,7 @@ func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evi
 		state = s
 		for _, id := range ids {
 			if s.Pinned.Has(uint64(id)) {
-				return invalid("session %v: it is pinned; unpin it first", id)
+				return invalid.Errorf("session %v: it is pinned; unpin it first", id)
 			}
 			s.Pruned.Add(uint64(id))
 		}
@@ -149,7 +153,7 @@ func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evi
 	var unused []chunkmgr.Info
 	for c := range touched {
 		holder := cmp.Or(reports[c.Number], c) // a report goes with its session's last chunk
-		if !slices.ContainsFunc(holder.summary.Sessions, func(p index.Session) bool { return !state.Pruned.Has(uint64(p.ID)) }) {
+		if !slices.ContainsFunc(holder.Contents.Sessions, func(p index.Session) bool { return !state.Pruned.Has(uint64(p.ID)) }) {
 			unused = append(unused, *c.Info)
 		}
 	}
@@ -210,8 +214,8 @@ func (st *Store) mustKeep(c chunkmgr.Info) bool {
 	if err != nil {
 		return true
 	}
-	if c.Tag&reportTag != 0 {
-		return state.Present.Has(uint64(c.Tag &^ reportTag))
+	if c.Tag&record.ReportTag != 0 {
+		return state.Present.Has(uint64(c.Tag &^ record.ReportTag))
 	}
 	r := &st.retention
 	r.mu.Lock()
@@ -221,18 +225,18 @@ func (st *Store) mustKeep(c chunkmgr.Info) bool {
 	}
 	known := r.kept[c.Number]
 	if known == nil {
-		known = st.indexed(c.Number)
+		known = st.source.Indexed(c.Number)
 	}
 	delete(r.kept, c.Number)
-	summary, err := st.summarise(&c, known, c.Published.End, &damageLog{})
+	contents, err := st.source.ScanContents(&c, known, c.Published.End, &record.DamageLog{})
 	if err != nil {
 		return !errors.Is(err, ErrDamaged)
 	}
-	keep := slices.ContainsFunc(summary.Sessions, func(p index.Session) bool {
+	keep := slices.ContainsFunc(contents.Sessions, func(p index.Session) bool {
 		return state.Pinned.Has(uint64(p.ID)) || r.importing[SessionID(p.ID)]
 	})
 	if keep {
-		r.kept[c.Number] = summary
+		r.kept[c.Number] = contents
 	}
 	return keep
 }

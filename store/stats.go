@@ -34,22 +34,22 @@ type Stats struct {
 }
 
 // Stats returns figures for the store, for the writes of all processes.
-func (st *Store) Stats(ctx context.Context) (Stats, error) {
-	cat, err := st.loadCatalog(ctx)
+func (r *questions) Stats(ctx context.Context) (Stats, error) {
+	cat, err := r.catalog(ctx)
 	if err != nil {
 		return Stats{}, err
 	}
-	l := cat.listing
+	l := cat.Listing
 	stats := Stats{
-		ID: hex.EncodeToString(cat.state.StoreID[:]), FormatVersion: meta.Version, Limits: Limits(l.Limits),
+		ID: hex.EncodeToString(cat.State.StoreID[:]), FormatVersion: meta.Version, Limits: Limits(l.Limits),
 		Bytes: l.DiskBytes, Chunks: len(l.Chunks),
-		Evicted: Evicted(l.Evicted), Dropped: cat.state.DroppedWrites + st.dropped.Load(),
-		LastSkipped: SessionID(cat.state.LastSkipped),
+		Evicted: Evicted(l.Evicted), Dropped: cat.State.DroppedWrites + r.st.writers.Dropped.Load(),
+		LastSkipped: SessionID(cat.State.LastSkipped),
 	}
 	ring := mmapring.StateOf(l)
 	stats.Start, stats.End, stats.Pushed = ring.Start, ring.End, ring.Pushed
 	for _, c := range l.Chunks {
 		stats.LostBytes += uint64(c.LostBytes)
 	}
-	return stats, cat.damage.err()
+	return stats, cat.Damage.Err()
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,12 +15,13 @@ import (
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/mmapring"
+	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/invalid"
+	"github.com/profstore/profstore/store/internal/write"
 )
 
-const (
-	indexName           = "index.db"
-	defaultSyncInterval = 5 * time.Second
-)
+const defaultSyncInterval = 5 * time.Second
 
 // Options configure a Store. The zero value gives the defaults.
 type Options struct {
@@ -42,37 +45,36 @@ type Options struct {
 
 // A Store is an open profile store.
 type Store struct {
-	opts   Options
-	chunks *chunkmgr.Manager
-	meta   meta.Keeper
-	ring   *mmapring.Ring
-	index  index.Index
-	clock  clock
+	questions
+	opts    Options
+	chunks  *chunkmgr.Manager
+	meta    meta.Keeper
+	ring    *mmapring.Ring
+	source  *catalog.Source
+	writers *write.Pool
+	clock   clock.Clock
+	closed  atomic.Bool
 
-	closed     atomic.Bool
-	dropped    atomic.Uint64 // failed writes that the meta file does not count yet
-	chunkReads atomic.Uint64 // how often a chunk was opened to read its blocks
+	mu       sync.Mutex // guards sessions and upkeep
+	sessions map[SessionID]*Session
+	upkeep   *upkeep // nil until the first session
 
-	mu    sync.Mutex // guards lanes and upkeep, and orders the start and end of sessions
-	lanes []*lane
-
-	upkeep    *upkeep // nil until the first session
 	retention retention
-	indexer   indexer
+	indexer   catalog.Indexer
 }
 
 // Open opens the store in dir, and creates it if need be. opts may be nil. Other
 // files in dir are never changed.
 func Open(dir string, opts *Options) (*Store, error) {
-	st := &Store{retention: retention{importing: map[SessionID]bool{}, kept: map[chunkmgr.Number]*index.Chunk{}}}
+	st := &Store{sessions: map[SessionID]*Session{}, retention: retention{importing: map[SessionID]bool{}, kept: map[chunkmgr.Number]*index.Chunk{}}}
 	if opts != nil {
 		st.opts = *opts
 	}
 	if dir == "" {
-		return nil, invalid("store directory: the path is empty")
+		return nil, invalid.Errorf("store directory: the path is empty")
 	}
 	if st.opts.SyncInterval < 0 {
-		return nil, invalid("SyncInterval %v: it is negative", st.opts.SyncInterval)
+		return nil, invalid.Errorf("SyncInterval %v: it is negative", st.opts.SyncInterval)
 	}
 	if err := (Limits{cmp.Or(st.opts.MaxBytes, chunkmgr.DefaultMaxBytes), st.opts.MaxAge}).Check(); err != nil {
 		return nil, err
@@ -82,17 +84,19 @@ func Open(dir string, opts *Options) (*Store, error) {
 	var err error
 	st.chunks, err = chunkmgr.Open(dir, &chunkmgr.Options{
 		ReadOnly:   st.opts.ReadOnly,
-		Companions: []string{indexName, crashDir},
-		Allowance:  indexAllowance,
+		Companions: []string{catalog.IndexName, crashDir},
+		Allowance:  catalog.IndexAllowance,
 		Keep:       st.mustKeep,
 		HighestID:  highestSession,
 	})
 	if err != nil {
 		return nil, err
 	}
-	st.clock.start()
+	st.clock.Start()
 	st.meta, st.ring = meta.Unseal(st.chunks.Meta()), mmapring.New(st.chunks)
-	st.index = index.At(filepath.Join(st.Dir(), indexName))
+	st.source = &catalog.Source{Chunks: st.chunks, Meta: st.meta, Index: index.At(filepath.Join(st.Dir(), catalog.IndexName))}
+	st.writers = &write.Pool{Chunks: st.chunks, Ring: st.ring, Clock: &st.clock, FindImported: st.findImported}
+	st.questions, st.indexer.Source = questions{st: st, catalog: st.loadCatalog}, st.source
 	if !st.opts.ReadOnly {
 		if err := st.prepareForWriting(); err != nil {
 			return nil, err
@@ -131,30 +135,24 @@ func (st *Store) Sync() error {
 	if st.closed.Load() {
 		return ErrClosed
 	}
-	var err error
-	for _, l := range st.openLanes() {
-		err = errors.Join(err, l.sync())
-	}
-	return err
+	return st.writers.Sync()
 }
 
 // Close closes the sessions that are still open, syncs, and ends all background
 // work. Closing twice does nothing.
 func (st *Store) Close() (err error) {
 	st.mu.Lock()
-	already, upkeep := st.closed.Swap(true), st.upkeep
+	already, upkeep, open := st.closed.Swap(true), st.upkeep, maps.Clone(st.sessions)
 	st.mu.Unlock()
 	if already || st.opts.ReadOnly {
 		return nil
 	}
 	upkeep.stop()
-	for _, l := range st.openLanes() {
-		for _, s := range l.openSessions() {
-			err = errors.Join(err, s.Close())
-		}
+	for _, id := range slices.Sorted(maps.Keys(open)) {
+		err = errors.Join(err, open[id].Close())
 	}
 	// Neither is worth failing for: the records are safe, and the index can be rebuilt.
-	_, _ = st.countDropped(), st.updateIndex(context.Background())
+	_, _ = st.countDropped(), st.indexer.Update(context.Background())
 	return err
 }
 

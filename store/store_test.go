@@ -99,11 +99,11 @@ func TestManyNamesShareAFewChunks(t *testing.T) {
 	for _, budget := range []int64{0, smallBudget} {
 		st := newStore(t, budget)
 		var sessions []*store.Session
-		for i := range 5 * store.MaxLanes {
+		for i := range 5 * store.MaxWriters {
 			sessions = append(sessions, start(t, st, named(fmt.Sprint("service", i))))
 			write(t, sessions[i], allocatedAt(0, int64(i+1)))
 		}
-		if chunks := statsOf(t, st).Chunks; chunks > store.MaxLanes {
+		if chunks := statsOf(t, st).Chunks; chunks > store.MaxWriters {
 			t.Errorf("%d chunks are open", chunks)
 		}
 		for i, s := range sessions {

@@ -41,22 +41,14 @@ func (u *upkeep) stop() {
 // tend does one round of upkeep. An idle store writes nothing in it. Only a failed sync
 // is kept for the caller: the rest loses no record, and is tried again next time.
 func (st *Store) tend() {
-	st.clock.correct()
-	limits, _ := st.chunks.Limits()
-	for _, l := range st.openLanes() {
-		if limits.MaxAge > 0 {
-			_ = l.retireIfOlder(limits.Lifetime())
-		}
-		if err := l.writer.Sync(); err != nil {
-			_ = l.swapSyncErr(err)
-		}
-	}
-	_, _, _ = st.evictExpired(), st.countDropped(), st.updateIndex(context.Background())
+	st.clock.Correct()
+	st.writers.Tend()
+	_, _, _ = st.evictExpired(), st.countDropped(), st.indexer.Update(context.Background())
 }
 
 // countDropped moves the count of failed writes into the meta file.
 func (st *Store) countDropped() error {
-	n := st.dropped.Swap(0)
+	n := st.writers.Dropped.Swap(0)
 	if n == 0 {
 		return nil
 	}
@@ -65,7 +57,7 @@ func (st *Store) countDropped() error {
 		return nil
 	})
 	if err != nil {
-		st.dropped.Add(n)
+		st.writers.Dropped.Add(n)
 	}
 	return err
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/query"
+	"github.com/profstore/profstore/store/internal/record"
 )
 
 // A Verification is what [Store.Verify] read, and what it found wrong.
@@ -47,9 +50,9 @@ func (st *Store) Verify(ctx context.Context) (Verification, error) {
 		return Verification{}, ErrClosed
 	}
 	v := verifier{st: st}
-	indexed, err := st.index.Load(func(index.ChunkNumber) bool { return true })
+	indexed, err := st.source.Index.Load(func(index.ChunkNumber) bool { return true })
 	if errors.Is(err, index.ErrDamaged) {
-		v.noteRebuildable(indexName, errors.Unwrap(err).Error())
+		v.noteRebuildable(catalog.IndexName, errors.Unwrap(err).Error())
 	}
 	listing, err := st.chunks.List()
 	if err != nil {
@@ -85,21 +88,21 @@ func (v *verifier) noteRebuildable(name, cause string) {
 
 func (v *verifier) checkChunk(c *chunkmgr.Info, entry *index.Chunk) error {
 	found := map[uint32]*chunkmgr.DamageError{}
-	cat := &catalog{st: v.st, damage: damageLog{each: func(d *chunkmgr.DamageError) {
+	log := record.DamageLog{Each: func(d *chunkmgr.DamageError) {
 		if found[d.Offset] == nil && len(found) < maxDamagePerChunk {
 			found[d.Offset] = d
 		}
-	}}}
+	}}
 	if c.Damage != nil {
-		cat.damage.add(c.Damage)
+		log.Add(c.Damage)
 	}
-	summary, err := v.st.summarise(c, nil, c.Published.End, &cat.damage)
+	contents, err := v.st.source.ScanContents(c, nil, c.Published.End, &log)
 	if err == nil && c.Published.End > chunkmgr.HeaderSize {
-		err = v.checkRecords(cat, &chunkEntry{Info: c, summary: summary})
+		err = v.checkRecords(c, contents, log)
 	}
 	if errors.Is(err, ErrEvicted) {
 		return nil
-	} else if err := cat.damage.absorb(err); err != nil {
+	} else if err := log.Absorb(err); err != nil {
 		return err
 	}
 	v.Chunks++
@@ -107,9 +110,9 @@ func (v *verifier) checkChunk(c *chunkmgr.Info, entry *index.Chunk) error {
 		entry = nil // queries ignore it too
 	}
 	if entry != nil && len(found) == 0 {
-		v.checkEntry(c, entry, summary)
+		v.checkEntry(c, entry, contents)
 	}
-	sessions := v.sessionsIn(summary, entry)
+	sessions := v.sessionsIn(contents, entry)
 	for _, offset := range slices.Sorted(maps.Keys(found)) {
 		d := found[offset]
 		v.Damage = append(v.Damage, Damage{Path: d.Path, Offset: int64(offset), Cause: d.Cause.Error(), Sessions: sessions, Unsynced: d.Unsynced})
@@ -117,13 +120,13 @@ func (v *verifier) checkChunk(c *chunkmgr.Info, entry *index.Chunk) error {
 	return nil
 }
 
-// sessionsIn returns the sessions, other than pruned ones, in any of a chunk's summaries.
-func (v *verifier) sessionsIn(summaries ...*index.Chunk) (ids []SessionID) {
-	for _, summary := range summaries {
-		if summary == nil {
+// sessionsIn returns the sessions, other than pruned ones, in any account of a chunk's contents.
+func (v *verifier) sessionsIn(scans ...*index.Chunk) (ids []SessionID) {
+	for _, contents := range scans {
+		if contents == nil {
 			continue
 		}
-		for _, p := range summary.Sessions {
+		for _, p := range contents.Sessions {
 			if v.lastSession = max(v.lastSession, SessionID(p.ID)); !v.state.Pruned.Has(uint64(p.ID)) {
 				ids = append(ids, SessionID(p.ID))
 			}
@@ -134,58 +137,28 @@ func (v *verifier) sessionsIn(summaries ...*index.Chunk) (ids []SessionID) {
 }
 
 // checkEntry compares the index's entry for an intact chunk with what the chunk holds.
-func (v *verifier) checkEntry(c *chunkmgr.Info, entry, summary *index.Chunk) {
+func (v *verifier) checkEntry(c *chunkmgr.Info, entry, contents *index.Chunk) {
 	v.Indexed++
 	var err error
-	if entry.End < summary.End {
-		summary, err = v.st.summarise(c, nil, entry.End, nil)
+	if entry.End < contents.End {
+		contents, err = v.st.source.ScanContents(c, nil, entry.End, nil)
 	}
-	if errors.Is(err, ErrDamaged) || err == nil && !entry.Equal(summary) {
-		v.noteRebuildable(indexName, "its entry disagrees with "+filepath.Base(c.Path))
+	if errors.Is(err, ErrDamaged) || err == nil && !entry.Equal(contents) {
+		v.noteRebuildable(catalog.IndexName, "its entry disagrees with "+filepath.Base(c.Path))
 	}
 }
 
-// checkRecords decodes all of a chunk as queries would, and logs what they could not read.
-func (v *verifier) checkRecords(cat *catalog, c *chunkEntry) error {
-	if err := c.decodeSeries(map[string]*series{}); err != nil {
+func (v *verifier) checkRecords(c *chunkmgr.Info, contents *index.Chunk, log record.DamageLog) error {
+	alone, err := v.st.source.Alone(c, contents)
+	if err != nil {
 		return err
 	}
-	chunk, err := v.st.openChunk(c.Number)
+	chunk, err := v.st.source.OpenChunk(c.Number)
 	if err != nil {
 		return err
 	}
 	defer chunk.Close()
-	everything := &selection{catalog: cat, sessions: map[SessionID]*selected{}}
-	for _, p := range c.summary.Sessions {
-		everything.sessions[SessionID(p.ID)] = &selected{}
-	}
-	profiles, events := newReplay(c, func(*series) bool { return true }), everything.newEventReader(c)
-	events.table = profiles.table // which is kept up to date, so that unused symbols are checked too
-	events.names = profiles.names
-	var e event
-	return scanRecords(chunk, chunkmgr.HeaderSize, c.summary.End, &cat.damage, func(r *record) {
-		v.Blocks++
-		switch {
-		case r.kind == kindSession:
-			r.session()
-			decodeSessionHeader(&r.Decoder)
-		case r.kind == kindRaw:
-			if p := c.part(r.session()); p == nil || p.Header == nil {
-				r.Fail("its session's header is lost")
-			}
-		case r.kind == kindSymbols || r.kind == kindProfile:
-			profiles.read(r, true)
-		case r.kind == kindCrashReport:
-			_, _ = r.session(), r.Varint()
-			r.Unpack()
-		case r.kind.definesEvents():
-			events.define(r)
-		case r.kind.isEvent() || r.kind == kindEvents:
-			r.events(c.part(r.session()), len(c.series), &e, func(e *event) {
-				if events.selects(r, e, &eventFilter{}) && e.kind == kindMarker {
-					events.marker(e)
-				}
-			})
-		}
-	})
+	blocks, err := query.CheckRecords(chunk, alone, log)
+	v.Blocks += blocks
+	return err
 }

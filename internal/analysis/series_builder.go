@@ -27,7 +27,7 @@ type seriesBuilder struct {
 	earliest, latest int64
 	points           int
 	lines            map[string]map[int64]*pointSum // by label, then by step
-	recorded         map[int64][]tally.Hold         // the times with data, by step
+	recorded         map[int64][]tally.Interval         // the times with data, by step
 	snapshots        map[store.SessionID][]snapshot
 	values           map[string]int64 // of the current term, by label
 }
@@ -38,14 +38,14 @@ type pointSum struct {
 }
 
 type snapshot struct {
-	tally.Hold
+	tally.Interval
 	values map[string]int64
 }
 
 func newSeriesBuilder(g grid, sessions map[store.SessionID]*store.SessionInfo, filter Filter) *seriesBuilder {
 	return &seriesBuilder{
 		grid: g, runs: newRuns(sessions), stacks: newStackReader(newPaths(), filter), earliest: math.MaxInt64,
-		lines: map[string]map[int64]*pointSum{}, recorded: map[int64][]tally.Hold{}, snapshots: map[store.SessionID][]snapshot{},
+		lines: map[string]map[int64]*pointSum{}, recorded: map[int64][]tally.Interval{}, snapshots: map[store.SessionID][]snapshot{},
 	}
 }
 
@@ -64,7 +64,7 @@ func (b *seriesBuilder) add(t *store.Term) error {
 		return err
 	}
 	if b.Averaged {
-		b.snapshots[t.Session] = append(b.snapshots[t.Session], snapshot{tally.Hold{From: from, To: to}, maps.Clone(b.values)})
+		b.snapshots[t.Session] = append(b.snapshots[t.Session], snapshot{tally.Interval{From: from, To: to}, maps.Clone(b.values)})
 		return nil
 	}
 	for label, v := range b.values {
@@ -171,7 +171,7 @@ func (b *seriesBuilder) checkSize(points int) error {
 func (b *seriesBuilder) spreadSnapshots() error {
 	for _, all := range b.snapshots {
 		slices.SortStableFunc(all, func(a, b snapshot) int { return cmp.Compare(a.From, b.From) })
-		holds, values := map[int64][]tally.Hold{}, map[int64][]map[string]int64{}
+		holds, values := map[int64][]tally.Interval{}, map[int64][]map[string]int64{}
 		for _, s := range all {
 			for i, piece := range b.pieces(s.From, s.To) {
 				holds[i], values[i] = append(holds[i], piece), append(values[i], s.values)

@@ -35,11 +35,11 @@ func (g grid) index(t int64) int64 {
 func (g grid) start(index int64) int64 { return g.origin + index*g.step }
 
 // pieces yields the part of [from, to) that lies in each step.
-func (g grid) pieces(from, to int64) iter.Seq2[int64, tally.Hold] {
-	return func(yield func(int64, tally.Hold) bool) {
+func (g grid) pieces(from, to int64) iter.Seq2[int64, tally.Interval] {
+	return func(yield func(int64, tally.Interval) bool) {
 		for i := g.index(from); from < to; i++ {
 			end := from + min(to-from, g.step-(from-g.start(i)))
-			if !yield(i, tally.Hold{From: from, To: end}) {
+			if !yield(i, tally.Interval{From: from, To: end}) {
 				return
 			}
 			from = end

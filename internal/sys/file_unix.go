@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -58,3 +59,11 @@ func pathError(op string, f *os.File, err error) error {
 	}
 	return &fs.PathError{Op: op, Path: f.Name(), Err: err}
 }
+
+// SpareFiles returns how many files a store may keep open only in case they are deleted: a
+// quarter of the process's limit, and at most 1,024.
+var SpareFiles = sync.OnceValue(func() int64 {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // none can be spared if it fails
+	return int64(min(limit.Cur/4, 1024))
+})

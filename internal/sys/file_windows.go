@@ -43,3 +43,6 @@ func ReleaseTail(f *os.File, from int64) error { return f.Truncate(from) }
 func Unlinked(fs.FileInfo) bool { return false }
 
 func ownerOf(fs.FileInfo) (user, group int, known bool) { return 0, 0, false }
+
+// SpareFiles returns 0, since a file that is kept open here cannot be deleted.
+func SpareFiles() int64 { return 0 }

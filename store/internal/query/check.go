@@ -1,0 +1,47 @@
+package query
+
+import (
+	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/model"
+)
+
+// CheckRecords decodes all of a chunk as queries would, and logs what they could not read.
+// It returns the number of intact blocks.
+func CheckRecords(chunk *chunkmgr.Reader, c *catalog.Chunk, log record.DamageLog) (blocks uint64, err error) {
+	everything := &selection{damage: log, sessions: map[model.SessionID]*selected{}}
+	for _, p := range c.Contents.Sessions {
+		everything.sessions[model.SessionID(p.ID)] = &selected{}
+	}
+	profiles, events := newReplay(c, func(*record.Series) bool { return true }), everything.newEventReader(c)
+	events.table = profiles.table // which is kept up to date, so that unused symbols are checked too
+	events.names = profiles.names
+	var e record.Event
+	err = record.Scan(chunk, chunkmgr.HeaderSize, c.Contents.End, &everything.damage, func(r *record.Record) {
+		blocks++
+		switch {
+		case r.Kind == record.KindSession:
+			r.Session()
+			record.DecodeSessionHeader(&r.Decoder)
+		case r.Kind == record.KindRaw:
+			if p := c.Part(r.Session()); p == nil || p.Header == nil {
+				r.Fail("its session's header is lost")
+			}
+		case r.Kind == record.KindSymbols || r.Kind == record.KindProfile:
+			profiles.read(r, true)
+		case r.Kind == record.KindCrashReport:
+			r.Session()
+			r.CrashReport()
+		case r.Kind.DefinesEvents():
+			events.define(r)
+		case r.Kind.IsEvent() || r.Kind == record.KindEvents:
+			r.Events(c.Part(r.Session()), len(c.Series), &e, func(e *record.Event) {
+				if events.selects(r, e, &eventFilter{}) && e.Kind == record.KindMarker {
+					events.marker(e)
+				}
+			})
+		}
+	})
+	return blocks, err
+}

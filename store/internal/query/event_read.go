@@ -1,0 +1,143 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/model"
+)
+
+// readEvents yields the events that q and f select and convert accepts.
+func readEvents[T any](ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(T) bool, f eventFilter, convert func(*eventReader, *record.Event) (T, bool)) error {
+	sel, err := selectSessions(ctx, cat, q)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(yieldEvents(ctx, sel, f, convert, yield), sel.damage.Err())
+}
+
+func yieldEvents[T any](ctx context.Context, sel *selection, f eventFilter, convert func(*eventReader, *record.Event) (T, bool), yield func(T) bool) error {
+	return sel.events(ctx, f, func(r *eventReader, e *record.Event) bool {
+		v, ok := convert(r, e)
+		return !ok || yield(v)
+	})
+}
+
+func (er *eventReader) sample(e *record.Event) (model.TimedSample, bool) {
+	s := er.chunk.Series[e.Series]
+	sampling := er.sel.shared.samplings[s]
+	if sampling == nil {
+		sampling = share(&er.sel.shared.samplings, s, &model.Sampling{Kind: s.Kind, Types: s.Types, DefaultType: s.DefaultType, Interval: s.Interval})
+	}
+	return model.TimedSample{
+		Origin: e.Origin(), Sampling: sampling, Time: clock.Time(e.Time), Thread: er.threads[e.Thread],
+		Stack: er.names.Stack(e.Key.Stack), Values: slices.Clone(e.Values), Labels: er.names.LabelSet(e.Key.Labels),
+	}, true
+}
+
+func markerQuery(q model.Query) (model.Query, eventFilter) {
+	f := eventFilter{kinds: record.KindSet(record.KindMarker), markerType: q.Type}
+	q.Type = ""
+	return q, f
+}
+
+func (er *eventReader) marker(e *record.Event) (model.Marker, bool) {
+	name := er.markerNames[e.Name]
+	m := model.Marker{
+		Origin: e.Origin(), Type: er.types[e.Tag], Name: name.Name, Category: name.Category, Phase: e.Phase,
+		Start: clock.Time(e.Time), Thread: er.threads[e.Thread], Stack: er.names.Stack(e.Key.Stack),
+	}
+	if e.HasOther {
+		m.End = clock.Time(e.Other)
+	}
+	if m.Phase == markers.End {
+		m.Start, m.End = m.End, m.Start
+	}
+	var err error
+	if m.Attrs, err = m.Type.DecodePayload(e.Payload); err != nil {
+		er.sel.damage.Add(&chunkmgr.DamageError{Path: er.chunk.Path, Offset: e.Index.Offset(), Cause: err})
+	}
+	return m, err == nil
+}
+
+func counterQuery(q model.Query) (model.Query, eventFilter, func(*eventReader, *record.Event) (model.CounterValue, bool)) {
+	name := q.Type
+	q.Type = ""
+	return q, eventFilter{kinds: record.KindSet(record.KindCounterValue)}, func(er *eventReader, e *record.Event) (model.CounterValue, bool) {
+		c := er.counters[e.Counter]
+		return model.CounterValue{Origin: e.Origin(), Counter: c, Time: clock.Time(e.Time), Value: e.Level.Value, Changes: e.Level.Changes},
+			(name == "" || c.Name == name) && (!e.Carried || er.sel.sessions[e.Session].Parts[0].Chunk == er.chunk)
+	}
+}
+
+// Samples answers [store.Store.Samples].
+func Samples(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.TimedSample) bool) error {
+	return readEvents(ctx, cat, q, yield, eventFilter{kinds: record.KindSet(record.KindSample)}, (*eventReader).sample)
+}
+
+// Markers answers [store.Store.Markers].
+func Markers(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.Marker) bool) error {
+	q, f := markerQuery(q)
+	return readEvents(ctx, cat, q, yield, f, (*eventReader).marker)
+}
+
+// Counters answers [store.Store.Counters].
+func Counters(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.CounterValue) bool) error {
+	q, f, convert := counterQuery(q)
+	return readEvents(ctx, cat, q, yield, f, convert)
+}
+
+// Overheads answers [store.Store.Overheads].
+func Overheads(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.Overhead) bool) error {
+	return readEvents(ctx, cat, q, yield, eventFilter{kinds: record.KindSet(record.KindOverhead)}, func(_ *eventReader, e *record.Event) (model.Overhead, bool) {
+		o := e.Overhead
+		o.Origin, o.Time = e.Origin(), clock.Time(e.Time)
+		return o, true
+	})
+}
+
+// Pauses answers [store.Store.Pauses].
+func Pauses(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.Pause) bool) error {
+	sel, err := selectSessions(ctx, cat, q)
+	if err != nil {
+		return err
+	}
+	// A pause is stored when it begins, in each chunk while it lasts, and when it ends.
+	type identity struct {
+		session model.SessionID
+		reason  string
+		start   int64
+	}
+	var all []model.Pause
+	open := map[identity]int{}
+	err = sel.events(ctx, eventFilter{kinds: record.KindSet(record.KindPause), anyTime: true}, func(_ *eventReader, e *record.Event) bool {
+		id := identity{e.Session, e.Reason, e.Time}
+		i, known := open[id]
+		if !known {
+			i, open[id] = len(all), len(all)
+			all = append(all, model.Pause{Origin: e.Origin(), Reason: e.Reason, Start: clock.Time(e.Time)})
+		}
+		if e.HasOther {
+			all[i].End = clock.Time(e.Other)
+			delete(open, id)
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(all, func(a, b model.Pause) int { return a.Start.Compare(b.Start) })
+	for _, p := range all {
+		if sel.window.Overlaps(index.Range{Min: p.Start.UnixNano(), Max: cmp.Or(p.End, clock.Latest).UnixNano()}) && !yield(p) {
+			break
+		}
+	}
+	return sel.damage.Err()
+}

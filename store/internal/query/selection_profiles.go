@@ -1,0 +1,77 @@
+package query
+
+import (
+	"context"
+	"slices"
+
+	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/model"
+)
+
+// A profileRef is a selected profile, of which only the head has been read.
+type profileRef struct {
+	record.ProfileHead
+	chunk *catalog.Chunk
+	of    *record.Series
+}
+
+// profiles returns the selected profiles, by index.
+func (sel *selection) profiles(ctx context.Context) (refs []profileRef, err error) {
+	inWindow := func(span index.Span) bool {
+		return span.Kinds&record.KindSet(record.KindProfile) != 0 && span.Times.Overlaps(sel.window)
+	}
+	for _, c := range sel.chunksWith(func(p *index.Session) bool { return p.Counts.Profiles > 0 && p.Times.Overlaps(sel.window) }) {
+		if !slices.ContainsFunc(c.Series, func(s *record.Series) bool { return !s.Timed && selectsSeries(&sel.query, s) }) {
+			continue
+		}
+		err := sel.scan(ctx, c, inWindow, func(r *record.Record) {
+			if r.Kind != record.KindProfile || r.Index <= sel.query.After {
+				return
+			}
+			head := r.ProfileHead(len(c.Series))
+			if r.Err() == nil && sel.sessions[head.Session] != nil && selectsSeries(&sel.query, c.Series[head.Series]) &&
+				sel.window.Overlaps(record.Lasting(head.Time, 0)) {
+				refs = append(refs, profileRef{head, c, c.Series[head.Series]})
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return refs, nil
+}
+
+// replayProfiles decodes refs, which are by index and all of one chunk, and visits
+// each that is intact. needsValues says for which series growth alone will not do.
+func (sel *selection) replayProfiles(ctx context.Context, refs []profileRef, needsValues func(*record.Series) bool, visit func(*replay, *decodedProfile)) error {
+	wanted, followed := map[model.BlockIndex]bool{}, map[record.Lineage]bool{}
+	var before *record.Series
+	for _, ref := range refs {
+		wanted[ref.Index] = true
+		if ref.of != before && needsValues(ref.of) {
+			followed[ref.of.Lineage()] = true
+		}
+		before = ref.of
+	}
+	last := refs[len(refs)-1]
+	replay := newReplay(last.chunk, func(s *record.Series) bool { return followed[s.Lineage()] })
+	ahead := scanAhead(ctx, last.chunk, last.Index, func(h *record.ProfileHead) bool { return wanted[h.Index] || replay.followed[h.Series] })
+	defer ahead.stop()
+	for next := range ahead.profiles {
+		*replay.table = next.table
+		if p := replay.chain(&next.Record, next.decode(last.chunk)); next.Err() != nil {
+			sel.damage.Add(next.Damage(last.chunk.Path))
+		} else if p != nil && wanted[p.Index] {
+			visit(replay, p)
+		}
+	}
+	sel.damage.Merge(&ahead.damage)
+	return ahead.err
+}
+
+// byChunk splits refs, which are by index, into one run for each chunk.
+func byChunk(refs []profileRef) [][]profileRef {
+	return slices.Collect(catalog.Runs(refs, func(a, b *profileRef) bool { return a.chunk == b.chunk }))
+}

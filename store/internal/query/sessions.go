@@ -1,0 +1,95 @@
+package query
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/model"
+)
+
+// sessionInfo describes a session in full.
+func sessionInfo(s *catalog.Session) model.SessionInfo {
+	info := s.SessionInfo
+	info.Types = map[model.Kind][]model.ValueType{}
+	for _, series := range s.Parts.Series() {
+		for _, t := range series.Types {
+			if !slices.Contains(info.Types[series.Kind], t) {
+				info.Types[series.Kind] = append(info.Types[series.Kind], t)
+			}
+		}
+		info.SampleLabels = append(info.SampleLabels, series.LabelKeys...)
+	}
+	for _, p := range s.Parts {
+		for _, tag := range p.MarkerTags {
+			if name, ok := p.Chunk.Contents.MarkerTypes[tag]; ok {
+				info.MarkerTypes = append(info.MarkerTypes, name)
+			}
+		}
+	}
+	slices.Sort(info.SampleLabels)
+	slices.Sort(info.MarkerTypes)
+	info.SampleLabels, info.MarkerTypes = slices.Compact(info.SampleLabels), slices.Compact(info.MarkerTypes)
+	return info
+}
+
+// withoutMatchingRecords returns the sessions that only their records' labels or threads
+// could select, and do not.
+func (sel *selection) withoutMatchingRecords(ctx context.Context) (map[model.SessionID]bool, error) {
+	unmatched := map[model.SessionID]bool{}
+	for id, s := range sel.sessions {
+		if len(s.perSample) > 0 || sel.query.Thread != "" {
+			unmatched[id] = true
+		}
+	}
+	if len(unmatched) == 0 {
+		return nil, nil
+	}
+	refs, err := sel.profiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range byChunk(refs) {
+		if run = slices.DeleteFunc(run, func(ref profileRef) bool { return !unmatched[ref.Session] }); len(run) == 0 {
+			continue
+		}
+		err := sel.replayProfiles(ctx, run, func(*record.Series) bool { return true }, func(r *replay, p *decodedProfile) {
+			for _, key := range p.values.Keys {
+				if r.accepts(sel.sessions[p.Session], key.Labels) {
+					delete(unmatched, p.Session)
+					return
+				}
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	unsettled := func(_ *catalog.Chunk, p *index.Session) bool { return unmatched[model.SessionID(p.ID)] }
+	err = sel.events(ctx, eventFilter{kinds: record.KindSet(record.KindSample, record.KindMarker), part: unsettled}, func(_ *eventReader, e *record.Event) bool {
+		delete(unmatched, e.Session)
+		return len(unmatched) > 0
+	})
+	return unmatched, err
+}
+
+// Sessions answers [store.Store.Sessions].
+func Sessions(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.SessionInfo) bool) error {
+	sel, err := selectSessions(ctx, cat, q)
+	if err != nil {
+		return err
+	}
+	unmatched, err := sel.withoutMatchingRecords(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.Sorted(maps.Keys(sel.sessions)) {
+		if !unmatched[id] && !yield(sessionInfo(sel.sessions[id].Session)) {
+			break
+		}
+	}
+	return sel.damage.Err()
+}

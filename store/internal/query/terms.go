@@ -1,0 +1,128 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/internal/tally"
+	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/internal/units"
+	"github.com/profstore/profstore/store/model"
+)
+
+type termReader struct {
+	*merger
+	restarts map[model.SessionID][]int64
+	yield    func(*model.Term) bool
+
+	term     model.Term
+	values   []int64
+	stopped  bool
+	overflow error
+}
+
+func (t *termReader) profile(r *replay, p *decodedProfile) {
+	s := r.chunk.Series[p.Series]
+	from, rows := t.layout.sources[s][0], p.values
+	t.begin(p.Session, p.Time, p.Duration, from)
+	switch from.mode {
+	case model.Cumulative:
+		rows = p.Growth
+	case model.Snapshot:
+		t.term.Duration = time.Duration(t.intervals[p.Index].To - p.Time)
+	}
+	t.term.Period = units.Convert(p.Period, s.PeriodType.Unit, t.term.Type.Unit)
+	for n, key := range rows.Keys {
+		if v := rows.Row(n)[from.column]; v != 0 && r.accepts(t.sessions[p.Session], key.Labels) {
+			t.add(r, key, v, from)
+		}
+	}
+	t.end()
+}
+
+func (t *termReader) sample(r *eventReader, e *record.Event, s *record.Series) bool {
+	from := t.layout.sources[s][0]
+	t.begin(e.Session, e.Time, s.Interval, from)
+	t.term.Timestamped = true
+	if v := e.Values[from.column]; v != 0 {
+		t.add(r.replay, e.Key, v, from)
+	}
+	t.end()
+	return !t.stopped
+}
+
+func (t *termReader) begin(session model.SessionID, at int64, duration time.Duration, from source) {
+	t.values = t.values[:0]
+	t.term = model.Term{Session: session, Kind: t.layout.kind, Type: t.layout.types[0], Time: clock.Time(at), Duration: duration, Samples: t.term.Samples[:0]}
+	t.term.Type.Mode = from.mode
+	t.term.Restarts, _ = slices.BinarySearch(t.restarts[session], at+min(int64(duration), math.MaxInt64-at))
+}
+
+func (t *termReader) add(r *replay, key tally.Key, v int64, from source) {
+	if from.factor != 1 {
+		var product tally.Wide
+		var err error
+		product.AddProduct(v, from.factor)
+		v, err = product.Over(1)
+		t.overflow = cmp.Or(t.overflow, err)
+	}
+	t.values = append(t.values, v)
+	t.term.Samples = append(t.term.Samples, model.Sample{
+		Stack: r.names.Stack(key.Stack), Labels: r.names.LabelSet(key.Labels), Values: slices.Clip(t.values[len(t.values)-1:]),
+	})
+}
+
+func (t *termReader) end() { t.stopped = t.stopped || t.overflow != nil || !t.yield(&t.term) }
+
+// restarts returns, for each session, the times at which its process seems to have restarted:
+// halfway between a profile whose cumulative values fell and the one before it.
+func (sel *selection) restarts(ctx context.Context) (map[model.SessionID][]int64, error) {
+	everyKind := selection{Catalog: sel.Catalog, window: sel.window, sessions: sel.sessions}
+	refs, err := everyKind.profiles(ctx)
+	sel.damage.Merge(&everyKind.damage)
+	type chain struct {
+		session model.SessionID
+		lineage record.Lineage
+	}
+	last, times := map[chain]int64{}, map[model.SessionID][]int64{}
+	for _, ref := range refs {
+		if !ref.of.Has(model.Cumulative) {
+			continue
+		}
+		c, seen := chain{ref.Session, ref.of.Lineage()}, times[ref.Session]
+		before, follows := last[c]
+		seenInAnotherKind := len(seen) > 0 && seen[len(seen)-1] >= before
+		if countsInFull := ref.Base == 0 && !ref.OwnGrowth; countsInFull && follows && !seenInAnotherKind {
+			times[ref.Session] = append(seen, before+(ref.Time-before)/2)
+		}
+		last[c] = ref.Time
+	}
+	for _, seen := range times {
+		slices.Sort(seen)
+	}
+	return times, err
+}
+
+// Terms answers [store.Store.Terms].
+func Terms(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(*model.Term) bool) error {
+	m, err := plan(ctx, cat, q, defaultTypeOnly)
+	if err != nil {
+		return err
+	}
+	t := termReader{merger: m, yield: yield}
+	if t.restarts, err = m.restarts(ctx); err != nil {
+		return err
+	}
+	for _, run := range byChunk(m.refs) {
+		if err := m.replayProfiles(ctx, run, m.layout.needsValues, t.profile); err != nil || t.stopped {
+			return cmp.Or(err, t.overflow)
+		}
+	}
+	err = m.samples(ctx, t.sample)
+	return cmp.Or(err, t.overflow, m.damage.Err())
+}

@@ -1,0 +1,2 @@
+// Package write appends the records of live sessions to chunks.
+package write

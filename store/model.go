@@ -1,0 +1,95 @@
+package store
+
+import "github.com/profstore/profstore/store/model"
+
+// Profiles. Package [model] describes these and the types below.
+type (
+	Profile   = model.Profile
+	Kind      = model.Kind
+	ValueType = model.ValueType
+	Mode      = model.Mode
+	Sample    = model.Sample
+	Label     = model.Label
+	Stack     = model.Stack
+	Frame     = model.Frame
+	Line      = model.Line
+	Mapping   = model.Mapping
+)
+
+// Events.
+type (
+	Timeline     = model.Timeline
+	Origin       = model.Origin
+	Thread       = model.Thread
+	Sampling     = model.Sampling
+	TimedSample  = model.TimedSample
+	Marker       = model.Marker
+	Counter      = model.Counter
+	CounterValue = model.CounterValue
+	Pause        = model.Pause
+	Overhead     = model.Overhead
+)
+
+// Sessions.
+type (
+	SessionID      = model.SessionID
+	SessionOptions = model.SessionOptions
+	SessionInfo    = model.SessionInfo
+	Status         = model.Status
+	BlockIndex     = model.BlockIndex
+	Receipt        = model.Receipt
+	CrashReport    = model.CrashReport
+)
+
+// Questions and their answers.
+type (
+	Query         = model.Query
+	Matcher       = model.Matcher
+	CallTree      = model.CallTree
+	Site          = model.Site
+	Call          = model.Call
+	Term          = model.Term
+	StoredProfile = model.StoredProfile
+	RawBlock      = model.RawBlock
+	Record        = model.Record
+)
+
+// The common kinds of profile. Any other name will do too.
+const (
+	CPU       = model.CPU
+	Wall      = model.Wall
+	Heap      = model.Heap
+	Mutex     = model.Mutex
+	Block     = model.Block
+	Goroutine = model.Goroutine
+)
+
+// How the values of successive profiles combine.
+const (
+	Rate       = model.Rate
+	Cumulative = model.Cumulative
+	Snapshot   = model.Snapshot
+)
+
+// Whether and how a session ended.
+const (
+	Live    = model.Live
+	Closed  = model.Closed
+	Crashed = model.Crashed
+)
+
+// LastSession stands, in a Query, for the newest session that its other fields select.
+const LastSession = model.LastSession
+
+// NewStack returns the stack of the given frames, root first.
+func NewStack(frames ...*Frame) *Stack { return model.NewStack(frames...) }
+
+// NewFrame returns a frame that has only a name.
+func NewFrame(name string) *Frame { return model.NewFrame(name) }
+
+// LabelIs returns the Matcher for key=value.
+func LabelIs(key, value string) Matcher { return model.LabelIs(key, value) }
+
+// ParseMatcher parses key=value, key!=value, key=~regexp or key!~regexp. A regular
+// expression must match the whole value.
+func ParseMatcher(text string) (Matcher, error) { return model.ParseMatcher(text) }
