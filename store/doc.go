@@ -20,6 +20,9 @@
 // may write and read one store at once. Readers never delay writers. Results share no
 // memory with the store, and stay valid after it is closed.
 //
+// Each method reads the store as it is then. To ask several questions whose answers must
+// agree, take a [View].
+//
 // # Damage
 //
 // A query that meets damaged bytes returns what is intact together with an error that
