@@ -1,7 +1,10 @@
 package faults
 
 import (
+	"bytes"
+	"fmt"
 	"math/rand/v2"
+	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -56,7 +59,7 @@ func TestKillAtEachFragilePointLosesNothing(t *testing.T) {
 func TestProcessStoppedAtAnyPointHoldsNobodyUp(t *testing.T) {
 	points := probe.Points
 	if !*long { // those at which it holds a lock that others want
-		points = []probe.Point{probe.ChunkCreated, probe.MetaDrafted, probe.IndexChanged}
+		points = []probe.Point{probe.ChunkCreated, probe.ChunkRetired, probe.MetaDrafted, probe.IndexChanged}
 	}
 	for i, point := range points {
 		t.Run(string(point), func(t *testing.T) {
@@ -67,16 +70,30 @@ func TestProcessStoppedAtAnyPointHoldsNobodyUp(t *testing.T) {
 			c := startChild(t, j)
 			check(t, unix.Waitid(unix.P_PID, c.Process.Pid, &unix.Siginfo{}, unix.WSTOPPED, nil))
 
-			// A neighbour who waited for the child would never get to the end of this.
-			began := time.Now()
+			// A neighbour that waits for the child is let go in the end, so that the test fails and does not hang.
+			rescue := time.AfterFunc(2*time.Minute, func() { _ = c.Process.Signal(syscall.SIGCONT) })
+			before, err := reader(t, dir).Stats(t.Context())
+			check(t, err)
 			l.record(t, dir, "api", 700)
-			wrote := time.Now()
 			check(t, errorOf(readWhole(reader(t, dir))))
-			t.Logf("a session that laps the ring took %v, and five queries %v", wrote.Sub(began).Round(time.Millisecond), time.Since(wrote).Round(time.Millisecond))
+			after, err := reader(t, dir).Stats(t.Context())
+			check(t, err)
+			if !rescue.Stop() || !isStopped(t, c.Process.Pid) {
+				t.Error("the neighbours finished only once the stopped process had gone on")
+			}
+			if after.Evicted.Chunks == before.Evicted.Chunks {
+				t.Error("the neighbour evicted nothing, and so needed nothing that the stopped process had")
+			}
 
 			check(t, c.Process.Signal(syscall.SIGCONT))
 			c.wait(t, l)
 			l.wantWhole(t, dir)
 		})
 	}
+}
+
+func isStopped(t *testing.T, pid int) bool {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	check(t, err)
+	return bytes.Contains(status, []byte("State:\tT"))
 }
