@@ -89,6 +89,7 @@ linters:
           list-mode: strict
           files:
             - "**/store/*.go"
+            - "**/store/{model,internal}/**"
             - "!$test"
           allow:
             - $gostd
@@ -96,6 +97,8 @@ linters:
             - github.com/profstore/profstore/index
             - github.com/profstore/profstore/markers
             - github.com/profstore/profstore/mmapring
+            - github.com/profstore/profstore/store/model
+            - github.com/profstore/profstore/store/internal
             - github.com/profstore/profstore/internal/idset
             - github.com/profstore/profstore/internal/meta
             - github.com/profstore/profstore/internal/symbols
@@ -104,7 +107,20 @@ linters:
             - github.com/profstore/profstore/internal/tally
             - github.com/profstore/profstore/internal/wire
             - github.com/dustin/go-humanize
-        # Nor does one that imports the recorder, which reaches the disk only through store.
+        # Writing needs no catalog, and asks no questions.
+        write:
+          list-mode: lax
+          files: ["**/store/internal/write/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/profstore/profstore/store/internal/catalog, desc: it is a higher layer }
+            - { pkg: github.com/profstore/profstore/store/internal/query, desc: it is a higher layer }
+        # Reading never writes.
+        reading:
+          list-mode: lax
+          files: ["**/store/internal/{query,catalog}/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/profstore/profstore/store/internal/write, desc: reading never writes }
+        # A program that imports the recorder links as little. The recorder reaches the disk only through store.
         recorder:
           list-mode: strict
           files:
@@ -270,6 +286,7 @@ linters:
           list-mode: lax
           files:
             - "**/{cmd,internal}/**"
+            - "!**/store/internal/**"
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/chunkmgr, desc: go through store }
