@@ -25,8 +25,8 @@ Spark to query. DEST is a folder or s3://bucket/prefix, and many stores can shar
 Each run ships only what DEST lacks, of live sessions too. No row is doubled or dropped,
 wherever a run is killed. The store is only read.
 
-S3 is set up by AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN, AWS_REGION,
-AWS_ENDPOINT_URL, AWS_CA_BUNDLE and AWS_PROFILE. No metadata service is contacted.`,
+S3 is set up as for AWS's own tools: by AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION,
+AWS_ENDPOINT_URL and the other variables, by AWS_PROFILE, or by the role of a pod or an instance.`,
 		Example: `  profstore archive /mnt/archive
   profstore archive s3://profiles/prod --watch`,
 		Args: exactlyOne("name the destination: a folder, or s3://bucket/prefix"),

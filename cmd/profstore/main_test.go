@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 // userEnv returns the variables that keep a command away from the real user's files.
 func userEnv(home string) []string {
 	return []string{
-		"HOME=" + home, "TZ=UTC", "GORACE=atexit_sleep_ms=0",
+		"HOME=" + home, "TZ=UTC", "GORACE=atexit_sleep_ms=0", "AWS_EC2_METADATA_DISABLED=true",
 		"XDG_DATA_HOME=" + filepath.Join(home, "data"), "XDG_CONFIG_HOME=" + filepath.Join(home, "config"), "AppData=" + filepath.Join(home, "config"),
 	}
 }

@@ -29,7 +29,7 @@ type Destination interface {
 }
 
 // ParseDestination returns the folder or the s3://bucket/prefix that text names. It creates
-// nothing and contacts nobody.
+// nothing, and does not contact the destination.
 func ParseDestination(text string, opts s3.Options) (Destination, error) {
 	scheme, rest, found := strings.Cut(text, ":/")
 	isURL := found && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\.`) // one letter is a drive

@@ -11,63 +11,63 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/smithy-go/aws-http-auth/credentials"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 )
 
 const (
 	commandTimeout = time.Minute
-	// renewEarly is how long before they expire keys are replaced, and how long those that
-	// never do are kept.
+	// renewEarly is how long before they expire keys are replaced.
 	renewEarly = 5 * time.Minute
 )
 
-var errNoKeys = errors.New("no keys were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or use a role through --credentials-command")
+var errNoKeys = errors.New("no keys were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give --credentials-command")
 
-// A keyring has fixed keys, or gets them from a command. That is how a role is used: asking a
-// metadata service is left to a program that the user names.
-type keyring struct {
-	command []string
-	keys    credentials.Credentials
-	renew   time.Time
-}
+// A keysError is a failure to get keys, which must not be taken for the bucket's reply.
+type keysError struct{ error }
 
-func newKeyring(command string, profile map[string]string) *keyring {
-	for _, keys := range []credentials.Credentials{
-		{AccessKeyID: env("AWS_ACCESS_KEY_ID"), SecretAccessKey: env("AWS_SECRET_ACCESS_KEY"), SessionToken: env("AWS_SESSION_TOKEN")},
-		{AccessKeyID: profile["aws_access_key_id"], SecretAccessKey: profile["aws_secret_access_key"], SessionToken: profile["aws_session_token"]},
-	} {
-		if command == "" && keys.AccessKeyID != "" && keys.SecretAccessKey != "" {
-			return &keyring{keys: keys}
+// chooseKeys returns what requests are signed with, or nil if they are not.
+func chooseKeys(found aws.CredentialsProvider, ownServer bool) aws.CredentialsProvider {
+	// The SDK's last resort is the role of an EC2 instance, which only AWS knows.
+	lastResort := aws.IsCredentialsProvider(found, &ec2rolecreds.Provider{})
+	if lastResort && ownServer {
+		return nil
+	}
+	return aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
+		keys, err := found.Retrieve(ctx)
+		switch {
+		case err == nil:
+			return keys, nil
+		case lastResort:
+			return keys, keysError{fmt.Errorf("%w (%w)", errNoKeys, err)}
 		}
-	}
-	return &keyring{command: strings.Fields(command)}
+		return keys, keysError{err}
+	}))
 }
 
-func (k *keyring) anonymous() bool { return len(k.command) == 0 && k.keys.AccessKeyID == "" }
+// A keysCommand prints keys. Unlike a profile's credential_process, it runs with no shell, and
+// need not print a version.
+type keysCommand []string
 
-func (k *keyring) current(ctx context.Context) (credentials.Credentials, error) {
-	if len(k.command) == 0 || time.Now().Before(k.renew) {
-		return k.keys, nil
-	}
+func (c keysCommand) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	var complaint bytes.Buffer
-	cmd := exec.CommandContext(ctx, k.command[0], k.command[1:]...)
-	cmd.Stderr, cmd.WaitDelay = &complaint, time.Second
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, c[0], c[1:]...)
+	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	out, err := cmd.Output()
 	if err != nil {
-		return k.keys, fmt.Errorf("the credentials command %s failed: %.500s", k.command[0], cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+		return aws.Credentials{}, fmt.Errorf("the credentials command %s failed: %.500s", c[0], cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	var printed struct {
 		AccessKeyID, SecretAccessKey, SessionToken string
 		Expiration                                 time.Time
 	}
 	if json.Unmarshal(out, &printed) != nil || printed.AccessKeyID == "" || printed.SecretAccessKey == "" {
-		return k.keys, fmt.Errorf("the credentials command %s must print JSON with AccessKeyId and SecretAccessKey", k.command[0])
+		return aws.Credentials{}, fmt.Errorf("the credentials command %s must print JSON with AccessKeyId and SecretAccessKey", c[0])
 	}
-	k.keys = credentials.Credentials{AccessKeyID: printed.AccessKeyID, SecretAccessKey: printed.SecretAccessKey, SessionToken: printed.SessionToken}
-	if k.renew = printed.Expiration.Add(-renewEarly); printed.Expiration.IsZero() {
-		k.renew = time.Now().Add(renewEarly)
-	}
-	return k.keys, nil
+	return aws.Credentials{
+		AccessKeyID: printed.AccessKeyID, SecretAccessKey: printed.SecretAccessKey, SessionToken: printed.SessionToken,
+		CanExpire: true, Expires: cmp.Or(printed.Expiration, time.Now().Add(2*renewEarly)), // keys with no date are rotated too
+	}, nil
 }

@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"crypto/sha1"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -26,6 +27,14 @@ func TestMain(m *testing.M) {
 			os.Getpid(), time.Now().Add(lifetime).Format(time.RFC3339))
 		return
 	}
+	// The SDK has defaults at AWS. Whatever is addressed to another host ends at this proxy.
+	fence := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		log.Fatalf("a test tried to reach %s", r.Host)
+	}))
+	defer fence.Close()
+	if err := errors.Join(os.Setenv("HTTP_PROXY", fence.URL), os.Setenv("HTTPS_PROXY", fence.URL), os.Unsetenv("NO_PROXY"), os.Unsetenv("no_proxy")); err != nil {
+		log.Fatal(err)
+	}
 	m.Run()
 }
 
@@ -43,16 +52,35 @@ func contains(t *testing.T, got, want string) {
 	}
 }
 
-// setEnv replaces the user's AWS settings with pairs of names and values.
+// setEnv replaces the user's AWS settings with pairs of names and values. The SDK then asks no
+// metadata service, and finds every other service at a server of the test.
 func setEnv(t *testing.T, pairs ...string) {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
 			t.Setenv(name, "")
 		}
 	}
-	pairs = append([]string{"HOME", t.TempDir(), "USERPROFILE", t.TempDir()}, pairs...)
+	home, decoy := t.TempDir(), serve(t, unexpected(t))
+	pairs = append([]string{
+		"HOME", home, "USERPROFILE", home, "AWS_EC2_METADATA_DISABLED", "true",
+		// The clients that fetch keys ignore the first of these.
+		"AWS_ENDPOINT_URL", decoy, "AWS_ENDPOINT_URL_STS", decoy, "AWS_ENDPOINT_URL_SSO", decoy, "AWS_ENDPOINT_URL_SSO_OIDC", decoy,
+	}, pairs...)
 	for i := 0; i < len(pairs); i += 2 {
 		t.Setenv(pairs[i], pairs[i+1])
+	}
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) (url string) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func unexpected(t *testing.T) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("%s %s went to the wrong server", r.Method, r.URL)
+		w.WriteHeader(http.StatusBadRequest)
 	}
 }
 
@@ -63,9 +91,7 @@ func tempFile(t *testing.T, text string) string {
 }
 
 func bucketAt(t *testing.T, opts Options, handler http.HandlerFunc, env ...string) *Bucket {
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
-	setEnv(t, append(env, "AWS_ENDPOINT_URL", server.URL)...)
+	setEnv(t, append(env, "AWS_ENDPOINT_URL_S3", serve(t, handler))...)
 	b, err := NewBucket("bucket", "a b/", opts)
 	check(t, err)
 	return b
@@ -75,7 +101,7 @@ func bucketAt(t *testing.T, opts Options, handler http.HandlerFunc, env ...strin
 func echo(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("ETag", `"1"`)
 	credential, _, _ := strings.Cut(r.Header.Get("Authorization"), ",")
-	fmt.Fprint(w, r.RequestURI, " ", credential, " token=", r.Header.Get("X-Amz-Security-Token"))
+	fmt.Fprint(w, r.URL.EscapedPath(), " ", credential, " token=", r.Header.Get("X-Amz-Security-Token"))
 }
 
 func get(t *testing.T, b *Bucket, key string) string {
@@ -89,7 +115,7 @@ func TestKeysFromVariablesOrAProfile(t *testing.T) {
 	files := []string{
 		"AWS_PROFILE", "work",
 		"AWS_CONFIG_FILE", tempFile(t, "[profile work]\nregion = eu-west-1\ns3 =\n  max_bandwidth = 1MB/s\n"),
-		"AWS_SHARED_CREDENTIALS_FILE", tempFile(t, "\uFEFF[default]\r\naws_access_key_id=OTHER\r\n[work]\r\naws_access_key_id = FILE\r\naws_secret_access_key = s\r\n"),
+		"AWS_SHARED_CREDENTIALS_FILE", tempFile(t, "\uFEFF[work]\r\naws_access_key_id = FILE\r\naws_secret_access_key = s\r\n[default]\r\naws_access_key_id=OTHER\r\n"),
 	}
 	got := get(t, bucketAt(t, Options{}, echo, files...), "name=a%2Fb+")
 	contains(t, got, "/bucket/a%20b/name%3Da%252Fb%2B AWS4-HMAC-SHA256 Credential=FILE/")
@@ -114,27 +140,89 @@ func TestKeysFromACommandAreRenewed(t *testing.T) {
 	contains(t, fmt.Sprint(err), "the credentials command")
 }
 
-func TestSettings(t *testing.T) {
-	keys := []string{"AWS_ACCESS_KEY_ID", "k", "AWS_SECRET_ACCESS_KEY", "s"}
+func TestAProfileNamesItsServerUnderServices(t *testing.T) {
+	profile := fmt.Sprintf("[default]\nendpoint_url = %s\nservices = own\n[services own]\ns3 =\n  endpoint_url = %s/under/\n", serve(t, unexpected(t)), serve(t, echo))
+	setEnv(t, "AWS_ENDPOINT_URL", "", "AWS_CONFIG_FILE", tempFile(t, profile))
+	b, err := NewBucket("fleet", "", Options{})
+	check(t, err)
+	contains(t, get(t, b, "k"), "/under/fleet/k ")
+}
+
+func TestKeysFromAProcessARoleOrSSO(t *testing.T) {
+	expiry := time.Now().Add(time.Hour).UTC()
+	// This one server is both STS and the portal of SSO.
+	authority := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.FormValue("RoleArn") == "arn:aws:iam::1:role/archiver" && strings.Contains(r.Header.Get("Authorization"), "Credential=BASE/"):
+			fmt.Fprintf(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ROLE</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
+				<SessionToken>t</SessionToken><Expiration>%s</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`, expiry.Format(time.RFC3339))
+		case r.FormValue("role_name") == "archiver" && r.Header.Get("X-Amz-Sso_bearer_token") == "signed-in":
+			fmt.Fprintf(w, `{"roleCredentials": {"accessKeyId": "SSO", "secretAccessKey": "s", "sessionToken": "t", "expiration": %d}}`, expiry.UnixMilli())
+		default:
+			http.Error(w, "<ErrorResponse><Error><Code>NoSuchKey</Code><Message>not that role</Message></Error></ErrorResponse>", http.StatusNotFound)
+		}
+	})
+	home := t.TempDir()
+	token := filepath.Join(home, ".aws", "sso", "cache", fmt.Sprintf("%x.json", sha1.Sum([]byte("company"))))
+	check(t, os.MkdirAll(filepath.Dir(token), 0o700))
+	check(t, os.WriteFile(token, fmt.Appendf(nil, `{"accessToken": "signed-in", "expiresAt": %q}`, expiry.Format(time.RFC3339)), 0o600))
+	profiles := tempFile(t, fmt.Sprintf(`
+[profile process]
+credential_process = %s %s 1h
+[profile base]
+aws_access_key_id = BASE
+aws_secret_access_key = s
+[profile role]
+role_arn = arn:aws:iam::1:role/archiver
+source_profile = base
+[profile refused]
+role_arn = arn:aws:iam::1:role/other
+source_profile = base
+[profile sso]
+sso_session = company
+sso_account_id = 1
+sso_role_name = archiver
+[sso-session company]
+sso_region = us-east-1
+sso_start_url = %s
+`, os.Args[0], printKeys, authority))
+	bucketOf := func(profile string) *Bucket {
+		return bucketAt(t, Options{}, echo, "AWS_PROFILE", profile, "AWS_CONFIG_FILE", profiles,
+			"AWS_ENDPOINT_URL_STS", authority, "AWS_ENDPOINT_URL_SSO", authority,
+			"HOME", home, "USERPROFILE", home, "GORACE", "atexit_sleep_ms=0")
+	}
+	for profile, key := range map[string]string{"process": "KEY", "role": "ROLE/", "sso": "SSO/"} {
+		contains(t, get(t, bucketOf(profile), "k"), "Credential="+key)
+	}
+	// What STS says must not pass for the bucket's answer that there is no journal.
+	if _, _, err := bucketOf("refused").Get(t.Context(), "k"); errors.Is(err, fs.ErrNotExist) || !strings.Contains(fmt.Sprint(err), "not that role") {
+		t.Errorf("a role that is refused: %v", err)
+	}
+}
+
+func TestAWSItselfNeedsKeys(t *testing.T) {
+	setEnv(t)
+	settings, err := loadSettings(nil)
+	check(t, err)
+	_, err = chooseKeys(settings.Credentials, false).Retrieve(t.Context())
+	contains(t, fmt.Sprint(err), "no keys were found")
+}
+
+func TestWrongSettingsAreNamed(t *testing.T) {
 	for _, c := range []struct {
 		bucket, prefix, want string
 		env                  []string
 	}{
-		{"fleet", "", "https://fleet.s3.us-east-1.amazonaws.com", keys},
-		{"a.b", "", "https://s3.cn-north-1.amazonaws.com.cn/a.b", append(keys, "AWS_DEFAULT_REGION", "cn-north-1")},
-		{"fleet", "", "http://s3only/under/fleet", []string{"AWS_ENDPOINT_URL", "http://all", "AWS_ENDPOINT_URL_S3", "http://s3only/under/"}},
-		{"fleet", "", "no keys were found", nil},
 		{"fleet", "", "must be like https://host:port", []string{"AWS_ENDPOINT_URL", "localhost:9000"}},
-		{"fleet", "", "is no region", append(keys, "AWS_REGION", "example.com/")},
-		{"fleet", "", `AWS_PROFILE is "typo"`, []string{"AWS_PROFILE", "typo"}},
-		{"fleet", "a/../b", "only dots", keys},
+		{"fleet", "", "is no region", []string{"AWS_REGION", "example.com/"}},
+		{"fleet", "", "profile, typo", []string{"AWS_PROFILE", "typo"}},
+		{"fleet", "", "absent.pem", []string{"AWS_CA_BUNDLE", "absent.pem"}},
+		{"fleet", "a/../b", "only dots", nil},
+		{"host:9000", "fleet", "a server goes in AWS_ENDPOINT_URL", nil},
 	} {
 		setEnv(t, c.env...)
-		if b, err := NewBucket(c.bucket, c.prefix, Options{}); err != nil {
-			contains(t, err.Error(), c.want)
-		} else if b.base.String() != c.want {
-			t.Errorf("got %s, want %s", &b.base, c.want)
-		}
+		_, err := NewBucket(c.bucket, c.prefix, Options{})
+		contains(t, fmt.Sprint(err), c.want)
 	}
 }
 
@@ -150,16 +238,23 @@ func TestRefusals(t *testing.T) {
 		{409, "<Code>ConditionalRequestConflict</Code>", "", ErrChanged},
 		{503, "<Code>SlowDown</Code>", "SlowDown", ErrUnavailable},
 		{403, "<Code>AccessDenied</Code>", "no keys were found", nil},
-		{400, "<Code>AuthorizationHeaderMalformed</Code><Region>eu-west-2</Region>", "set AWS_REGION=eu-west-2", nil},
+		{400, "<Code>AuthorizationHeaderMalformed</Code><Message>expecting 'eu-west-2'</Message>", "'eu-west-2'; set AWS_REGION", nil},
+		{301, "<Code>PermanentRedirect</Code>", "set AWS_REGION=eu-west-2", nil},
 		{307, "", "307 Temporary Redirect", nil},
 		{200, "", "no S3 server", nil},
 	} {
+		requests := 0
 		_, _, err := bucketAt(t, Options{}, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/elsewhere")
+			if requests++; c.status == http.StatusMovedPermanently {
+				w.Header().Set("X-Amz-Bucket-Region", "eu-west-2")
+			}
 			w.WriteHeader(c.status)
 			fmt.Fprintf(w, "<Error>%s</Error>", c.code)
 		}).Get(t.Context(), "k")
-		contains(t, fmt.Sprint(err), c.text)
+		if contains(t, fmt.Sprint(err), c.text); requests != 1 {
+			t.Errorf("%d %s: it was asked %d times", c.status, c.code, requests)
+		}
 		for _, sentinel := range []error{fs.ErrNotExist, ErrChanged, ErrUnavailable} {
 			if errors.Is(err, sentinel) != errors.Is(c.is, sentinel) {
 				t.Errorf("%d %s: got %v, want %v", c.status, c.code, err, c.is)

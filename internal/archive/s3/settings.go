@@ -1,20 +1,30 @@
 package s3
 
 import (
+	"bytes"
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
+	"time"
 
-	"gopkg.in/ini.v1"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+)
+
+const (
+	replyTimeout   = time.Minute // from the end of a request to the start of its reply
+	requestTimeout = 15 * time.Minute
+
+	lowerCase = "abcdefghijklmnopqrstuvwxyz0123456789-"
 )
 
 // Options are what a Bucket needs beside the AWS_* variables and the profile that they name.
@@ -24,10 +34,9 @@ type Options struct {
 	Log                func(format string, args ...any)
 }
 
-// NewBucket reads the settings. It contacts nobody.
+// NewBucket reads the settings. Keys are fetched when they are first needed.
 func NewBucket(name, prefix string, opts Options) (*Bucket, error) {
-	const lower = "abcdefghijklmnopqrstuvwxyz0123456789-"
-	if strings.Trim(name, ".") == "" || !madeOf(strings.ToLower(name), lower+"._") {
+	if strings.Trim(name, ".") == "" || !madeOf(strings.ToLower(name), lowerCase+"._") {
 		return nil, errors.New("write s3://bucket/prefix, with only letters, digits, dots and hyphens in the bucket's name; a server goes in AWS_ENDPOINT_URL")
 	}
 	if prefix = strings.Trim(prefix, "/"); prefix != "" {
@@ -36,89 +45,92 @@ func NewBucket(name, prefix string, opts Options) (*Bucket, error) {
 		}
 		prefix += "/"
 	}
-	profile, err := readProfile()
+	settings, err := loadSettings(strings.Fields(opts.CredentialsCommand))
 	if err != nil {
 		return nil, err
 	}
-	b := &Bucket{name: name, prefix: prefix, log: opts.Log, keys: newKeyring(opts.CredentialsCommand, profile)}
-	if b.region = cmp.Or(env("AWS_REGION"), env("AWS_DEFAULT_REGION"), profile["region"], "us-east-1"); !madeOf(strings.ToLower(b.region), lower+"_") {
-		return nil, fmt.Errorf("%q is no region", b.region)
+	if !madeOf(strings.ToLower(settings.Region), lowerCase+"_") {
+		return nil, fmt.Errorf("%q is no region", settings.Region)
 	}
-	if endpoint := cmp.Or(env("AWS_ENDPOINT_URL_S3"), env("AWS_ENDPOINT_URL"), profile["endpoint_url"]); endpoint != "" {
-		u, err := url.Parse(endpoint)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
-			return nil, errors.New("AWS_ENDPOINT_URL must be like https://host:port")
-		}
-		b.base = url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimRight(u.Path, "/") + "/" + name}
-	} else if b.keys.anonymous() {
-		return nil, errNoKeys
-	} else {
-		b.base = url.URL{Scheme: "https", Host: "s3." + b.region + ".amazonaws.com"}
-		if strings.HasPrefix(b.region, "cn-") {
-			b.base.Host += ".cn"
-		}
-		if madeOf(name, lower) {
-			b.base.Host = name + "." + b.base.Host
-		} else { // no certificate covers it
-			b.base.Path = "/" + name
+	client := awss3.NewFromConfig(settings, adjustClient)
+	if endpoint := client.Options().BaseEndpoint; endpoint != nil {
+		if u, err := url.Parse(*endpoint); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
+			return nil, errors.New("AWS_ENDPOINT_URL, or the profile's endpoint_url, must be like https://host:port")
 		}
 	}
-	b.client, err = newClient(cmp.Or(env("AWS_CA_BUNDLE"), profile["ca_bundle"]))
-	return b, err
+	return &Bucket{name: name, prefix: prefix, client: client, log: opts.Log}, nil
 }
 
 func madeOf(s, alphabet string) bool { return strings.Trim(s, alphabet) == "" }
 
-// env forgives the newline that a secret made from a file often ends in.
-func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
-
-func newClient(caBundle string) (http.Client, error) {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.ResponseHeaderTimeout = replyTimeout
-	transport.DisableCompression = true // which would change ETags
-	if caBundle != "" {
-		pem, err := os.ReadFile(caBundle)
-		if err != nil {
-			return http.Client{}, fmt.Errorf("AWS_CA_BUNDLE: %w", err)
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return http.Client{}, fmt.Errorf("AWS_CA_BUNDLE: %s has no certificate in PEM", caBundle)
-		}
-	}
-	return http.Client{
-		Transport: transport, Timeout: requestTimeout,
+func adjustClient(o *awss3.Options) {
+	ownServer := o.BaseEndpoint != nil
+	o.UsePathStyle, o.Credentials = ownServer, chooseKeys(o.Credentials, ownServer)
+	o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+	// Many servers know neither the newer checksums nor "Expect: 100-continue".
+	o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
+	o.ContinueHeaderThresholdBytes = -1
+	o.HTTPClient = &http.Client{
+		Transport: o.HTTPClient.(*awshttp.BuildableClient).GetTransport(), Timeout: requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}, nil
+	}
 }
 
-// readProfile returns the settings of AWS_PROFILE in AWS's two shared files.
-func readProfile() (map[string]string, error) {
-	name, settings, found := cmp.Or(env("AWS_PROFILE"), "default"), map[string]string{}, false
-	for _, shared := range []struct{ variable, file string }{{"AWS_CONFIG_FILE", "config"}, {"AWS_SHARED_CREDENTIALS_FILE", "credentials"}} {
-		path := env(shared.variable)
-		if home, err := os.UserHomeDir(); path == "" && err == nil {
-			path = filepath.Join(home, ".aws", shared.file)
-		}
-		text, err := os.ReadFile(path)
-		if errors.Is(err, fs.ErrNotExist) || err != nil && env(shared.variable) == "" && env("AWS_PROFILE") == "" {
-			continue // a service may be shut out of the home that it is told of
-		} else if err != nil {
-			return nil, err
-		}
-		file, err := ini.LoadSources(ini.LoadOptions{SpaceBeforeInlineComment: true, AllowNestedValues: true}, text)
-		if err != nil { // it would quote the line, which may be a secret
-			return nil, fmt.Errorf("%s has a line that is neither [profile] nor key = value", path)
-		}
-		for _, title := range []string{name, "profile " + name} {
-			if section, err := file.GetSection(title); err == nil {
-				maps.Copy(settings, section.KeysHash())
-				found = true
-			}
-		}
+func loadSettings(command keysCommand) (aws.Config, error) {
+	if err := trimVariables(); err != nil {
+		return aws.Config{}, err
 	}
-	if !found && name != "default" {
-		return nil, fmt.Errorf("AWS_PROFILE is %q, which AWS's config and credentials files lack", name)
+	configFile, removeConfig, configErr := withoutBOM(cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename()))
+	defer removeConfig()
+	keysFile, removeKeys, keysErr := withoutBOM(cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename()))
+	defer removeKeys()
+	if err := errors.Join(configErr, keysErr); err != nil {
+		return aws.Config{}, err
+	}
+	options := []func(*config.LoadOptions) error{
+		config.WithSharedConfigFiles([]string{configFile}), config.WithSharedCredentialsFiles([]string{keysFile}),
+		config.WithDefaultRegion("us-east-1"), config.WithLogger(logging.Nop{}),
+		config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = renewEarly }),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = replyTimeout })),
+	}
+	if len(command) > 0 {
+		options = append(options, config.WithCredentialsProvider(command))
+	}
+	settings, err := config.LoadDefaultConfig(context.Background(), options...)
+	if err != nil {
+		return settings, fmt.Errorf("the AWS_* variables, or AWS's config and credentials files: %w", err)
 	}
 	return settings, nil
+}
+
+// trimVariables takes off the newline that a secret made from a file often ends in. It unsets
+// what is empty, since the SDK ignores a profile's endpoint if AWS_ENDPOINT_URL is set at all.
+func trimVariables() (err error) {
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		switch trimmed := strings.TrimSpace(value); {
+		case !strings.HasPrefix(name, "AWS_"):
+		case trimmed == "":
+			err = errors.Join(err, os.Unsetenv(name))
+		case trimmed != value:
+			err = errors.Join(err, os.Setenv(name, trimmed))
+		}
+	}
+	return err
+}
+
+// withoutBOM returns path, or that of a private copy if the file starts with a byte-order mark.
+// The SDK would silently skip the first profile of such a file, and it reads only from files.
+func withoutBOM(path string) (_ string, cleanUp func(), _ error) {
+	text, _ := os.ReadFile(path) // the SDK decides what an unreadable file means
+	text, found := bytes.CutPrefix(text, []byte("\uFEFF"))
+	if !found {
+		return path, func() {}, nil
+	}
+	f, err := os.CreateTemp("", "profstore-aws-")
+	if err != nil {
+		return "", func() {}, fmt.Errorf("%s starts with a byte-order mark: %w", path, err)
+	}
+	_, err = f.Write(text)
+	return f.Name(), func() { _ = os.Remove(f.Name()) }, errors.Join(err, f.Close())
 }
