@@ -95,14 +95,50 @@ func (l *Listing) steadyWriteTimes() map[Number]time.Time {
 // freed. It also returns the excess that is left.
 func (m *Manager) victims(l *Listing, excess int64, maxAge time.Duration) ([]Info, int64) {
 	var victims []Info
+	groups := m.groupsIn(l)
 	for _, c := range l.evictionOrder() {
-		expired := maxAge > 0 && time.Since(c.Written) > maxAge
-		if (expired || excess > 0) && (m.opts.Keep == nil || !m.opts.Keep(c)) && m.withdraw(c) {
-			victims = append(victims, c)
-			excess -= c.claim()
+		if expired := maxAge > 0 && time.Since(c.Written) > maxAge; !expired && excess <= 0 {
+			continue
+		}
+		for _, taken := range m.take(groups[c.Number]) {
+			victims = append(victims, taken)
+			excess -= taken.claim()
 		}
 	}
 	return victims, excess
+}
+
+// A group is a chunk, followed by those that are attached to it.
+type group []Info
+
+// groupsIn returns the groups by the number of their first chunk. A chunk that is attached to
+// one that has gone is a group of its own.
+func (m *Manager) groupsIn(l *Listing) map[Number]group {
+	groups := make(map[Number]group, len(l.Chunks))
+	for _, c := range l.Chunks {
+		first := c.Number
+		if m.opts.AttachedTo != nil {
+			if owner := m.opts.AttachedTo(c); groups[owner] != nil {
+				first = owner
+			}
+		}
+		groups[first] = append(groups[first], c)
+	}
+	return groups
+}
+
+// take withdraws the chunks of a group, unless it is to be kept, and returns them.
+func (m *Manager) take(g group) []Info {
+	if len(g) == 0 || m.opts.Keep != nil && m.opts.Keep(g[0]) || !m.withdraw(g[0]) {
+		return nil
+	}
+	taken := []Info{g[0]}
+	for _, attached := range g[1:] {
+		if m.withdraw(attached) {
+			taken = append(taken, attached)
+		}
+	}
+	return taken
 }
 
 // withdraw makes sure that nobody writes to c again, and reports whether c is
@@ -196,25 +232,40 @@ func (m *Manager) Trim(to Limits) (Totals, error) {
 	return m.evict(func(_ *meta.State, l *Listing) ([]Info, error) {
 		var excess int64
 		if to.MaxBytes > 0 {
-			excess = max(l.DiskBytes-to.MaxBytes, l.excess())
+			excess = max(l.DiskBytes-l.excused-to.MaxBytes, l.excess())
 		}
 		victims, _ := m.victims(l, excess, to.MaxAge)
 		return victims, nil
 	})
 }
 
-// Remove evicts the given chunks, except those that are live or have grown since
-// they were listed. It does not ask Options.Keep.
-func (m *Manager) Remove(chunks []Info) (Totals, error) {
-	seen := make(map[Number]Extent, len(chunks))
-	for _, c := range chunks {
-		seen[c.Number] = c.Published
-	}
-	return m.evict(func(_ *meta.State, l *Listing) ([]Info, error) {
-		return slices.DeleteFunc(l.Chunks, func(c Info) bool {
-			return c.Published.End > seen[c.Number].End || !m.withdraw(c)
-		}), nil
+// Evict evicts the given chunks, except those that are live, kept, attached to one that stays,
+// or have grown since they were listed.
+func (m *Manager) Evict(chunks []Info) (Totals, error) {
+	return m.evict(func(_ *meta.State, l *Listing) (victims []Info, _ error) {
+		groups := m.groupsIn(l)
+		for _, c := range l.unchanged(chunks) {
+			victims = append(victims, m.take(groups[c.Number])...)
+		}
+		return victims, nil
 	})
+}
+
+// Remove evicts the given chunks, except those that are live or have grown since
+// they were listed. It asks neither Options.Keep nor Options.AttachedTo.
+func (m *Manager) Remove(chunks []Info) (Totals, error) {
+	return m.evict(func(_ *meta.State, l *Listing) ([]Info, error) {
+		return slices.DeleteFunc(l.unchanged(chunks), func(c Info) bool { return !m.withdraw(c) }), nil
+	})
+}
+
+// unchanged returns the present state of those earlier chunks that have not grown.
+func (l *Listing) unchanged(earlier []Info) []Info {
+	ends := make(map[Number]uint32, len(earlier))
+	for _, c := range earlier {
+		ends[c.Number] = c.Published.End
+	}
+	return slices.DeleteFunc(slices.Clone(l.Chunks), func(c Info) bool { return c.Published.End > ends[c.Number] })
 }
 
 // RaiseFloor hides the given prefix of a chunk from readers, for good.

@@ -212,3 +212,16 @@ func TestFastWritersLeaveRoomForEachOtherAndForHistory(t *testing.T) {
 		t.Errorf("they claim %d bytes of %d", claims, budget)
 	}
 }
+
+func TestEvictAsksKeepAndTakesWhatIsAttached(t *testing.T) {
+	m := create(t, roomy)
+	kept, gone := parked(t, m, 10), parked(t, m, 10)
+	ofKept, ofGone := parked(t, m, 10), parked(t, m, 10)
+	m = open(t, m.dir, &Options{
+		Keep:       func(c Info) bool { return c.Number == kept },
+		AttachedTo: func(c Info) Number { return map[Number]Number{ofKept: kept, ofGone: gone}[c.Number] },
+	})
+	_, err := m.Evict([]Info{info(t, m, kept), info(t, m, gone), info(t, m, ofKept)})
+	check(t, err)
+	wantChunks(t, m, kept, ofKept)
+}

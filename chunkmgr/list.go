@@ -35,6 +35,7 @@ type Listing struct {
 	leftovers []Number // retired, but not yet unlinked
 	unborn    []Info   // with no usable header, and never confirmed as present
 	overhead  int64    // the part of the budget that chunks may not use
+	excused   int64    // the part of DiskBytes that the spool has beyond its share
 }
 
 // List describes every chunk, damaged and missing ones included.
@@ -176,8 +177,12 @@ func (m *Manager) measureOverhead(l *Listing) {
 		path := filepath.Join(m.dir, name)
 		companions += diskBytes(path)
 		inside, _ := os.ReadDir(path) // it is a file, as a rule
+		var files int64
 		for _, entry := range inside {
-			own += diskBytes(filepath.Join(path, entry.Name()))
+			files += diskBytes(filepath.Join(path, entry.Name()))
+		}
+		if own += files; name == m.opts.Spool {
+			l.excused = max(files-l.MaxBytes/16, 0)
 		}
 	}
 	if m.opts.Allowance != nil {
@@ -187,7 +192,7 @@ func (m *Manager) measureOverhead(l *Listing) {
 	// meta file, and the header of each chunk being created.
 	slack := min(32<<10+l.MaxBytes/64, 1<<20)
 	l.DiskBytes += own + companions
-	l.overhead = own + max(companions, allowance) + slack
+	l.overhead = own - l.excused + max(companions, allowance) + slack
 }
 
 func diskBytes(path string) int64 {

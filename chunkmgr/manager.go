@@ -30,6 +30,15 @@ type Options struct {
 	// is inside a folder comes on top.
 	Allowance func(maxBytes int64) int64
 
+	// Spool names a folder among the Companions whose files wait to be moved into chunks. Nobody
+	// asked for their room, so however large they are, they take at most a 16th of the budget
+	// from the chunks.
+	Spool string
+
+	// AttachedTo, if set, returns the chunk that another belongs to, or 0. The two are
+	// evicted together.
+	AttachedTo func(Info) Number
+
 	// Keep, if set, is asked before a chunk is evicted, and may forbid it. It runs
 	// on any goroutine, and may read chunks but not write or remove them.
 	Keep func(Info) bool

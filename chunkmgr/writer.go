@@ -1,6 +1,7 @@
 package chunkmgr
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -22,7 +23,7 @@ const maxSealing = 16
 // A Writer appends to one chunk after another. In the background it reserves disk
 // ahead of itself, creates the next chunk, and syncs the full ones.
 //
-// Sync may be called at any time. All other calls need the caller's own lock.
+// Sync and LastLoss may be called at any time. All other calls need the caller's own lock.
 type Writer struct {
 	m      *Manager
 	tag    Tag
@@ -38,7 +39,9 @@ type Writer struct {
 	mu      sync.Mutex // guards the fields below against Sync
 	current *chunk
 	sealing []*chunk
-	sealErr error // from the background, until Sync or Close reports it
+	sealErr error  // from the background, until Sync or Close reports it
+	lost    Number // the latest chunk that failed to sync
+	lostErr error
 }
 
 // NewWriter returns a Writer that has no chunk until Resume or Rotate gives it one.
@@ -193,22 +196,39 @@ func (w *Writer) use(c *chunk) {
 }
 
 func (w *Writer) seal(c *chunk, next Number) {
-	err := c.seal(next)
+	// Once it is sealed, a deletion looks like an eviction.
+	err := errors.Join(c.checkFile(), c.seal(next))
 	probe.Reached(probe.ChunkSealed)
 	w.sealSlots <- struct{}{}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.sealErr = cmp.Or(w.sealErr, err)
+	w.noteLoss(c, err)
 	w.sealing = append(w.sealing, c)
 	w.background.Go(func() {
-		err := errors.Join(err, c.sync(), c.close())
+		err := errors.Join(c.sync(), c.close())
 		<-w.sealSlots
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.sealing = slices.DeleteFunc(w.sealing, func(other *chunk) bool { return other == c })
-		if w.sealErr == nil {
-			w.sealErr = err
-		}
+		w.sealErr = cmp.Or(w.sealErr, err)
+		w.noteLoss(c, err)
 	})
+}
+
+// noteLoss remembers the error of a chunk's sync, if there is one. w.mu is held.
+func (w *Writer) noteLoss(c *chunk, err error) {
+	if err != nil && c.number > w.lost {
+		w.lost, w.lostErr = c.number, err
+	}
+}
+
+// LastLoss returns the latest chunk that has failed to sync and the cause, or 0 and nil. Sync tells
+// only its next caller of a full chunk that was lost, which is not enough if several share the Writer.
+func (w *Writer) LastLoss() (Number, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.lost, w.lostErr
 }
 
 // Sync makes everything published so far survive power loss.
@@ -218,8 +238,14 @@ func (w *Writer) Sync() error {
 	w.sealErr = nil
 	w.mu.Unlock()
 	for _, c := range unsynced {
-		if c != nil {
-			err = errors.Join(err, c.sync())
+		if c == nil {
+			continue
+		}
+		if cause := c.sync(); cause != nil {
+			err = errors.Join(err, cause)
+			w.mu.Lock()
+			w.noteLoss(c, cause)
+			w.mu.Unlock()
 		}
 	}
 	return err

@@ -10,7 +10,7 @@ import (
 // A Writer appends blocks and leaves rotation to its caller: a write that does not
 // fit fails with [chunkmgr.ErrNoRoom].
 //
-// Sync may be called at any time. All other calls need the caller's own lock.
+// Sync and LastLoss may be called at any time. All other calls need the caller's own lock.
 type Writer struct {
 	chunks *chunkmgr.Writer
 }
@@ -112,6 +112,9 @@ func (w *Writer) put(size int, rotate bool, fill chunkmgr.Fill) error {
 
 // Sync makes every published block survive power loss.
 func (w *Writer) Sync() error { return w.chunks.Sync() }
+
+// LastLoss is [chunkmgr.Writer.LastLoss].
+func (w *Writer) LastLoss() (chunkmgr.Number, error) { return w.chunks.LastLoss() }
 
 // Close syncs, and leaves the current chunk for a later Writer to resume.
 func (w *Writer) Close() error { return w.chunks.Close() }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/internal/meta"
@@ -25,6 +27,9 @@ const crashDir = "crash"
 
 // maxCrashReport is how much of a report is kept. The cause and its stack come first.
 const maxCrashReport = 16 << 20
+
+// reportShare returns how much of a budget one report may take, compressed.
+func reportShare(maxBytes int64) int64 { return maxBytes / 16 }
 
 func (st *Store) crashPath(id SessionID) string {
 	return filepath.Join(st.Dir(), crashDir, id.String())
@@ -105,22 +110,71 @@ func (st *Store) crashFiles() (ids []SessionID) {
 }
 
 func (st *Store) readCrashFile(id SessionID) (CrashReport, error) {
+	words, err := st.readLastWords(id)
+	return words.report(), err
+}
+
+// lastWords are the start of a crash file.
+type lastWords struct {
+	time  time.Time
+	start []byte
+	size  int64 // of the whole file
+}
+
+func (st *Store) readLastWords(id SessionID) (lastWords, error) {
 	f, err := os.Open(st.crashPath(id))
 	if errors.Is(err, fs.ErrNotExist) {
-		return CrashReport{}, nil
+		return lastWords{}, nil
 	} else if err != nil {
-		return CrashReport{}, err
+		return lastWords{}, err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxCrashReport))
+	start, err := io.ReadAll(io.LimitReader(f, maxCrashReport))
 	stat, statErr := f.Stat()
 	if err := cmp.Or(err, statErr); err != nil {
-		return CrashReport{}, err
+		return lastWords{}, err
 	}
-	if rest := stat.Size() - maxCrashReport; rest > 0 {
-		text = fmt.Appendf(text, "\n[%d more bytes were not kept]\n", rest)
+	return lastWords{stat.ModTime().UTC(), start, stat.Size()}, nil
+}
+
+func (w lastWords) report() CrashReport {
+	report := CrashReport{Time: w.time, Text: string(w.start)}
+	if rest := w.size - int64(len(w.start)); rest > 0 && len(w.start) > 0 {
+		report.Text += fmt.Sprintf("\n[%d more bytes were not kept]\n", rest)
 	}
-	return CrashReport{Time: stat.ModTime().UTC(), Text: string(text)}, nil
+	return report
+}
+
+// entry returns the record of as much of the report as fits a limit.
+func (w lastWords) entry(id SessionID, limit int64) []byte {
+	for {
+		entry := record.CrashReportEntry(id, w.report())
+		if int64(len(entry)) <= limit {
+			return entry
+		}
+		w.start = w.start[:int64(len(w.start))*limit/int64(len(entry))*15/16]
+		if end := bytes.LastIndexByte(w.start, '\n'); end > len(w.start)/2 {
+			w.start = w.start[:end+1]
+		}
+	}
+}
+
+// foldLargeCrashFiles folds the crash files if they take more than the budget allows for. The
+// process that left them may never start again to do it.
+func (st *Store) foldLargeCrashFiles() error {
+	var total int64
+	for _, id := range st.crashFiles() {
+		if stat, err := os.Stat(st.crashPath(id)); err == nil {
+			total += stat.Size()
+		}
+	}
+	if total == 0 {
+		return nil
+	}
+	if l, err := st.Limits(); err != nil || total <= reportShare(l.MaxBytes) {
+		return err
+	}
+	return st.foldCrashFiles()
 }
 
 // foldCrashFiles moves the reports of dead processes into chunks, and removes the files that
@@ -144,7 +198,7 @@ func (st *Store) foldCrashFiles() error {
 		case s == nil && cat.Damage.Err() != nil, s != nil && s.Status == Live:
 			continue // it may be all that is left of the session, or is still in use
 		case s != nil && s.Status == Crashed:
-			if foldErr := st.foldCrashFile(s); foldErr != nil {
+			if foldErr := st.foldCrashFile(cat, s); foldErr != nil {
 				err = errors.Join(err, foldErr)
 				continue
 			}
@@ -154,12 +208,12 @@ func (st *Store) foldCrashFiles() error {
 	return err
 }
 
-func (st *Store) foldCrashFile(s *catalog.Session) error {
-	report, err := st.readCrashFile(s.ID)
-	if err != nil || report.Text == "" {
+func (st *Store) foldCrashFile(cat *catalog.Catalog, s *catalog.Session) error {
+	words, err := st.readLastWords(s.ID)
+	if err != nil || len(words.start) == 0 {
 		return err
 	}
 	w := st.ring.NewWriter(record.ReportTag | chunkmgr.Tag(s.Parts.Last().Chunk.Number))
-	_, err = w.Rotate(record.CrashReportEntry(s.ID, report))
+	_, err = w.Rotate(words.entry(s.ID, reportShare(cat.Listing.MaxBytes)))
 	return errors.Join(err, w.Close())
 }

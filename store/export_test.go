@@ -7,3 +7,6 @@ func (st *Store) ChunkReads() uint64 { return st.source.ChunkReads.Load() }
 
 // MaxWriters is the most chunks that a Store has open.
 const MaxWriters = write.MaxWriters
+
+// Tend does a round of upkeep now.
+func (st *Store) Tend() { st.tend() }

@@ -29,6 +29,15 @@ const (
 // roles are what the test binary can be as a child process, given a session of its own.
 var roles = map[string]func(*store.Store, *store.Session) error{
 	"crash": func(_ *store.Store, s *store.Session) error { return appendAndDie(s) },
+	"panic": panicAmongGoroutines,
+	"noisy": dieNoisily,
+	"import": func(st *store.Store, _ *store.Session) error {
+		s, err := st.StartSession(imported("files"))
+		if err != nil {
+			return err
+		}
+		return appendAndDie(s)
+	},
 	"relay": func(st *store.Store, _ *store.Session) error {
 		s, err := st.StartSession(store.SessionOptions{Name: "client", Remote: true})
 		if err != nil {

@@ -3,9 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/profstore/profstore/chunkmgr"
@@ -90,11 +88,11 @@ func (st *Store) DiscardBefore(ctx context.Context, t time.Time) (Evicted, error
 		if byWrite || times.Empty() {
 			times = times.Union(record.Lasting(c.Written.UnixNano(), 0))
 		}
-		if clock.Time(times.Max).Before(t) && !st.mustKeep(*c.Info) {
+		if clock.Time(times.Max).Before(t) {
 			old = append(old, *c.Info)
 		}
 	}
-	freed, err := st.chunks.Remove(old)
+	freed, err := st.chunks.Evict(old)
 	return Evicted(freed), err
 }
 
@@ -159,84 +157,4 @@ func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evi
 	}
 	removed, err := st.chunks.Remove(unused)
 	return Evicted(removed), len(touched) - int(removed.Chunks), err
-}
-
-// Pin keeps a session from eviction, whatever its age, until Unpin. Its chunks still
-// count against the budget.
-func (st *Store) Pin(ctx context.Context, id SessionID) error {
-	if err := st.checkWritable(); err != nil {
-		return err
-	}
-	if _, err := st.findSession(ctx, id); err != nil {
-		return err
-	}
-	return st.meta.Update(func(s *meta.State) error {
-		s.Pinned.Add(uint64(id))
-		return nil
-	})
-}
-
-// Unpin undoes Pin. It does nothing to a session that is not pinned.
-func (st *Store) Unpin(ctx context.Context, id SessionID) error {
-	if err := st.checkWritable(); err != nil {
-		return err
-	}
-	return st.meta.Update(func(s *meta.State) (err error) {
-		if !s.Pinned.Has(uint64(id)) {
-			_, err = st.findSession(ctx, id)
-		}
-		s.Pinned.Remove(uint64(id))
-		return err
-	})
-}
-
-// retention is what the store knows when it is asked whether a chunk may go.
-type retention struct {
-	mu        sync.Mutex // eviction takes it under any other lock, so it is taken last
-	importing map[SessionID]bool
-	kept      map[chunkmgr.Number]*index.Chunk // so that a kept chunk is not scanned each time
-}
-
-func (r *retention) setImporting(id SessionID, importing bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if importing {
-		r.importing[id] = true
-	} else {
-		delete(r.importing, id)
-	}
-}
-
-// mustKeep reports whether a chunk holds a pinned session, an import in progress, or the
-// crash report of a session that is still there. In doubt it does.
-func (st *Store) mustKeep(c chunkmgr.Info) bool {
-	state, err := st.meta.State()
-	if err != nil {
-		return true
-	}
-	if c.Tag&record.ReportTag != 0 {
-		return state.Present.Has(uint64(c.Tag &^ record.ReportTag))
-	}
-	r := &st.retention
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if state.Pinned.Empty() && len(r.importing) == 0 {
-		return false
-	}
-	known := r.kept[c.Number]
-	if known == nil {
-		known = st.source.Indexed(c.Number)
-	}
-	delete(r.kept, c.Number)
-	contents, err := st.source.ScanContents(&c, known, c.Published.End, &record.DamageLog{})
-	if err != nil {
-		return !errors.Is(err, ErrDamaged)
-	}
-	keep := slices.ContainsFunc(contents.Sessions, func(p index.Session) bool {
-		return state.Pinned.Has(uint64(p.ID)) || r.importing[SessionID(p.ID)]
-	})
-	if keep {
-		r.kept[c.Number] = contents
-	}
-	return keep
 }

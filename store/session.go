@@ -25,6 +25,8 @@ type Session struct {
 	id     SessionID
 	writer *write.Session
 
+	lock *importLock // nil unless it is an import that must stay whole
+
 	mu        sync.Mutex // guards the fields below, and is held while the session closes
 	closed    bool
 	crashFile *os.File
@@ -44,7 +46,13 @@ func (st *Store) StartSession(opts SessionOptions) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return st.openSession(id, 0, opts.Imported && !opts.Endless, record.SessionHeader{
+	var lock *importLock
+	if opts.Imported && !opts.Endless {
+		if lock, err = st.lockImport(id); err != nil {
+			return nil, err
+		}
+	}
+	return st.openSession(id, 0, lock, record.SessionHeader{
 		HeaderStart: record.HeaderStart{Imported: opts.Imported, Remote: opts.Remote, Start: st.clock.Now()},
 		Name:        cmp.Or(opts.Name, filepath.Base(os.Args[0])),
 		Labels:      maps.Clone(opts.Labels),
@@ -56,42 +64,45 @@ func (st *Store) ReopenSession(ctx context.Context, id SessionID) (*Session, err
 	if err := st.checkWritable(); err != nil {
 		return nil, err
 	}
-	// The claim lasts until the session is live, which keeps others out from then on.
-	release, err := meta.Access(st.Dir()).Claim(filepath.Join(st.Dir(), "session-"+id.String()+".lock"))
+	lock, err := st.lockImport(id)
 	if err != nil {
 		return nil, err
-	} else if release == nil {
-		return nil, invalid.Errorf("session %v: another import is about to write to it", id)
 	}
-	defer release()
 	known, err := st.findSession(ctx, id)
 	switch {
 	case err != nil:
-		return nil, err
 	case !known.Imported:
-		return nil, invalid.Errorf("session %v: it is a recording, and only an import can be added to", id)
+		err = invalid.Errorf("session %v: it is a recording, and only an import can be added to", id)
 	case known.Status == Live:
-		return nil, invalid.Errorf("session %v: another import is still writing to it", id)
+		err = invalid.Errorf("session %v: another import is still writing to it", id)
+	}
+	if err != nil {
+		lock.unlock()
+		return nil, err
 	}
 	header, kept := known.Header, known.Parts.Counts()
 	header.Continued = true
 	header.Earlier = known.EvictedRecords + kept.Total()
-	return st.openSession(id, known.Parts.Last().Chunk.Number, true, header)
+	return st.openSession(id, known.Parts.Last().Chunk.Number, lock, header)
 }
 
-func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, keepWhole bool, header record.SessionHeader) (*Session, error) {
+// openSession takes over the lock of an import, if there is one.
+func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, lock *importLock, header record.SessionHeader) (_ *Session, err error) {
+	defer func() {
+		if err != nil && lock != nil {
+			lock.unlock()
+		}
+	}()
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	if st.closed.Load() {
 		return nil, ErrClosed
 	}
-	st.retention.setImporting(id, keepWhole)
-	writer, err := st.writers.Open(id, notBefore, keepWhole, header)
+	writer, err := st.writers.Open(id, notBefore, lock != nil, header)
 	if err != nil {
-		st.retention.setImporting(id, false)
 		return nil, fmt.Errorf("start session: %w", err)
 	}
-	s := &Session{st: st, id: id, writer: writer}
+	s := &Session{st: st, id: id, writer: writer, lock: lock}
 	st.sessions[id] = s
 	if st.upkeep == nil {
 		st.upkeep = st.startUpkeep()
@@ -111,7 +122,8 @@ func (st *Store) findImported(id SessionID, header *record.SessionHeader, wanted
 // ID returns the session's ID.
 func (s *Session) ID() SessionID { return s.id }
 
-// Close ends the session and syncs it. Closing twice does nothing.
+// Close ends the session and syncs it. It fails if any sync has lost records of the session, or if
+// part of an import has been evicted. Closing twice does nothing.
 func (s *Session) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -119,8 +131,11 @@ func (s *Session) Close() error {
 		return nil
 	}
 	s.closed = true
-	s.st.retention.setImporting(s.id, false)
 	err := s.writer.Close()
+	if s.lock != nil {
+		err = cmp.Or(err, s.st.checkImportIsWhole(s.id, s.writer.Chunks()))
+		s.lock.unlock()
+	}
 	s.removeCrashFile()
 
 	s.st.mu.Lock()

@@ -16,6 +16,8 @@ type Stats struct {
 
 	Bytes  int64 // on disk, as du counts them
 	Chunks int
+	// PinnedBytes is the size of the chunks that hold pinned sessions.
+	PinnedBytes int64
 
 	// Start is the lowest index of a block, and End is just past the highest. Both are
 	// zero if the store is empty.
@@ -42,7 +44,7 @@ func (r *questions) Stats(ctx context.Context) (Stats, error) {
 	l := cat.Listing
 	stats := Stats{
 		ID: hex.EncodeToString(cat.State.StoreID[:]), FormatVersion: meta.Version, Limits: Limits(l.Limits),
-		Bytes: l.DiskBytes, Chunks: len(l.Chunks),
+		Bytes: l.DiskBytes, Chunks: len(l.Chunks), PinnedBytes: pinnedBytes(cat),
 		Evicted: Evicted(l.Evicted), Dropped: cat.State.DroppedWrites + r.st.writers.Dropped.Load(),
 		LastSkipped: SessionID(cat.State.LastSkipped),
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/invalid"
+	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/write"
 )
 
@@ -59,14 +60,14 @@ type Store struct {
 	sessions map[SessionID]*Session
 	upkeep   *upkeep // nil until the first session
 
-	retention retention
-	indexer   catalog.Indexer
+	kept    keptChunks
+	indexer catalog.Indexer
 }
 
 // Open opens the store in dir, and creates it if need be. opts may be nil. Other
 // files in dir are never changed.
 func Open(dir string, opts *Options) (*Store, error) {
-	st := &Store{sessions: map[SessionID]*Session{}, retention: retention{importing: map[SessionID]bool{}, kept: map[chunkmgr.Number]*index.Chunk{}}}
+	st := &Store{sessions: map[SessionID]*Session{}, kept: keptChunks{contents: map[chunkmgr.Number]*index.Chunk{}}}
 	if opts != nil {
 		st.opts = *opts
 	}
@@ -86,6 +87,8 @@ func Open(dir string, opts *Options) (*Store, error) {
 		ReadOnly:   st.opts.ReadOnly,
 		Companions: []string{catalog.IndexName, crashDir},
 		Allowance:  catalog.IndexAllowance,
+		Spool:      crashDir,
+		AttachedTo: record.ReportOwner,
 		Keep:       st.mustKeep,
 		HighestID:  highestSession,
 	})
@@ -95,7 +98,7 @@ func Open(dir string, opts *Options) (*Store, error) {
 	st.clock.Start()
 	st.meta, st.ring = meta.Unseal(st.chunks.Meta()), mmapring.New(st.chunks)
 	st.source = &catalog.Source{Chunks: st.chunks, Meta: st.meta, Index: index.At(filepath.Join(st.Dir(), catalog.IndexName))}
-	st.writers = &write.Pool{Chunks: st.chunks, Ring: st.ring, Clock: &st.clock, FindImported: st.findImported}
+	st.writers = &write.Pool{Chunks: st.chunks, Ring: st.ring, Clock: &st.clock, FindImported: st.findImported, MayGrow: st.checkPinnedShare}
 	st.questions, st.indexer.Source = questions{st: st, catalog: st.loadCatalog}, st.source
 	if !st.opts.ReadOnly {
 		if err := st.prepareForWriting(); err != nil {
@@ -114,6 +117,7 @@ func (st *Store) prepareForWriting() error {
 	// What is not recovered or folded is still read, and a full disk must not keep out the
 	// caller who would prune it.
 	_, _ = st.ring.Recover(), st.foldCrashFiles()
+	st.removeDeadImportLocks()
 	stored, err := st.Limits()
 	if err != nil {
 		return err

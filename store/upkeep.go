@@ -43,7 +43,7 @@ func (u *upkeep) stop() {
 func (st *Store) tend() {
 	st.clock.Correct()
 	st.writers.Tend()
-	_, _, _ = st.evictExpired(), st.countDropped(), st.indexer.Update(context.Background())
+	_, _, _, _ = st.foldLargeCrashFiles(), st.evictExpired(), st.countDropped(), st.indexer.Update(context.Background())
 }
 
 // countDropped moves the count of failed writes into the meta file.

@@ -2,8 +2,10 @@ package sys
 
 import (
 	"errors"
+	"io/fs"
 	"math"
 	"os"
+	"time"
 
 	"github.com/profstore/profstore/internal/probe"
 )
@@ -23,9 +25,18 @@ func Sync(f *os.File) error {
 	return f.Sync()
 }
 
-// Claim locks a file of its own at path, without waiting. It returns the function that
-// removes the file again, or nil if somebody else has the claim.
+// Claim locks a file of its own at path. It waits out a glance by IsClaimed, but no more. It returns
+// the function that removes the file again, or nil if somebody else has the claim.
 func (a Access) Claim(path string) (release func(), err error) {
+	for try := 0; try < 8 && release == nil && err == nil; try++ {
+		time.Sleep(time.Duration(try) * time.Millisecond)
+		release, err = a.TryClaim(path)
+	}
+	return release, err
+}
+
+// TryClaim is Claim without waiting.
+func (a Access) TryClaim(path string) (release func(), err error) {
 	f, err := a.Open(path, os.O_RDWR)
 	if err != nil {
 		return nil, err
@@ -35,7 +46,23 @@ func (a Access) Claim(path string) (release func(), err error) {
 	if current, _ := os.Stat(path); !locked || !os.SameFile(mine, current) { // its last holder has just removed it
 		return nil, errors.Join(err, f.Close())
 	}
-	return func() { _, _, _ = os.Remove(path), Unlock(f), f.Close() }, nil
+	return func() {
+		if os.Remove(path) != nil {
+			defer os.Remove(path) // Windows removes only a file that nobody has open
+		}
+		_, _ = Unlock(f), f.Close()
+	}, nil
+}
+
+// IsClaimed reports whether a living process has the claim at path. In doubt it does.
+func IsClaimed(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	defer f.Close()
+	free, _ := TryLock(f, Shared)
+	return !free || Unlock(f) != nil
 }
 
 // writeZeros reserves [from, to) where the file system has no call for it.

@@ -9,6 +9,14 @@ import (
 // ReportTag marks the chunk of a crash report. The low bits are the session's last chunk.
 const ReportTag chunkmgr.Tag = 1 << 63
 
+// ReportOwner returns the last chunk of the session whose crash report c holds, or 0.
+func ReportOwner(c chunkmgr.Info) chunkmgr.Number {
+	if c.Tag&ReportTag == 0 {
+		return 0
+	}
+	return chunkmgr.Number(c.Tag &^ ReportTag)
+}
+
 // CrashReportEntry returns the record of a session's crash report.
 func CrashReportEntry(id model.SessionID, report model.CrashReport) []byte {
 	e := NewEntry(KindCrashReport, id)

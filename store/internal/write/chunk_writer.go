@@ -15,6 +15,7 @@ import (
 // A chunkWriter appends for the sessions that share its current chunk, and starts the next chunk
 // when that is full. Its sessions share symbols, and take turns to write.
 type chunkWriter struct {
+	pool   *Pool
 	blocks *mmapring.Writer
 
 	// symbolsMu guards the symbols in dict. Encoding a profile takes milliseconds, and
@@ -27,7 +28,7 @@ type chunkWriter struct {
 	batch       record.Batch        // reused, so that a write allocates nothing
 	encoder     record.EventEncoder // likewise
 	preambleEnd model.BlockIndex    // where the chunk ended when it held only a preamble
-	syncErr     error               // from the background, until a Sync or Close reports it
+	poolLosses  lossCursor          // for Pool.Sync
 }
 
 func (cw *chunkWriter) hasName(name string) bool {
@@ -73,6 +74,13 @@ func (cw *chunkWriter) publish(b *record.Batch, build builder) (model.BlockIndex
 // rotate starts a new chunk with what build adds. A chunk stands alone, so it first
 // repeats what a reader needs to know of each live session. cw.mu is held.
 func (cw *chunkWriter) rotate(build builder) (model.BlockIndex, error) {
+	ids := make([]model.SessionID, len(cw.sessions))
+	for i, s := range cw.sessions {
+		ids[i] = s.id
+	}
+	if err := cw.pool.MayGrow(ids); err != nil {
+		return 0, err
+	}
 	b := &record.Batch{Dictionary: record.NewDictionary()}
 	for _, s := range cw.sessions {
 		s.preamble(b)
@@ -81,11 +89,15 @@ func (cw *chunkWriter) rotate(build builder) (model.BlockIndex, error) {
 		return 0, err
 	}
 	last, err := cw.blocks.Rotate(b.Entries...)
-	if err == nil {
-		cw.dict = b.Dictionary
-		b.Published(last)
+	if err != nil {
+		return 0, err
 	}
-	return last, err
+	cw.dict = b.Dictionary
+	b.Published(last)
+	for _, s := range cw.sessions {
+		s.entered(last.Chunk())
+	}
+	return last, nil
 }
 
 // retireIfOlder moves on from a chunk that has taken records for too long, since a
@@ -103,11 +115,20 @@ func (cw *chunkWriter) retireIfOlder(lifetime time.Duration) error {
 	return err
 }
 
-func (cw *chunkWriter) sync() error { return errors.Join(cw.blocks.Sync(), cw.swapSyncErr(nil)) }
+// A lossCursor is the latest chunk whose loss somebody has heard of. Everybody who wrote to a chunk
+// must hear of its loss, so each has a cursor of their own.
+type lossCursor struct{ heard chunkmgr.Number }
 
-func (cw *chunkWriter) swapSyncErr(err error) (before error) {
+// sync syncs the chunks, and returns a loss that is news to the cursor, or is not over yet.
+// cw.mu is not held, and guards the cursor.
+func (cw *chunkWriter) sync(cursor *lossCursor) error {
+	_ = cw.blocks.Sync()
+	lost, err := cw.blocks.LastLoss()
 	cw.mu.Lock()
 	defer cw.mu.Unlock()
-	before, cw.syncErr = cw.syncErr, err
-	return before
+	if lost <= cursor.heard && lost != cw.blocks.End().Chunk() {
+		return nil
+	}
+	cursor.heard = max(cursor.heard, lost)
+	return err
 }

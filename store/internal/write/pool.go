@@ -23,6 +23,9 @@ type Pool struct {
 	// FindImported returns the stored profile that an import's next of a lineage continues, or nil.
 	FindImported func(model.SessionID, *record.SessionHeader, record.Lineage) (*record.Ancestor, error)
 
+	// MayGrow returns why the sessions that share a chunk may not have another, or nil.
+	MayGrow func([]model.SessionID) error
+
 	Dropped atomic.Uint64 // failed writes that the meta file does not count yet
 
 	mu      sync.Mutex // guards writers, and orders the start and end of sessions
@@ -53,7 +56,7 @@ func (p *Pool) writerFor(s *Session, notBefore chunkmgr.Number) (cw *chunkWriter
 	}
 	tag := fnv.New64a()
 	_, _ = tag.Write([]byte(s.header.Name))
-	cw = &chunkWriter{blocks: p.Ring.NewWriter(chunkmgr.Tag(tag.Sum64()) &^ record.ReportTag)}
+	cw = &chunkWriter{pool: p, blocks: p.Ring.NewWriter(chunkmgr.Tag(tag.Sum64()) &^ record.ReportTag)}
 	resumed := cw.blocks.Resume(func(chunk *chunkmgr.Reader) bool {
 		if chunk.Number < notBefore {
 			return false
@@ -85,7 +88,7 @@ func (p *Pool) openWriters() []*chunkWriter {
 // Sync makes all that was written survive power loss.
 func (p *Pool) Sync() (err error) {
 	for _, cw := range p.openWriters() {
-		err = errors.Join(err, cw.sync())
+		err = errors.Join(err, cw.sync(&cw.poolLosses))
 	}
 	return err
 }
@@ -98,8 +101,6 @@ func (p *Pool) Tend() {
 		if limits.MaxAge > 0 {
 			_ = cw.retireIfOlder(limits.Lifetime())
 		}
-		if err := cw.blocks.Sync(); err != nil {
-			_ = cw.swapSyncErr(err)
-		}
+		_ = cw.blocks.Sync()
 	}
 }

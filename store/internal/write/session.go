@@ -19,6 +19,8 @@ type Session struct {
 
 	// Guarded by chunkWriter.mu.
 	closed  bool
+	chunks  []chunkmgr.Number // the first that it wrote to, and if keepWhole all the others
+	losses  lossCursor
 	records uint64 // those that index.Counts counts
 	levels  map[model.Counter]record.Level
 	pauses  map[string]int64 // when each open one began, by reason
@@ -51,7 +53,7 @@ func (p *Pool) Open(id model.SessionID, notBefore chunkmgr.Number, keepWhole boo
 	return s, nil
 }
 
-func (s *Session) join(notBefore chunkmgr.Number) (err error) {
+func (s *Session) join(notBefore chunkmgr.Number) error {
 	cw := s.writer
 	cw.mu.Lock()
 	defer cw.mu.Unlock()
@@ -59,11 +61,23 @@ func (s *Session) join(notBefore chunkmgr.Number) (err error) {
 	if cw.blocks.End().Chunk() < notBefore {
 		write = cw.rotate
 	}
-	if _, err = write(entryBuilder(s.header.Entry(s.id))); err == nil {
+	at, err := write(entryBuilder(s.header.Entry(s.id)))
+	if err == nil {
 		cw.sessions = append(cw.sessions, s)
+		s.chunks, s.losses.heard = []chunkmgr.Number{at.Chunk()}, at.Chunk()-1
 	}
 	return err
 }
+
+// entered notes that the session goes on in a new chunk. chunkWriter.mu is held.
+func (s *Session) entered(n chunkmgr.Number) {
+	if s.keepWhole {
+		s.chunks = append(s.chunks, n)
+	}
+}
+
+// Chunks returns the chunks that an import which must stay whole wrote to. It has been closed.
+func (s *Session) Chunks() []chunkmgr.Number { return s.chunks }
 
 // preamble adds what a new chunk must know of the session. chunkWriter.mu is held.
 func (s *Session) preamble(b *record.Batch) {
@@ -74,13 +88,16 @@ func (s *Session) preamble(b *record.Batch) {
 }
 
 // Sync does the work of [store.Session.Sync].
-func (s *Session) Sync() error { return s.writer.sync() }
+func (s *Session) Sync() error { return s.writer.sync(&s.losses) }
 
-// Close ends the session and syncs it. Closing twice does nothing.
+// Close ends the session and syncs it. It reports any loss in the session's life, even one that Sync has.
 func (s *Session) Close() error {
 	shared, err := s.leave()
 	if shared {
-		err = errors.Join(err, s.writer.sync())
+		_ = s.writer.blocks.Sync()
+	}
+	if lost, cause := s.writer.blocks.LastLoss(); lost >= s.chunks[0] && !errors.Is(err, cause) {
+		err = errors.Join(err, cause)
 	}
 	return err
 }
@@ -106,7 +123,7 @@ func (s *Session) leave() (shared bool, err error) {
 	_, _ = cw.blocks.Append(end)
 	cw.sessions = nil
 	p.writers = slices.DeleteFunc(p.writers, func(other *chunkWriter) bool { return other == cw })
-	return false, errors.Join(cw.blocks.Close(), cw.syncErr)
+	return false, cw.blocks.Close()
 }
 
 // failed counts a write that the store could not take, and returns its error.
