@@ -125,12 +125,14 @@ linters:
           list-mode: strict
           files:
             - "**/store/recorder/*.go"
-            - "**/internal/pprofconv/*.go"
+            - "**/internal/{conventions,cpuprofiler,pprofconv}/*.go"
             - "!$test"
           allow:
             - $gostd
             - github.com/profstore/profstore/markers
             - github.com/profstore/profstore/store$
+            - github.com/profstore/profstore/internal/conventions
+            - github.com/profstore/profstore/internal/cpuprofiler
             - github.com/profstore/profstore/internal/pprofconv
             - github.com/profstore/profstore/internal/sys
             - github.com/google/pprof/profile
@@ -163,6 +165,7 @@ linters:
             - github.com/profstore/profstore/markers
             - github.com/profstore/profstore/store$
             - github.com/profstore/profstore/store/model
+            - github.com/profstore/profstore/internal/conventions
             - github.com/profstore/profstore/internal/stats
             - github.com/profstore/profstore/internal/tally
             - github.com/dustin/go-humanize

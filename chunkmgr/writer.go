@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/profstore/profstore/internal/probe"
@@ -109,7 +110,9 @@ func (w *Writer) makeReady(size int) error {
 	step, fast := w.pace.observe(end)
 	if end > int64(c.reserved.Load()) && c.reserve(end+step) != nil {
 		// The disk may still have room for this write alone.
-		if err := c.reserve(end); err != nil {
+		if err := c.reserve(end); errors.Is(err, syscall.EFBIG) { // under ulimit -f, the chunk is full
+			return ErrNoRoom
+		} else if err != nil {
 			return err
 		}
 	}

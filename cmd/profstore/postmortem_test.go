@@ -31,6 +31,12 @@ func doomedService() {
 	switch os.Args[2] {
 	case "spin":
 		spinForever()
+	case "paused":
+		rec.Pause()
+		for began := testenv.CPUTime(); testenv.CPUTime()-began < 200*time.Millisecond; {
+		}
+		rec.Resume()
+		return
 	case "goroutine":
 		go writeToNilMap()
 	case "main":
@@ -218,6 +224,25 @@ func TestPostmortemNamesALeakThatRanIntoAKernelLimit(t *testing.T) {
 	kill(doomed)
 	answer, shown := u.postmortem()
 	wantNamed(t, shown, first(answer.Heap), "leakForever")
+}
+
+func TestAnswersSayHowMuchCPUTimeWasSampled(t *testing.T) {
+	if testenv.CPUTime() == 0 {
+		testenv.Missing(t, "getrusage")
+	}
+	t.Parallel()
+	u := newUser(t)
+	check(t, u.command("doomed", u.store(), "paused").Run())
+	for _, command := range []string{"top", "postmortem"} {
+		if shown, said := u.run(command, "--session", "last"); !strings.Contains(shown+said, "% of this CPU time was sampled") || !strings.Contains(shown, "[not sampled]") {
+			t.Errorf("%s printed:\n%s%s", command, said, shown)
+		}
+	}
+	if got := ask[struct {
+		CPU struct{ Total, Estimated time.Duration }
+	}](u, "postmortem", "--session", "last").CPU; got.Estimated < 200*time.Millisecond || got.Estimated > got.Total {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestPostmortemSaysWhenNothingCrashed(t *testing.T) {

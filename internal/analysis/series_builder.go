@@ -27,7 +27,7 @@ type seriesBuilder struct {
 	earliest, latest int64
 	points           int
 	lines            map[string]map[int64]*pointSum // by label, then by step
-	recorded         map[int64][]tally.Interval         // the times with data, by step
+	recorded         map[int64][]tally.Interval     // the times with data, by step
 	snapshots        map[store.SessionID][]snapshot
 	values           map[string]int64 // of the current term, by label
 }

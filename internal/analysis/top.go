@@ -11,7 +11,8 @@ import (
 // A Top lists the functions of a profile, the costliest first.
 type Top struct {
 	Measure
-	Total     int64      `json:"total"` // empty stacks included
+	Total     int64      `json:"total"`               // empty stacks included
+	Estimated int64      `json:"estimated,omitempty"` // the part of the total that was not sampled
 	Functions []Function `json:"functions"`
 }
 

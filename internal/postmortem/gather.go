@@ -70,6 +70,8 @@ func (g *gatherer) hot(q store.Query) *Hot {
 	}
 	chargeCallers(tree)
 	top := analysis.NewTop(tree)
+	top.Estimated, err = analysis.Source{Store: g.st, Query: q}.Estimated(g.ctx, tree)
+	g.read.Note(err)
 	top.Functions = slices.DeleteFunc(top.Functions, func(f analysis.Function) bool { return f.Self == 0 })
 	top.Functions = top.Functions[:min(len(top.Functions), g.opts.Limit)]
 	return &Hot{Top: top, Since: q.Since}

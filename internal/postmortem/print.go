@@ -176,6 +176,9 @@ func (p printer) hot(heading string, h *Hot) {
 		rows = append(rows, []string{term.Value(f.Self, base, factor), term.Percent(f.Self, h.Total), term.Shorten(term.Clean(f.Name), nameWidth)})
 	}
 	p.rows(2, rows)
+	if share := h.SampledShare(); share != "" {
+		p.line("  (%s)", share)
+	}
 }
 
 func (p printer) memory() {

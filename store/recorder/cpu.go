@@ -1,85 +1,90 @@
 package recorder
 
 import (
-	"bytes"
-	"runtime/pprof"
 	"sync"
 
+	"github.com/profstore/profstore/internal/cpuprofiler"
 	"github.com/profstore/profstore/store"
 )
 
-// Reasons for a gap in the CPU profiles.
+// Reasons for a gap in the CPU samples.
 const (
 	pausedByProgram = "the program paused the CPU profiler"
 	pausedByOther   = "something else held the CPU profiler"
 )
 
-// A cpuProfiler runs one CPU profile after another. A profile that is cut short is empty, so each
-// is stored as soon as it ends.
-type cpuProfiler struct {
+// A cpuRecorder stores one CPU profile after another, and shares the runtime's profiler with the
+// program.
+type cpuRecorder struct {
 	sink *sink
 
-	mu      sync.Mutex
-	enabled bool
-	holds   int
-	output  *lockedBuffer // of the profile in progress, or nil
-	paused  string        // the reason that the session has been told
+	mu       sync.Mutex
+	profiler *cpuprofiler.Profiler // nil if CPU profiles are off, or have stopped
+	holds    int                   // calls of Pause that still lack their Resume
+	paused   pauseNote
 }
 
-// rotate stores the profile in progress, and starts the next if it may.
-func (c *cpuProfiler) rotate() { c.change(func() {}) }
+// rotate stores the profile in progress, and samples the next if it may.
+func (c *cpuRecorder) rotate() { c.hold(0) }
 
-func (c *cpuProfiler) hold(n int) { c.change(func() { c.holds = max(c.holds+n, 0) }) }
-
-func (c *cpuProfiler) stop() { c.change(func() { c.enabled = false }) }
-
-func (c *cpuProfiler) change(apply func()) {
+// hold is rotate, after adding n to the number of holds.
+func (c *cpuRecorder) hold(n int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	apply()
-	ended := c.output
-	// Output means that somebody else stopped our profile, and the one running now may be theirs.
-	if ended != nil && len(ended.bytes()) == 0 {
-		pprof.StopCPUProfile()
+	if c.profiler == nil {
+		return
 	}
-	var paused string
-	switch c.output = nil; {
-	case !c.enabled:
-	case c.holds > 0:
-		paused = pausedByProgram
-	default:
-		if c.output = new(lockedBuffer); pprof.StartCPUProfile(c.output) != nil {
-			c.output, paused = nil, pausedByOther
+	var reason string
+	if c.holds = max(c.holds+n, 0); c.holds > 0 {
+		c.profiler.TurnOff()
+		reason = pausedByProgram
+	} else if c.profiler.TurnOn() != nil {
+		reason = pausedByOther
+	}
+	c.paused.set(c.sink, reason)
+	c.sink.writeProfile(c.profiler.Next(), nil)
+}
+
+func (c *cpuRecorder) poll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.profiler != nil && c.profiler.On() {
+		if c.profiler.Poll(); !c.profiler.On() {
+			c.paused.set(c.sink, pausedByOther)
 		}
 	}
-	if before := c.paused; paused != before && c.sink.write(func(s *store.Session) error { return notePause(s, before, paused) }) {
-		c.paused = paused
-	}
-	if ended != nil {
-		c.sink.writeProfile(parseProfile(ended.bytes(), store.CPU))
+}
+
+func (c *cpuRecorder) stop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.profiler != nil {
+		last := c.profiler.Next()
+		c.profiler.TurnOff()
+		c.profiler = nil
+		c.paused.set(c.sink, "")
+		c.sink.writeProfile(last, nil)
 	}
 }
 
-func notePause(s *store.Session, before, now string) error {
-	if err := s.Resume(before); err != nil || now == "" {
+// A pauseNote keeps the session told why something is not being recorded.
+type pauseNote struct {
+	session *store.Session
+	reason  string
+}
+
+// set notes the reason, which is empty once recording goes on.
+func (p *pauseNote) set(sink *sink, reason string) {
+	if reason == p.reason && (reason == "" || p.session == sink.current.Load().session) {
+		return
+	}
+	sink.write(func(s *store.Session) (err error) {
+		if err = s.Resume(p.reason); err == nil && reason != "" {
+			err = s.Pause(reason)
+		}
+		if err == nil {
+			*p = pauseNote{s, reason}
+		}
 		return err
-	}
-	return s.Pause(now)
-}
-
-type lockedBuffer struct {
-	mu  sync.Mutex
-	buf bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.Write(p)
-}
-
-func (b *lockedBuffer) bytes() []byte {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.Bytes()
+	})
 }

@@ -14,6 +14,8 @@
 // [Mark], [Begin], [LogHandler] and [Middleware] add the program's own events. They write to the
 // one recorder that is running, and do nothing while there is none.
 //
+// It holds the runtime's one CPU profiler, so net/http/pprof needs [AllowPprof].
+//
 // The recorder does not harm its host. What it cannot write it drops and counts, and it goes on
 // when it can. Everything here is safe for concurrent use.
 package recorder

@@ -1,118 +1,118 @@
 package recorder
 
 import (
-	"bufio"
 	"cmp"
-	"io"
-	"net"
 	"net/http"
+	"reflect"
+	"runtime"
 	"strings"
 
+	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/markers"
 )
 
-var requestType = markers.MustRegister(markers.Schema{
-	Name:       "HTTP",
+var httpType = markers.MustRegister(markers.Schema{
+	Name:       conventions.HTTPType,
 	ChartLabel: "{marker.data.method} {marker.data.path}",
 	TableLabel: "{marker.data.method} {marker.data.path}",
 	Locations:  []markers.Location{markers.MarkerChart, markers.MarkerTable, markers.TimelineOverview},
-	Fields: []markers.Field{
+	Fields: append([]markers.Field{
 		{Key: "method", Label: "Method", Format: markers.FormatString},
 		{Key: "path", Label: "Path", Format: markers.FormatURL, Searchable: true},
-		{Key: "status", Label: "Status", Format: markers.FormatInteger},
+		{Key: conventions.Status, Label: "Status", Format: markers.FormatInteger},
 		{Key: "bytes", Label: "Sent", Format: markers.FormatBytes},
-	},
+	}, requestFields...),
 })
 
 // Middleware records each request as an interval of the type "HTTP", with its method, path, status
 // and size, but not its query. The start is recorded at once, so the requests that a crash cuts
-// short are on record. An interval is named after its [http.ServeMux] pattern, if next is a ServeMux
-// or is behind one.
+// short are on record. So are the headers traceparent and X-Request-Id, and a handler's panic. CPU
+// samples get the label "route", and what is written with the request's context belongs to it.
 //
-// It also pauses the recorder for a request to /debug/pprof/profile, which would otherwise fail.
+// The route is the [http.ServeMux] pattern, if next is a ServeMux or is behind one. Otherwise use
+// [MiddlewareWithRoutes]. For a route that ends in /debug/pprof/profile, it acts as [AllowPprof].
 func Middleware(next http.Handler) http.Handler {
-	return &middleware{next}
+	if mux, ok := next.(*http.ServeMux); ok {
+		return MiddlewareWithRoutes(next, RoutesOf(mux))
+	}
+	return MiddlewareWithRoutes(next, func(r *http.Request) string { return r.Pattern })
+}
+
+// MiddlewareWithRoutes is [Middleware] for a router that is not next itself, or is no ServeMux.
+// route names a request before it is handled, or returns "". Keep the number of routes small.
+//
+//	recorder.MiddlewareWithRoutes(auth(mux), recorder.RoutesOf(mux))
+func MiddlewareWithRoutes(next http.Handler, route func(*http.Request) string) http.Handler {
+	return &middleware{next, route}
+}
+
+// RoutesOf returns a function that gives the pattern by which mux would handle a request.
+func RoutesOf(mux *http.ServeMux) func(*http.Request) string {
+	return func(r *http.Request) string {
+		_, pattern := mux.Handler(r)
+		return pattern
+	}
 }
 
 // middleware is a type, since profiles would name a closure after the function that it was inlined in.
-type middleware struct{ next http.Handler }
+type middleware struct {
+	next  http.Handler
+	route func(*http.Request) string
+}
+
+const profilePath = "pprof/profile"
 
 func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	pattern := r.Pattern
-	if mux, ok := m.next.(*http.ServeMux); ok {
-		_, pattern = mux.Handler(r)
-	}
-	// Going by the pattern, a stranger's request to a server with no such route pauses nothing.
-	if rec := running.Load(); strings.HasSuffix(pattern, "/debug/pprof/profile") {
+	route := cmp.Or(m.route(r), "request")
+	// Going by the route, a stranger's request to a server with no such route pauses nothing.
+	if rec := running.Load(); strings.HasSuffix(route, profilePath) {
 		rec.Pause()
 		defer rec.Resume()
 	}
-	method, path := limitedText("method", r.Method), limitedText("path", r.URL.Path)
-	span, response := Begin(requestType, cmp.Or(pattern, "request"), method, path), &responseWatcher{ResponseWriter: w}
-	returned := false
-	defer func() {
-		if returned {
-			span.End(method, path, markers.Int("status", cmp.Or(response.status, http.StatusOK)), markers.Int("bytes", response.bytes))
-		} else {
-			span.End(method, path, markers.Bool("panicked", true))
-		}
-	}()
-	m.next.ServeHTTP(response, r)
-	returned = true
+	c := beginCall(r.Context(), httpType, Request{
+		Route: route, TraceParent: r.Header.Get("Traceparent"), ID: r.Header.Get("X-Request-Id"),
+		Attrs: []markers.Attr{limitedText("method", r.Method), limitedText("path", r.URL.Path)},
+	})
+	defer c.endIfAborted()
+	inner, response := r.WithContext(c.ctx), &responseWatcher{ResponseWriter: w}
+	response.watchBody(inner)
+	defer passBack(inner, r)
+	m.next.ServeHTTP(response.withInterfaces(), inner)
+	response.begin(http.StatusOK)
+	c.end(nil, markers.Int(conventions.Status, response.status), markers.Int("bytes", response.bytes))
 }
 
-// A responseWatcher notes the status and size of a response, and keeps what handlers expect of the
-// writer that it wraps.
-type responseWatcher struct {
-	http.ResponseWriter
-	status int
-	bytes  int64
-}
-
-func (w *responseWatcher) WriteHeader(status int) {
-	if w.status == 0 && (status >= http.StatusOK || status == http.StatusSwitchingProtocols) {
-		w.status = status
+// passBack copies what outer handlers and the server look for once a request has been handled. The
+// server removes the temporary files of its form.
+func passBack(inner, outer *http.Request) {
+	if inner.Pattern != outer.Pattern {
+		outer.Pattern = inner.Pattern
 	}
-	w.ResponseWriter.WriteHeader(status)
-}
-
-func (w *responseWatcher) sent(n int64) {
-	w.status, w.bytes = cmp.Or(w.status, http.StatusOK), w.bytes+n
-}
-
-func (w *responseWatcher) Write(p []byte) (int, error) {
-	n, err := w.ResponseWriter.Write(p)
-	w.sent(int64(n))
-	return n, err
-}
-
-func (w *responseWatcher) ReadFrom(r io.Reader) (int64, error) {
-	n, err := io.Copy(w.ResponseWriter, r)
-	w.sent(n)
-	return n, err
-}
-
-func (w *responseWatcher) Flush() { _ = w.FlushError() } // http.Flusher cannot report it
-
-func (w *responseWatcher) FlushError() error {
-	w.sent(0)
-	return http.NewResponseController(w.ResponseWriter).Flush()
-}
-
-func (w *responseWatcher) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
-	if err == nil {
-		w.status = cmp.Or(w.status, http.StatusSwitchingProtocols)
+	if inner.MultipartForm != outer.MultipartForm {
+		outer.MultipartForm = inner.MultipartForm
 	}
-	return conn, buffered, err
 }
 
-// CloseNotify is deprecated, but some frameworks assert it unchecked when they stream.
-func (w *responseWatcher) CloseNotify() <-chan bool {
-	if notifier, ok := w.ResponseWriter.(interface{ CloseNotify() <-chan bool }); ok {
-		return notifier.CloseNotify()
+// AllowPprof lets net/http/pprof take CPU profiles, which fails while the recorder has the runtime's
+// one profiler. It pauses the recorder during each request whose path ends in pprof/profile:
+//
+//	go http.ListenAndServe("localhost:6060", recorder.AllowPprof(http.DefaultServeMux))
+//
+// If next is pprof.Profile itself, any path will do. Put it inside whatever checks who is asking.
+func AllowPprof(next http.Handler) http.Handler {
+	f, _ := next.(http.HandlerFunc)
+	return &pprofAllower{next, runtime.FuncForPC(reflect.ValueOf(f).Pointer()).Name() == "net/http/pprof.Profile"}
+}
+
+type pprofAllower struct {
+	next   http.Handler
+	always bool
+}
+
+func (a *pprofAllower) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if rec := running.Load(); a.always || strings.HasSuffix(r.URL.Path, profilePath) {
+		rec.Pause()
+		defer rec.Resume()
 	}
-	return nil
+	a.next.ServeHTTP(w, r)
 }
-
-func (w *responseWatcher) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -4,22 +4,31 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
 
 var logType = markers.MustRegister(markers.Schema{
-	Name:       "Log",
+	Name:       conventions.LogType,
 	ChartLabel: "{marker.data.msg}",
 	TableLabel: "{marker.data.msg}",
 	Locations:  []markers.Location{markers.MarkerChart, markers.MarkerTable},
-	Fields:     []markers.Field{{Key: slog.MessageKey, Label: "Message", Format: markers.FormatString, Searchable: true}},
+	Fields: []markers.Field{
+		{Key: slog.MessageKey, Label: "Message", Format: markers.FormatString, Searchable: true},
+		partOfField,
+	},
 })
 
+// untimedKey marks a record that had no time. Its marker has the time of writing.
+const untimedKey = "untimed"
+
 // LogHandler returns a handler that records log records, from the given level up, as markers of the
-// type "Log", named after their level. A nil level means Info. To go on logging elsewhere too:
+// type "Log", named after their level. A nil level means Info. A record that is logged with the context
+// of a request or span belongs to it. To go on logging elsewhere too:
 //
 //	slog.SetDefault(slog.New(slog.NewMultiHandler(slog.NewTextHandler(os.Stderr, nil), recorder.LogHandler(nil))))
 func LogHandler(level slog.Leveler) slog.Handler {
@@ -55,7 +64,7 @@ func (h *logHandler) WithGroup(name string) slog.Handler {
 }
 
 // Handle never fails: a record that cannot be written is counted as dropped.
-func (h *logHandler) Handle(_ context.Context, r slog.Record) error {
+func (h *logHandler) Handle(ctx context.Context, r slog.Record) error {
 	sink, session := destination()
 	if session == nil {
 		return nil
@@ -66,8 +75,26 @@ func (h *logHandler) Handle(_ context.Context, r slog.Record) error {
 		attrs = appendLogAttr(attrs, h.prefix, a)
 		return true
 	})
+	if r.Time.IsZero() {
+		attrs = append(attrs, markers.Bool(untimedKey, true))
+	}
+	attrs = withParent(ctx, attrs)
+	numberRepeatedKeys(attrs)
 	sink.wrote(session.WriteMarker(store.Marker{Type: logType, Name: r.Level.String(), Category: "Log", Start: r.Time, Attrs: attrs}))
 	return nil
+}
+
+// numberRepeatedKeys renames the second "msg" to "msg#2", and so on for any key. slog lets keys
+// repeat, but a JSON object keeps only one of them.
+func numberRepeatedKeys(attrs []markers.Attr) {
+	taken := make(map[string]int, 8) // by key, the last number tried
+	for i := range attrs {
+		for key := attrs[i].Key; taken[attrs[i].Key] > 0; {
+			taken[key]++
+			attrs[i].Key = key + "#" + strconv.Itoa(taken[key])
+		}
+		taken[attrs[i].Key] = 1
+	}
 }
 
 func appendLogAttr(attrs []markers.Attr, prefix string, a slog.Attr) []markers.Attr {

@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"context"
 	"strconv"
 	"unicode/utf8"
 
@@ -26,45 +27,24 @@ func Mark(t *markers.Type, name string, attrs ...markers.Attr) {
 	}
 }
 
-// A Span is an interval that has begun.
-type Span struct {
-	sink *sink
-	span store.Span
-}
-
-// Begin records the start of an interval. If the program dies before End, the postmortem lists it:
-//
-//	defer recorder.Begin(nil, "rebuild index").End()
-func Begin(t *markers.Type, name string, attrs ...markers.Attr) Span {
-	sink, session := destination()
-	if session == nil {
-		return Span{}
-	}
-	span := session.Begin(t, name, attrs...)
-	if !sink.wrote(span.Err()) {
-		return Span{}
-	}
-	return Span{sink, span}
-}
-
-// End records the end of the interval.
-func (s Span) End(attrs ...markers.Attr) {
-	if s.sink != nil && s.sink.session() != nil {
-		s.sink.wrote(s.span.End(attrs...))
-	}
+// MarkContext is Mark for a marker that belongs to the request or span of ctx.
+func MarkContext(ctx context.Context, t *markers.Type, name string, attrs ...markers.Attr) {
+	Mark(t, name, withParent(ctx, attrs)...)
 }
 
 // maxText bounds a text that the program did not choose to record, such as a logged body.
 const maxText = 8 << 10
 
-// limitedText is markers.String, cut at a whole character and marked if it is too long.
-func limitedText(key, value string) markers.Attr {
-	if len(value) > maxText {
-		end := maxText
-		for end > maxText-utf8.UTFMax && !utf8.RuneStart(value[end]) {
-			end--
-		}
-		value = value[:end] + "… [" + strconv.Itoa(len(value)-end) + " more bytes]"
+func limitedText(key, value string) markers.Attr { return markers.String(key, limit(value, maxText)) }
+
+// limit cuts a text that is too long at a whole character, and says so.
+func limit(text string, length int) string {
+	if len(text) <= length {
+		return text
 	}
-	return markers.String(key, value)
+	end := length
+	for end > length-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "… [" + strconv.Itoa(len(text)-end) + " more bytes]"
 }

@@ -37,6 +37,13 @@ type Options struct {
 	// default is its cgroup's limit.
 	MemoryLimit int64
 
+	// SlowThreshold is how long a request or span must take to count as slow. The default is 250 ms.
+	SlowThreshold time.Duration
+
+	// SampleCThreads has the CPU profiler sample threads that C code started, whose time otherwise
+	// shows as "[not sampled]". The program must then call Pause before [syscall.Exec].
+	SampleCThreads bool
+
 	// NoCrashOutput leaves [debug.SetCrashOutput] to the program, which has only one.
 	NoCrashOutput bool
 
@@ -50,6 +57,9 @@ func (o *Options) setDefaults() {
 	o.HeapInterval = cmp.Or(o.HeapInterval, 30*time.Second)
 	o.GoroutineInterval = cmp.Or(o.GoroutineInterval, 30*time.Second)
 	o.ContentionInterval = cmp.Or(o.ContentionInterval, time.Minute)
+	if o.SlowThreshold <= 0 {
+		o.SlowThreshold = 250 * time.Millisecond
+	}
 	if !(o.WallBudget > 0) {
 		o.WallBudget = 0.01
 	}

@@ -7,6 +7,8 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/profstore/profstore/internal/cpuprofiler"
+	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/store"
 )
 
@@ -52,6 +54,12 @@ func (r *Recorder) recordPeriodically(ctx context.Context) {
 		}
 		r.sink.write(func(s *store.Session) error { return s.WriteOverhead(overhead) })
 		before = start
+	}
+}
+
+func (r *Recorder) pollCPUProfiler(ctx context.Context) {
+	for sys.Sleep(ctx, cpuprofiler.PollInterval) == nil {
+		r.cpu.poll()
 	}
 }
 

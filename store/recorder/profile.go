@@ -1,57 +1,13 @@
 package recorder
 
 import (
-	"bytes"
-	"runtime/pprof"
+	"reflect"
 	"slices"
-
-	"github.com/google/pprof/profile"
+	"strings"
 
 	"github.com/profstore/profstore/internal/pprofconv"
 	"github.com/profstore/profstore/store"
 )
-
-// parseProfile reads a profile that the runtime wrote.
-func parseProfile(gzipped []byte, kind store.Kind) (*store.Profile, error) {
-	p, err := profile.ParseData(gzipped)
-	if err != nil {
-		return nil, err
-	}
-	out, frames := pprofconv.Header(p)
-	out.Kind = kind
-	for i, l := range p.Location {
-		l.ID = uint64(i)
-	}
-	stacks := stackSet{}
-	for _, s := range p.Sample {
-		var stack *store.Stack
-		for _, l := range slices.Backward(s.Location) {
-			stack = stacks.push(stack, &frames[l.ID])
-		}
-		out.Samples = append(out.Samples, store.Sample{Stack: stack, Values: s.Value, Labels: pprofconv.Labels(s)})
-	}
-	return out, nil
-}
-
-// A stackSet gives equal stacks one address, so that the store encodes each once.
-type stackSet map[store.Stack]*store.Stack
-
-func (set stackSet) push(caller *store.Stack, frame *store.Frame) *store.Stack {
-	key := store.Stack{Frame: frame, Caller: caller}
-	if set[key] == nil {
-		set[key] = new(key)
-	}
-	return set[key]
-}
-
-// takeProfile returns the runtime's profile of a kind other than CPU.
-func takeProfile(kind store.Kind) (*store.Profile, error) {
-	var gzipped bytes.Buffer
-	if err := pprof.Lookup(string(kind)).WriteTo(&gzipped, 0); err != nil {
-		return nil, err
-	}
-	return parseProfile(gzipped.Bytes(), kind)
-}
 
 // writeProfile stores a profile, unless it is empty or could not be taken.
 func (s *sink) writeProfile(p *store.Profile, err error) {
@@ -64,4 +20,39 @@ func (s *sink) writeProfile(p *store.Profile, err error) {
 			return err
 		})
 	}
+}
+
+// takeWithoutOwn returns one of the runtime's profiles, less the goroutines that recording needs.
+// They wait nearly all the time, and would top any profile of waiting.
+func takeWithoutOwn(kind store.Kind) (*store.Profile, error) {
+	p, err := pprofconv.Lookup(kind)
+	if err == nil {
+		p.Samples = slices.DeleteFunc(p.Samples, func(s store.Sample) bool { return isOwnGoroutine(s.Stack) })
+	}
+	return p, err
+}
+
+// isOwnGoroutine goes by the outermost function outside the packages that only start goroutines.
+// A block profile has no labels to go by.
+func isOwnGoroutine(stack *store.Stack) (own bool) {
+	for call := stack; call != nil; call = call.Caller {
+		for _, line := range call.Frame.Lines {
+			if !hasAnyPrefix(line.Function, "runtime.", "sync.") && !strings.Contains(line.Function, ".gowrap") {
+				own = hasAnyPrefix(line.Function, ownFunctions...)
+			}
+		}
+	}
+	return own
+}
+
+var (
+	module       = strings.TrimSuffix(reflect.TypeFor[store.Store]().PkgPath(), "store")
+	ownFunctions = []string{
+		module + "store.", module + "store/recorder.", module + "store/internal/", module + "chunkmgr.", module + "internal/cpuprofiler.",
+		"runtime/pprof.profileWriter", "runtime/trace.(*traceMultiplexer)",
+	}
+)
+
+func hasAnyPrefix(s string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/profstore/profstore/internal/cpuprofiler"
 )
 
 // ErrRunning means that the process has a recorder already. The runtime has only one CPU
@@ -29,7 +31,7 @@ const ownLabel, ownLabelValue = "profstore", "recorder"
 type Recorder struct {
 	opts Options
 	sink *sink
-	cpu  cpuProfiler
+	cpu  cpuRecorder
 
 	cost         atomic.Int64 // nanoseconds spent on profiles since the overhead was last written
 	restoreRates func()
@@ -63,14 +65,19 @@ func Start(dir string, opts *Options) (*Recorder, error) {
 		return nil, fmt.Errorf("start recorder: %w", err)
 	}
 	r.restoreRates = enableContentionProfiles(r.opts.ContentionInterval > 0)
-	r.cpu.sink, r.cpu.enabled = r.sink, r.opts.CPUInterval > 0
-	r.cpu.rotate()
+	if r.cpu.sink = r.sink; r.opts.CPUInterval > 0 {
+		r.cpu.profiler = cpuprofiler.New(r.opts.SampleCThreads)
+		r.cpu.rotate()
+	}
 
 	var ctx context.Context
 	ctx, r.quit = context.WithCancel(context.Background())
 	repeated := recorded[r.sink.dir]
 	recorded[r.sink.dir] = true
 	r.goWorker(ctx, r.recordPeriodically)
+	if r.opts.CPUInterval > 0 {
+		r.goWorker(ctx, r.pollCPUProfiler)
+	}
 	r.goWorker(ctx, func(ctx context.Context) { r.recordSnapshots(ctx, repeated) })
 	if r.opts.WallInterval > 0 {
 		r.goWorker(ctx, r.sampleWallClock)
@@ -107,8 +114,8 @@ func (r *Recorder) Stop() error {
 	}
 	if r.quit != nil {
 		r.quit()
-		r.cpu.stop()
 		r.workers.Wait()
+		r.cpu.stop()
 		r.restoreRates()
 		r.quit = nil
 	}

@@ -3,6 +3,7 @@ package recorder_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"log/slog"
@@ -60,6 +61,15 @@ func eventually(t *testing.T, what string, done func() bool) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
+}
+
+// waitForTicks returns once the recorder has checked its store and tried for the CPU profiler n more
+// times. It notes its overhead after each.
+func waitForTicks(t *testing.T, st *store.Store, n int) {
+	t.Helper()
+	ticks := func() int { return len(collect(t, st.Overheads(t.Context(), store.Query{}))) }
+	want := ticks() + n
+	eventually(t, "the recorder's next ticks", func() bool { return ticks() >= want })
 }
 
 // spentIn returns the value of the samples that pass through a function of this package.
@@ -170,8 +180,7 @@ func TestTheCPUProfilerIsShared(t *testing.T) {
 	if got := pauses(t, st); len(got) != 1 || !strings.Contains(got[0].Reason, "something else") {
 		t.Errorf("the pauses are %v", got)
 	}
-	// The recorder notes its overhead after each attempt to take the profiler.
-	eventually(t, "three attempts", func() bool { return len(collect(t, st.Overheads(t.Context(), store.Query{}))) >= 3 })
+	waitForTicks(t, st, 3)
 	if stat, err := theirs.Stat(); err != nil || stat.Size() > 0 {
 		t.Error("the recorder stopped somebody else's profile")
 	}
@@ -220,9 +229,7 @@ func TestRecordingGoesOnWithTheSameLimitsAfterTheStoreIsDeleted(t *testing.T) {
 	want := store.Limits{MaxBytes: 3 << 20, MaxAge: time.Hour}
 	_, err = admin.SetLimits(want)
 	check(t, errors.Join(err, admin.Close()))
-	ticks := func() int { return len(collect(t, st.Overheads(t.Context(), store.Query{}))) }
-	before := ticks()
-	eventually(t, "the recorder to see the limits", func() bool { return ticks() >= before+2 })
+	waitForTicks(t, st, 2)
 
 	check(t, os.Rename(st.Dir(), t.TempDir()+"/gone"))
 	eventually(t, "a new store", func() bool {
@@ -276,15 +283,13 @@ func TestWallSamplerSeesWaitingGoroutinesAndBacksOff(t *testing.T) {
 
 func TestLogHandlerConforms(t *testing.T) {
 	_, st := start(t, nil)
-	slogtest.Run(t, func(t *testing.T) slog.Handler {
-		if strings.HasSuffix(t.Name(), "zero-time") {
-			t.Skip("every marker has a time")
-		}
-		return recorder.LogHandler(nil)
-	}, func(t *testing.T) map[string]any {
+	slogtest.Run(t, func(*testing.T) slog.Handler { return recorder.LogHandler(nil) }, func(t *testing.T) map[string]any {
 		all := collect(t, st.Markers(t.Context(), store.Query{}))
 		m := all[len(all)-1]
 		result := map[string]any{slog.TimeKey: m.Start, slog.LevelKey: m.Name}
+		if attr(m, "untimed") == "true" {
+			delete(result, slog.TimeKey)
+		}
 		for _, a := range m.Attrs {
 			group, path := result, strings.Split(a.Key, ".")
 			for _, name := range path[:len(path)-1] {
@@ -297,6 +302,38 @@ func TestLogHandlerConforms(t *testing.T) {
 		}
 		return result
 	})
+}
+
+func TestRepeatedLogKeysAreAllKept(t *testing.T) {
+	_, st := start(t, nil)
+	slog.New(recorder.LogHandler(nil)).With("msg#2", "b").Info("a", "msg", "c", "msg", "d")
+	if got := fmt.Sprint(lastMarkers(t, st)["INFO"].Attrs); got != "[{msg a} {msg#2 b} {msg#3 c} {msg#4 d}]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestProfilesOfWaitingLeaveOutTheRecorder(t *testing.T) {
+	rec, st := start(t, &recorder.Options{
+		CPUInterval: 20 * time.Millisecond, WallInterval: 20 * time.Millisecond, Store: store.Options{SyncInterval: 20 * time.Millisecond},
+	})
+	waitForTicks(t, st, 5)
+	rec.Pause()
+	<-time.After(20 * time.Millisecond) // long enough to be in the block profile
+	check(t, rec.Stop())
+	for _, kind := range []store.Kind{store.Block, store.Goroutine, store.Wall} {
+		tree, err := st.CallTree(t.Context(), store.Query{Kind: kind})
+		check(t, err)
+		var root string
+		for _, call := range tree.Calls {
+			name := tree.Sites[call.Site].Function
+			if call.Depth == 0 {
+				root = name
+			}
+			if !strings.HasPrefix(root, "testing.") && !strings.Contains(name, "_test.") && (strings.Contains(name, "/profstore/") || strings.Contains(name, "profileWriter")) {
+				t.Errorf("the %s profile has %s under %s", kind, name, root)
+			}
+		}
+	}
 }
 
 func TestLongLogTextIsCutAtACharacterAndSaysSo(t *testing.T) {

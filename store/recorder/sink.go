@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/profstore/profstore/store"
@@ -126,7 +127,8 @@ func (s *sink) wrote(err error) bool {
 	if err == nil || errors.Is(err, store.ErrClosed) { // a write that races with Stop is no loss
 		return err == nil
 	}
-	if s.dropped.Add(1); !errors.Is(err, store.ErrInvalid) && !errors.Is(err, store.ErrTooLarge) {
+	// Where the fault is the record's own, the next may well succeed.
+	if s.dropped.Add(1); !errors.Is(err, store.ErrInvalid) && !errors.Is(err, store.ErrTooLarge) && !errors.Is(err, syscall.EFBIG) {
 		s.failedAt.Store(new(time.Now()))
 	}
 	s.report(err)

@@ -6,6 +6,7 @@ import (
 	"runtime/pprof"
 	"time"
 
+	"github.com/profstore/profstore/internal/pprofconv"
 	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/store"
 )
@@ -76,7 +77,11 @@ func (r *Recorder) recordSnapshots(ctx context.Context, repeated bool) {
 // snapshot stores one profile, and returns what that cost.
 func (r *Recorder) snapshot(kind store.Kind, baseline bool) time.Duration {
 	start := time.Now()
-	p, err := takeProfile(kind)
+	take := pprofconv.Lookup
+	if kind == store.Block || kind == store.Goroutine {
+		take = takeWithoutOwn
+	}
+	p, err := take(kind)
 	if err == nil {
 		p.Baseline = baseline
 	}

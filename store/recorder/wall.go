@@ -2,7 +2,6 @@ package recorder
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/profstore/profstore/internal/sys"
@@ -20,7 +19,7 @@ func (r *Recorder) sampleWallClock(ctx context.Context) {
 	stacks := knownStacks{}
 	for pause, before := r.opts.WallInterval, time.Now(); sys.Sleep(ctx, pause) == nil; {
 		start := time.Now()
-		p, err := takeProfile(store.Goroutine)
+		p, err := takeWithoutOwn(store.Goroutine)
 		if err != nil {
 			r.sink.writeProfile(nil, err)
 			continue
@@ -29,9 +28,6 @@ func (r *Recorder) sampleWallClock(ctx context.Context) {
 			clear(stacks)
 		}
 		for _, s := range p.Samples {
-			if slices.Contains(s.Labels, store.Label{Key: ownLabel, Value: ownLabelValue}) {
-				continue
-			}
 			// A sample stands for all the time since the one before, so sampling less often changes no total.
 			values := []int64{s.Values[0], s.Values[0] * int64(start.Sub(before))}
 			sample := store.TimedSample{Sampling: sampling, Time: start, Stack: stacks.find(s.Stack), Values: values, Labels: s.Labels}
