@@ -41,8 +41,8 @@ type Archiver struct {
 	shorten    func(time.Duration) time.Duration // is asked before each sleep
 }
 
-// Ship ships what the store holds and the destination lacks. It rides out failures that last a
-// few seconds. The Result is valid with an error too.
+// Ship ships what the store holds and the destination lacks. It tries again after failures that last
+// a few seconds. The Result is valid with an error too.
 func (a *Archiver) Ship(ctx context.Context) (Result, error) {
 	var result Result
 	for failures := 0; ; failures++ {
@@ -51,7 +51,7 @@ func (a *Archiver) Ship(ctx context.Context) (Result, error) {
 		if result.batches > before {
 			failures = 0
 		}
-		if err == nil || !mayPass(err) || failures+1 == attempts {
+		if err == nil || !isTransient(err) || failures+1 == attempts {
 			return result, err
 		}
 		if !a.sleep(ctx, backoff(failures)) {
@@ -66,8 +66,8 @@ func backoff(failures int) time.Duration {
 	return longest - rand.N(longest/2)
 }
 
-// mayPass reports whether err may go away with nobody's help.
-func mayPass(err error) bool {
+// isTransient reports whether err may go away with nobody's help.
+func isTransient(err error) bool {
 	return errors.Is(err, errChanged) || errors.Is(err, errUnavailable)
 }
 

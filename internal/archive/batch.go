@@ -67,11 +67,11 @@ func (b *batch) closeFiles() {
 func (b *batch) take() ([]file, Rows, error) {
 	b.closeFiles()
 	// Engines cannot read a table that has no file, so a store's first batch leaves none without.
-	if progress := &b.journal.progress; !progress.Founded && len(b.files) > 0 {
+	if progress := &b.journal.progress; !progress.TablesExist && len(b.files) > 0 {
 		for _, t := range b.tables() {
 			t.ensureFile(b.first)
 		}
-		progress.Founded = true
+		progress.TablesExist = true
 	}
 	files, rows, err := b.files, Rows{b.sessions.rows, b.samples.rows, b.markers.rows, b.counters.rows}, b.err
 	b.files, b.bytes = nil, 0

@@ -76,7 +76,7 @@ func stackOf(names ...string) *store.Stack {
 	return store.NewStack(frames...)
 }
 
-// write adds a record of each sort.
+// write adds a record of each kind.
 func (h *host) write(s *store.Session) {
 	_, err := s.WriteProfile(&store.Profile{
 		Kind: store.CPU, Time: noon, Types: []store.ValueType{{Name: "samples", Unit: "count"}},

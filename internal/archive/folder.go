@@ -77,24 +77,24 @@ func (f folder) locked(ctx context.Context, write func() error) error {
 	}
 }
 
-// replace writes a draft where no engine looks, and renames it. There is only one draft, so a
-// kill leaves no litter that the next write does not take away.
+// replace writes a temporary file where no engine looks, and renames it. That file always has the
+// same name, so the next write removes what a kill has left.
 func (f folder) replace(key string, data []byte) error {
-	path, draft := f.path(key), f.path(journalDir+"/draft")
+	path, temporary := f.path(key), f.path(journalDir+"/draft")
 	if err := makeDir(filepath.Dir(path)); err != nil {
 		return err
 	}
-	_ = os.Remove(draft) // else creating it fails
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	_ = os.Remove(temporary) // else creating it fails
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(data)
 	if err = errors.Join(err, sys.Sync(file), file.Close()); err == nil {
-		err = os.Rename(draft, path)
+		err = os.Rename(temporary, path)
 	}
 	if err != nil {
-		_ = os.Remove(draft) // the disk may be full
+		_ = os.Remove(temporary) // the disk may be full
 		return err
 	}
 	return sys.SyncDir(filepath.Dir(path))

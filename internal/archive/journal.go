@@ -74,7 +74,7 @@ func (j *journal) decode(data []byte) error {
 		if entry.Name == progressName {
 			continue
 		}
-		// Whoever may write to the archive must not get to write elsewhere through us.
+		// A forged journal must not make this process write outside the tables.
 		if !fs.ValidPath(entry.Name) || strings.ContainsAny(entry.Name, `\:`) || !strings.HasSuffix(entry.Name, fileSuffix) {
 			return fmt.Errorf("%q is no file of a table", entry.Name)
 		}

@@ -118,7 +118,7 @@ func (p *pass) commit(ctx context.Context) error {
 	} else if stats.ID != p.journal.store {
 		return fmt.Errorf("the store at %s: %w", p.Store, errChanged)
 	}
-	// Said first, since it is better said twice than never.
+	// Losses are logged before the commit, so that a kill repeats the warning and does not lose it.
 	lostRecords := p.reportLosses()
 	p.journal.progress.Batches++
 	p.journal.progress.Rows = rows

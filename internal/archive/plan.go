@@ -26,7 +26,7 @@ func (p *pass) plan(ctx context.Context) (groups [][]*job, err error) {
 	}
 	p.journal.progress.Newest = max(p.journal.progress.Newest, stats.LastSkipped) // those IDs were no sessions
 	cursors, unfinished := p.journal.progress.cursors(held)
-	// Otherwise they never began, or are in another copy of the store.
+	// If nothing was evicted, the missing sessions never began, or are in another copy of the store.
 	if lost := unfinished + p.journal.progress.advance(held); lost > 0 && stats.Evicted.Chunks > 0 {
 		p.lostSessions, p.changed = lost, true
 	}
@@ -65,10 +65,10 @@ func (p *pass) list(ctx context.Context) (held []store.SessionInfo, stats store.
 	return held, stats, err
 }
 
-// held returns how many records of each sort the store holds.
-func (j *job) held() [sorts]uint64 {
+// held returns how many records of each kind the store holds.
+func (j *job) held() [recordKinds]uint64 {
 	s := j.info
-	return [...]uint64{profileSort: s.Profiles, sampleSort: s.Samples, markerSort: s.Markers, counterSort: s.Counters, rawSort: s.RawBlocks}
+	return [...]uint64{profileRecords: s.Profiles, sampleRecords: s.Samples, markerRecords: s.Markers, counterRecords: s.Counters, rawRecords: s.RawBlocks}
 }
 
 // written returns how many records the session has ever had.

@@ -14,12 +14,12 @@ const maxGone = 1000
 
 // progress is what a destination has of a store. Its JSON is in the journal, and is frozen.
 type progress struct {
-	Version  int             `json:"version"`
-	Batches  int             `json:"batches"`
-	Rows     Rows            `json:"rows"`    // in the last batch
-	Founded  bool            `json:"founded"` // every table has a file
-	Newest   store.SessionID `json:"newest"`  // the highest that is accounted for
-	Sessions []*cursor       `json:"sessions"`
+	Version     int             `json:"version"`
+	Batches     int             `json:"batches"`
+	Rows        Rows            `json:"rows"`    // in the last batch
+	TablesExist bool            `json:"founded"` // every table has a file
+	Newest      store.SessionID `json:"newest"`  // the highest that is accounted for
+	Sessions    []*cursor       `json:"sessions"`
 	// Forgotten has the highest ID and the latest time among the cursors that were dropped.
 	Forgotten identity `json:"forgotten,omitzero"`
 }
@@ -35,24 +35,24 @@ func (a identity) matches(b identity) bool {
 	return a.ID == b.ID && (a.Created.Equal(b.Created) || a.Created.IsZero() || b.Created.IsZero())
 }
 
-// The sorts of record that a session counts. The numbers are stored, and frozen.
-type sort int
+// The kinds of record that a session counts. The numbers are stored, and frozen.
+type recordKind int
 
 const (
-	profileSort sort = iota
-	sampleSort
-	markerSort
-	counterSort
-	rawSort
-	sorts
+	profileRecords recordKind = iota
+	sampleRecords
+	markerRecords
+	counterRecords
+	rawRecords
+	recordKinds
 )
 
 // A cursor is how far one session has been shipped.
 type cursor struct {
 	identity
-	Through [sorts]store.BlockIndex `json:"through"`
-	Counted uint64                  `json:"counted"` // records that were shipped, or reported as lost
-	Open    []openStart             `json:"open,omitempty"`
+	Through [recordKinds]store.BlockIndex `json:"through"`
+	Counted uint64                        `json:"counted"` // records that were shipped, or reported as lost
+	Open    []openStart                   `json:"open,omitempty"`
 
 	// These are as in its latest row.
 	Revision int32        `json:"revision,omitempty"`

@@ -12,24 +12,24 @@ import (
 // readRecords adds to the batch what lies past the jobs' cursors, and moves those on.
 func (p *pass) readRecords(ctx context.Context, jobs []*job) error {
 	b := p.batch
-	for _, shipSort := range []func(context.Context, *pass, []*job) error{
-		reader[store.StoredProfile]{profileSort, p.st.Profiles, func(r *store.StoredProfile) store.Origin { return r.Origin }, b.addProfile}.ship,
-		reader[store.TimedSample]{sampleSort, p.st.Samples, func(r *store.TimedSample) store.Origin { return r.Origin }, b.addSample}.ship,
-		reader[store.Marker]{markerSort, p.st.Markers, func(r *store.Marker) store.Origin { return r.Origin }, b.addMarker}.ship,
-		reader[store.CounterValue]{counterSort, p.st.Counters, func(r *store.CounterValue) store.Origin { return r.Origin }, b.addCounter}.ship,
+	for _, shipKind := range []func(context.Context, *pass, []*job) error{
+		reader[store.StoredProfile]{profileRecords, p.st.Profiles, func(r *store.StoredProfile) store.Origin { return r.Origin }, b.addProfile}.ship,
+		reader[store.TimedSample]{sampleRecords, p.st.Samples, func(r *store.TimedSample) store.Origin { return r.Origin }, b.addSample}.ship,
+		reader[store.Marker]{markerRecords, p.st.Markers, func(r *store.Marker) store.Origin { return r.Origin }, b.addMarker}.ship,
+		reader[store.CounterValue]{counterRecords, p.st.Counters, func(r *store.CounterValue) store.Origin { return r.Origin }, b.addCounter}.ship,
 		// Raw blocks have no table. They are counted, or they would pass for lost.
-		reader[store.RawBlock]{rawSort, p.st.RawBlocks, func(r *store.RawBlock) store.Origin { return store.Origin{Session: r.Session, Index: r.Index} }, func(*job, *store.RawBlock) {}}.ship,
+		reader[store.RawBlock]{rawRecords, p.st.RawBlocks, func(r *store.RawBlock) store.Origin { return store.Origin{Session: r.Session, Index: r.Index} }, func(*job, *store.RawBlock) {}}.ship,
 	} {
-		if err := shipSort(ctx, p, jobs); err != nil {
+		if err := shipKind(ctx, p, jobs); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// A reader ships the records of one sort.
+// A reader ships the records of one kind.
 type reader[T any] struct {
-	sort    sort
+	kind    recordKind
 	records func(context.Context, store.Query) iter.Seq2[T, error]
 	origin  func(*T) store.Origin
 	add     func(*job, *T)
@@ -40,8 +40,8 @@ func (r reader[T]) ship(ctx context.Context, p *pass, jobs []*job) error {
 	// their own, or each would have the others read from their start.
 	fresh, begun := map[store.SessionID]*job{}, map[store.SessionID]*job{}
 	for _, j := range jobs {
-		switch through := j.Through[r.sort]; {
-		case j.held()[r.sort] == 0 || through >= j.info.Last:
+		switch through := j.Through[r.kind]; {
+		case j.held()[r.kind] == 0 || through >= j.info.Last:
 		case through == 0:
 			fresh[j.ID] = j
 		default:
@@ -60,7 +60,7 @@ func (r reader[T]) read(ctx context.Context, p *pass, jobs map[store.SessionID]*
 	}
 	q, from := store.Query{Sessions: slices.Collect(maps.Keys(jobs))}, map[store.SessionID]store.BlockIndex{}
 	for id, j := range jobs {
-		from[id] = j.Through[r.sort]
+		from[id] = j.Through[r.kind]
 	}
 	// Without After, the counter levels that a chunk repeats would come as if they were records.
 	q.After = max(slices.Min(slices.Collect(maps.Values(from))), 1)
@@ -83,7 +83,7 @@ func (r reader[T]) read(ctx context.Context, p *pass, jobs map[store.SessionID]*
 			}
 		}
 		r.add(j, &record)
-		last, j.Through[r.sort], p.changed = at.Index, at.Index, true
+		last, j.Through[r.kind], p.changed = at.Index, at.Index, true
 		j.Counted++
 	}
 	return nil

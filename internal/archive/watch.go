@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	glanceInterval = 5 * time.Second  // between looks at how fast the ring turns
-	lastPassLimit  = 20 * time.Second // less than Kubernetes grants a pod that it stops
+	pollInterval  = 5 * time.Second  // between checks of how much has been written
+	lastPassLimit = 20 * time.Second // less than Kubernetes grants a pod that it stops
 )
 
 // Watch ships at each interval, and once more when ctx ends. It tells shipped of each pass that
-// did something. Once it has got going it outlasts any failure, and returns only that of the
+// did something. After its first success it tries again after any failure, and returns only that of the
 // last pass.
 func (a *Archiver) Watch(ctx context.Context, interval time.Duration, shipped func(Result) error) error {
 	ship := func(ctx context.Context) (failure, fatal error) {
@@ -25,8 +25,8 @@ func (a *Archiver) Watch(ctx context.Context, interval time.Duration, shipped fu
 		}
 		return err, nil
 	}
-	for failures, sound := 0, false; ctx.Err() == nil; {
-		mark, _ := a.turned(ctx)
+	for failures, hasSucceeded := 0, false; ctx.Err() == nil; {
+		mark, _ := a.budgetsWritten(ctx)
 		err, fatal := ship(ctx)
 		switch {
 		case fatal != nil:
@@ -35,10 +35,10 @@ func (a *Archiver) Watch(ctx context.Context, interval time.Duration, shipped fu
 			if failures > 0 {
 				a.Log("shipping again")
 			}
-			failures, sound = 0, true
-			a.rest(ctx, interval, mark)
+			failures, hasSucceeded = 0, true
+			a.waitForNextPass(ctx, interval, mark)
 		case ctx.Err() != nil:
-		case !sound && !mayPass(err) && !errors.Is(err, store.ErrNoStore):
+		case !hasSucceeded && !isTransient(err) && !errors.Is(err, store.ErrNoStore):
 			return err // a wrong setting is best seen at once
 		default:
 			delay := backoff(failures + 2)
@@ -55,17 +55,17 @@ func (a *Archiver) Watch(ctx context.Context, interval time.Duration, shipped fu
 	return nil
 }
 
-// rest waits for the interval, or until the ring has turned by a quarter since the mark.
-func (a *Archiver) rest(ctx context.Context, interval time.Duration, mark float64) {
-	for end := time.Now().Add(interval); a.sleep(ctx, min(time.Until(end), glanceInterval)) && time.Now().Before(end); {
-		if now, err := a.turned(ctx); err == nil && now-mark >= 0.25 {
+// waitForNextPass waits for the interval, or until a quarter of the budget has been written since the mark.
+func (a *Archiver) waitForNextPass(ctx context.Context, interval time.Duration, mark float64) {
+	for end := time.Now().Add(interval); a.sleep(ctx, min(time.Until(end), pollInterval)) && time.Now().Before(end); {
+		if now, err := a.budgetsWritten(ctx); err == nil && now-mark >= 0.25 {
 			return
 		}
 	}
 }
 
-// turned returns about how many budgets have been written to the store in its life.
-func (a *Archiver) turned(ctx context.Context) (float64, error) {
+// budgetsWritten returns about how many budgets have been written to the store in its life.
+func (a *Archiver) budgetsWritten(ctx context.Context) (float64, error) {
 	st, err := store.Open(a.Store, &store.Options{ReadOnly: true})
 	if err != nil {
 		return 0, err
