@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -141,10 +142,16 @@ func stream[T any](ctx context.Context, r *questions, q Query, answer func(conte
 		more := true
 		cat, err := r.catalog(ctx)
 		if err == nil {
+			var canceled error
 			err = answer(ctx, cat, q, func(v T) bool {
+				// A few packed blocks can hold millions of values, so blocks are too coarse to stop at.
+				if canceled = ctx.Err(); canceled != nil {
+					return false
+				}
 				more = more && yield(v, nil)
 				return more
 			})
+			err = cmp.Or(canceled, err)
 		}
 		if err != nil && more {
 			var none T
