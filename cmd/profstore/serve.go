@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -29,8 +30,8 @@ type servingJSON struct {
 
 // serveFlags are the flags of serve that need parsing.
 type serveFlags struct {
-	tokenFile, maxUpload, logLevel string
-	limits                         limitFlags
+	tokenFile, maxUpload, maxMemory, logLevel string
+	limits                                    limitFlags
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -58,6 +59,7 @@ commands can use the store meanwhile.`,
 	flags.StringVar(&opts.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&opts.KeyFile, "tls-key", "", "the PEM `file` of the certificate's key")
 	flags.StringVar(&given.maxUpload, "max-upload", "16MiB", "the largest `size` of an upload, before and after gunzip")
+	flags.StringVar(&given.maxMemory, "max-memory", "", "refuse the requests that would take the server past this `size` (default 2GiB)")
 	flags.IntVar(&opts.Intake.MaxSessions, "max-sessions", 1000, "the most sessions that are live at once")
 	flags.DurationVar(&opts.Intake.Timeout, "session-timeout", 3*time.Minute, "end the session of a client that is quiet for this long")
 	flags.StringVar(&given.logLevel, "log-level", "info", "log at this `level` and above: debug, info, warn or error")
@@ -80,6 +82,8 @@ commands can use the store meanwhile.`,
 		if err != nil {
 			return errors.Join(err, s.Close())
 		}
+		// The collector must work harder near the bound, unless GOMEMLIMIT has it do so sooner.
+		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), opts.Intake.Memory()/3*2))
 		if a.json {
 			_ = render.JSONEncoder(os.Stdout).Encode(servingJSON{s.URL()}) // on one line, for a script that waits for it
 		} else {
@@ -101,6 +105,14 @@ func (f *serveFlags) apply(opts *server.Options, json bool) (err error) {
 	}
 	if opts.Intake.MaxBytes, err = selection.ParseSize(f.maxUpload); err != nil {
 		return usagef("--max-upload: %w", err)
+	}
+	if f.maxMemory != "" {
+		if opts.Intake.MaxMemory, err = selection.ParseSize(f.maxMemory); err != nil {
+			return usagef("--max-memory: %w", err)
+		}
+		if least := max(512<<20, 32*opts.Intake.MaxBytes); opts.Intake.MaxMemory < least {
+			return usagef("--max-memory %s: with --max-upload %s it must be at least %s", f.maxMemory, f.maxUpload, term.Bytes(least))
+		}
 	}
 	switch _, _, malformed := net.SplitHostPort(opts.Address); {
 	case malformed != nil:

@@ -35,10 +35,15 @@ type Writer = func(io.Writer) error
 type Request struct {
 	analysis.Source
 	Redact bool // leave out the URL and file path fields of markers
+	// MaxEvents, unless it is 0, bounds the formats that hold each event in memory.
+	MaxEvents int
 }
 
 // Of returns the Request for a source.
-func (r Request) Of(src analysis.Source) Request { return Request{src, r.Redact} }
+func (r Request) Of(src analysis.Source) Request {
+	r.Source = src
+	return r
+}
 
 // Params returns those of a Request, beside the selection.
 func (r *Request) Params() []selection.Param {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -17,10 +18,12 @@ type firefoxExport struct {
 	firefox.Export
 	read     analysis.Outcome
 	sessions map[store.SessionID]*firefox.Recording
+
+	events, maxEvents int
 }
 
 func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
-	e, st := &firefoxExport{sessions: map[store.SessionID]*firefox.Recording{}}, r.Store
+	e, st := &firefoxExport{sessions: map[store.SessionID]*firefox.Recording{}, maxEvents: r.MaxEvents}, r.Store
 
 	// The sessions are resolved first, so that "last" is the same one in each query.
 	q := r.Query
@@ -36,15 +39,15 @@ func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
 	e.addValues(ctx, st, q)
 
 	q.Kind, q.Type = "", "" // they name values, and not markers or counters
-	analysis.Each(&e.read, st.Markers(ctx, q), analysis.Always(func(m store.Marker) {
+	analysis.Each(&e.read, st.Markers(ctx, q), func(m store.Marker) error {
 		if r.Redact {
 			m = redact(m)
 		}
-		add(&e.timeline(m.Origin).Markers, m)
-	}))
-	analysis.Each(&e.read, st.Counters(ctx, q), analysis.Always(func(v store.CounterValue) { add(&e.timeline(v.Origin).Counters, v) }))
-	analysis.Each(&e.read, st.Pauses(ctx, q), analysis.Always(func(p store.Pause) { add(&e.timeline(p.Origin).Pauses, p) }))
-	analysis.Each(&e.read, st.Overheads(ctx, q), analysis.Always(func(o store.Overhead) { add(&e.timeline(o.Origin).Overheads, o) }))
+		return add(e, &e.timeline(m.Origin).Markers, m)
+	})
+	analysis.Each(&e.read, st.Counters(ctx, q), func(v store.CounterValue) error { return add(e, &e.timeline(v.Origin).Counters, v) })
+	analysis.Each(&e.read, st.Pauses(ctx, q), func(p store.Pause) error { return add(e, &e.timeline(p.Origin).Pauses, p) })
+	analysis.Each(&e.read, st.Overheads(ctx, q), func(o store.Overhead) error { return add(e, &e.timeline(o.Origin).Overheads, o) })
 
 	if e.read.Failure != nil || !slices.ContainsFunc(e.Recordings, func(r *firefox.Recording) bool { return r.Timeline.Len() > 0 }) {
 		return nil, cmp.Or(e.read.Failure, errors.Join(store.ErrNoData, e.read.Partial))
@@ -56,7 +59,13 @@ func (e *firefoxExport) timeline(o store.Origin) *store.Timeline {
 	return &e.sessions[o.Session].Timeline
 }
 
-func add[T any](list *[]T, item T) { *list = append(*list, item) }
+func add[T any](e *firefoxExport, list *[]T, item T) error {
+	if e.events++; e.maxEvents > 0 && e.events > e.maxEvents {
+		return fmt.Errorf("%w: the selection has more than %d samples, markers and counter values", store.ErrTooLarge, e.maxEvents)
+	}
+	*list = append(*list, item)
+	return nil
+}
 
 // addValues adds the samples and profiles of the type that top would show.
 func (e *firefoxExport) addValues(ctx context.Context, st *store.Store, q store.Query) {
@@ -70,8 +79,8 @@ func (e *firefoxExport) addValues(ctx context.Context, st *store.Store, q store.
 		e.addAverage(ctx, st, q)
 		return
 	}
-	analysis.Each(&e.read, st.Samples(ctx, q), analysis.Always(func(s store.TimedSample) { add(&e.timeline(s.Origin).Samples, s) }))
-	analysis.Each(&e.read, st.Profiles(ctx, q), analysis.Always(func(p store.StoredProfile) { e.addProfile(e.timeline(p.Origin), p.Profile) }))
+	analysis.Each(&e.read, st.Samples(ctx, q), func(s store.TimedSample) error { return add(e, &e.timeline(s.Origin).Samples, s) })
+	analysis.Each(&e.read, st.Profiles(ctx, q), func(p store.StoredProfile) error { return e.addProfile(e.timeline(p.Origin), p.Profile) })
 }
 
 // addAverage adds snapshots as one profile, since the Profiler would add them up over time.
@@ -83,20 +92,25 @@ func (e *firefoxExport) addAverage(ctx context.Context, st *store.Store, q store
 	if len(e.Recordings) > 1 {
 		e.Recordings = slices.Insert(e.Recordings, 0, &firefox.Recording{Name: "all sessions"})
 	}
-	e.addProfile(&e.Recordings[0].Timeline, p)
+	e.read.Note(e.addProfile(&e.Recordings[0].Timeline, p))
 }
 
 // addProfile adds a profile's stacks as samples at its time, on a track named for the type.
-func (e *firefoxExport) addProfile(t *store.Timeline, p *store.Profile) {
+func (e *firefoxExport) addProfile(t *store.Timeline, p *store.Profile) error {
 	column := e.Column(p.Types)
 	if column < 0 {
-		return
+		return nil
 	}
 	sampling := &store.Sampling{Kind: p.Kind, Types: p.Types[column : column+1]}
 	track := &store.Thread{Name: cmp.Or(e.Type.Name, string(e.Kind)) + " profiles"}
 	for _, s := range p.Samples {
-		if s.Values[column] != 0 {
-			add(&t.Samples, store.TimedSample{Sampling: sampling, Time: p.Time, Thread: track, Stack: s.Stack, Values: s.Values[column : column+1]})
+		if s.Values[column] == 0 {
+			continue
+		}
+		timed := store.TimedSample{Sampling: sampling, Time: p.Time, Thread: track, Stack: s.Stack, Values: s.Values[column : column+1]}
+		if err := add(e, &t.Samples, timed); err != nil {
+			return err
 		}
 	}
+	return nil
 }

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/profstore/profstore/store"
 )
@@ -15,6 +16,9 @@ type Path uint32
 // A CallTree makes stacks share their callers. It holds no pointers while it grows, which spares
 // the garbage collector, and makes it cheap to find that a file is past the limit.
 type CallTree struct {
+	Budget Budget
+
+	paid  int // the calls that Budget has been asked for
 	calls []call
 	later map[edge]Path // the callees after each call's first
 	limit int
@@ -77,7 +81,11 @@ func (t *CallTree) Last(p Path) (from Path, frame FrameID) {
 }
 
 // Check returns an error if the tree is past its limit.
-func (t *CallTree) Check() error { return Within(len(t.calls)-1, t.limit, "different call paths") }
+func (t *CallTree) Check() error {
+	fresh := len(t.calls) - t.paid
+	t.paid += fresh
+	return cmp.Or(Within(len(t.calls)-1, t.limit, "different call paths"), t.Budget.ask(fresh, pathBytes))
+}
 
 // Stacks returns the stack of each path, once all have been added.
 func (t *CallTree) Stacks(frames []store.Frame) Stacks {
@@ -103,6 +111,7 @@ func (s Stacks) Of(p Path) *store.Stack {
 // is past the limit.
 type FrameTexts struct {
 	Inlining string // what stands between the functions of one frame
+	Budget   Budget
 
 	ids       map[string]FrameID
 	texts     []string
@@ -119,8 +128,9 @@ func (f *FrameTexts) ID(text []byte) (FrameID, error) {
 	}
 	id, key := FrameID(len(f.texts)), string(text)
 	f.ids[key], f.texts = id, append(f.texts, key)
-	f.functions += 1 + bytes.Count(text, []byte(f.Inlining))
-	return id, Within(f.functions, MaxFrames, "different frames")
+	functions := 1 + bytes.Count(text, []byte(f.Inlining))
+	f.functions += functions
+	return id, cmp.Or(Within(f.functions, MaxFrames, "different frames"), f.Budget.Entries(2*functions)) // a frame, and its name
 }
 
 // Parse returns the frames, in the order of their IDs.

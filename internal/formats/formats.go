@@ -14,6 +14,8 @@ import (
 type Source struct {
 	Name string    // of the file, which may hint at the kind of profile
 	Time time.Time // when the recording began, for a format with no wall-clock time
+
+	Budget Budget // is heeded by the formats that can be uploaded
 }
 
 // Content is what a file holds: a profile or a timeline, so that it is committed at once.

@@ -49,6 +49,11 @@ func check(t *testing.T, err error) {
 
 // upload commits a profile whose samples each count 1, in functions whose names do not compress.
 func (f *fixture) upload(name, pod string, samples int) error {
+	return f.commitIn(f.Begin(f.Context()), name, pod, samples)
+}
+
+func (f *fixture) commitIn(r *Request, name, pod string, samples int) error {
+	defer r.End()
 	from, err := NewSender(Identity{Name: name, Labels: map[string]string{"pod": pod}})
 	if err != nil {
 		return err
@@ -58,8 +63,6 @@ func (f *fixture) upload(name, pod string, samples int) error {
 		frame := store.NewFrame(fmt.Sprintf("%x%x", random.Uint64(), random.Uint64()))
 		p.Samples = append(p.Samples, store.Sample{Stack: store.NewStack(frame), Values: []int64{1}})
 	}
-	r := f.Begin(f.Context())
-	defer r.End()
 	if err := r.Add(Upload{Content: formats.Content{Profile: p}, From: from}); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -26,13 +27,17 @@ type unavailable struct{ error }
 
 func (e unavailable) Unwrap() []error { return []error{e.error, ErrUnavailable} }
 
-// Options configure a Service. None may be zero.
+// Options configure a Service. Only MaxMemory may be zero.
 type Options struct {
 	MaxBytes    int64         // of one request, before and after gunzip
+	MaxMemory   int64         // of the process
 	MaxSessions int           // live at once
 	Timeout     time.Duration // without an upload, after which a session ends
 	Log         *slog.Logger
 }
+
+// Memory returns MaxMemory, or its default, which has room for the largest real uploads.
+func (o Options) Memory() int64 { return cmp.Or(o.MaxMemory, max(2<<30, 128*o.MaxBytes)) }
 
 // A Service writes uploads to a store.
 type Service struct {
@@ -40,13 +45,14 @@ type Service struct {
 	runs      *runs
 	retries   *retries
 	largeTurn chan struct{} // held by the one large request that may be in memory as profiles
+	aside     chan struct{} // held by those that have given up their own turn to wait for that
 
 	stored, repeated atomic.Uint64
 }
 
 // New returns a Service, which must be closed before the store is.
 func New(st *store.Store, opts Options) *Service {
-	return &Service{opts: opts, runs: newRuns(st, opts), retries: newRetries(), largeTurn: make(chan struct{}, 1)}
+	return &Service{opts: opts, runs: newRuns(st, opts), retries: newRetries(), largeTurn: make(chan struct{}, 1), aside: make(chan struct{}, maxAside)}
 }
 
 // MaxBytes returns the limit on the size of a request.
@@ -95,10 +101,10 @@ func (s *Service) commit(ctx context.Context, uploads []*checkedUpload) error {
 // write runs while the session is locked, so a retry that arrives during a slow first attempt
 // waits, and then sees whether that was stored.
 func (s *Service) write(ctx context.Context, session *store.Session, u *checkedUpload) (err error) {
-	counter := &s.stored
+	repeated := false
 	switch {
-	case s.retries.take(u):
-		counter = &s.repeated
+	case s.retries.take(u), ctx.Err() != nil && s.retries.overtaken(u):
+		repeated = true
 	case u.Profile != nil:
 		_, err = session.WriteProfile(u.Profile)
 	default:
@@ -107,7 +113,12 @@ func (s *Service) write(ctx context.Context, session *store.Session, u *checkedU
 	if err != nil {
 		return err
 	}
-	counter.Add(1)
+	if repeated {
+		s.repeated.Add(1)
+	} else {
+		s.stored.Add(1)
+		s.retries.noteStored(u)
+	}
 	if u.ID != "" || ctx.Err() != nil {
 		s.retries.expect(u)
 	}

@@ -3,10 +3,12 @@ package intake
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/gunzip"
@@ -14,22 +16,31 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-// Parsed, a profile takes many times its size. Requests above this size take turns.
-const largeBytes = 2 << 20
+// Parsed, a profile takes many times its size. So large requests take turns.
+const (
+	largeBytes = 2 << 20
+	// A request is also large if it needs more than one part in so many of the process's memory.
+	largeShare = 64
+	maxShare   = 4 // and it is refused past this
+)
 
 // A Request gathers the uploads of one request, within one limit for all that they hold.
 type Request struct {
 	service *Service
 	ctx     context.Context
+	began   time.Time
 	uploads []*checkedUpload
 
 	unpacked     int64 // bytes
 	records      int
+	memory       int64 // as parsers have estimated it
 	hasLargeTurn bool
 }
 
 // Begin starts a request, which must be ended. ctx ends if the client gives up.
-func (s *Service) Begin(ctx context.Context) *Request { return &Request{service: s, ctx: ctx} }
+func (s *Service) Begin(ctx context.Context) *Request {
+	return &Request{service: s, ctx: ctx, began: time.Now()}
+}
 
 // End lets the next large request go on. Call it once the profiles are no longer in use.
 func (r *Request) End() {
@@ -43,7 +54,7 @@ func (r *Request) Add(u Upload) error {
 	if err := u.prepare(); err != nil {
 		return err
 	}
-	r.uploads = append(r.uploads, &checkedUpload{u, r.service.retries.digest(&u)})
+	r.uploads = append(r.uploads, &checkedUpload{u, r.service.retries.digest(&u), r.began})
 	return nil
 }
 
@@ -105,23 +116,22 @@ func (r *Request) ReadAll(src io.Reader) ([]byte, error) {
 func (r *Request) CountRecords(n int) error {
 	const bytesPerRecord, atLeast = 16, 1 << 20
 	r.records += n
-	return formats.Within(r.records, max(int(r.service.opts.MaxBytes/bytesPerRecord), atLeast), "samples, locations, functions and strings")
+	return cmp.Or(formats.Within(r.records, max(int(r.service.opts.MaxBytes/bytesPerRecord), atLeast), "samples, locations, functions and strings"),
+		formats.Budget(r.Reserve).Entries(n))
+}
+
+// Reserve is the [formats.Budget] for all the parsers of a request.
+func (r *Request) Reserve(bytes int64) error {
+	all := r.service.opts.Memory()
+	if r.memory += bytes; r.memory > all/maxShare {
+		return fmt.Errorf("%w: parsed, the upload would take over a quarter of the server's --max-memory of %s", store.ErrTooLarge, term.Bytes(all))
+	} else if r.memory > all/largeShare {
+		return r.awaitLargeTurn()
+	}
+	return nil
 }
 
 func (r *Request) bytesLeft() int64 { return r.service.opts.MaxBytes - r.unpacked }
-
-func (r *Request) awaitLargeTurn() error {
-	if r.hasLargeTurn {
-		return nil
-	}
-	select {
-	case r.service.largeTurn <- struct{}{}:
-		r.hasLargeTurn = true
-		return nil
-	case <-r.ctx.Done():
-		return unavailable{r.ctx.Err()}
-	}
-}
 
 func (r *Request) tooLarge() error {
 	return fmt.Errorf("%w: the upload is over the server's --max-upload of %s", store.ErrTooLarge, term.Bytes(r.service.opts.MaxBytes))

@@ -3,24 +3,24 @@ package intake
 import (
 	"hash/maphash"
 	"sync"
+	"time"
 )
 
 // A digest stands for an upload's sender, content and time.
 type digest uint64
 
-// At least this many digests are remembered, and at most twice as many.
-const rememberedRetries = 1 << 15
-
-// retries remembers the committed uploads that may come again: those whose client was never
-// told so, and those with an ID. Other equal uploads are different measurements, and all count.
+// retries tells an upload that is sent again from an equal one that is a new measurement.
 type retries struct {
 	seed maphash.Seed
 
-	mu            sync.Mutex
-	recent, older map[digest]struct{}
+	mu sync.Mutex
+	// expected are the committed uploads that may come again: those whose client was never told
+	// so, and those with an ID.
+	expected recent[bool]
+	arrivals recent[time.Time] // of the uploads that were stored
 }
 
-func newRetries() *retries { return &retries{seed: maphash.MakeSeed(), recent: map[digest]struct{}{}} }
+func newRetries() *retries { return &retries{seed: maphash.MakeSeed()} }
 
 func (r *retries) digest(u *Upload) digest {
 	var h maphash.Hash
@@ -34,10 +34,7 @@ func (r *retries) expect(uploads ...*checkedUpload) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, u := range uploads {
-		if len(r.recent) >= rememberedRetries {
-			r.recent, r.older = map[digest]struct{}{}, r.recent
-		}
-		r.recent[u.digest] = struct{}{}
+		r.expected.set(u.digest, true)
 	}
 }
 
@@ -45,9 +42,45 @@ func (r *retries) expect(uploads ...*checkedUpload) {
 func (r *retries) take(u *checkedUpload) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	_, recent := r.recent[u.digest]
-	_, older := r.older[u.digest]
-	delete(r.recent, u.digest)
-	delete(r.older, u.digest)
-	return recent || older
+	defer r.expected.delete(u.digest)
+	return r.expected.get(u.digest)
+}
+
+func (r *retries) noteStored(u *checkedUpload) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.arrivals.set(u.digest, u.arrived)
+}
+
+// overtaken reports whether an equal upload arrived after u, and has been stored. If the client of
+// u has given up waiting, that was its retry.
+func (r *retries) overtaken(u *checkedUpload) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.arrivals.get(u.digest).After(u.arrived)
+}
+
+// remembered is how many entries a recent keeps at least. It keeps at most twice as many.
+const remembered = 1 << 15
+
+// A recent is a map that forgets its oldest entries.
+type recent[V any] struct{ newer, older map[digest]V }
+
+func (r *recent[V]) set(d digest, v V) {
+	if r.newer == nil || len(r.newer) >= remembered {
+		r.newer, r.older = map[digest]V{}, r.newer
+	}
+	r.newer[d] = v
+}
+
+func (r *recent[V]) get(d digest) V {
+	if v, found := r.newer[d]; found {
+		return v
+	}
+	return r.older[d]
+}
+
+func (r *recent[V]) delete(d digest) {
+	delete(r.newer, d)
+	delete(r.older, d)
 }

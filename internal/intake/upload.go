@@ -1,6 +1,10 @@
 package intake
 
-import "github.com/profstore/profstore/internal/formats"
+import (
+	"time"
+
+	"github.com/profstore/profstore/internal/formats"
+)
 
 // An Upload is one profile or recording.
 type Upload struct {
@@ -17,7 +21,8 @@ type Upload struct {
 // A checkedUpload is ready to be committed.
 type checkedUpload struct {
 	Upload
-	digest digest
+	digest  digest
+	arrived time.Time
 }
 
 // prepare puts the content in the form that is stored, and checks it.

@@ -15,6 +15,7 @@ import (
 // guessed from it.
 func (s *Server) files(st *store.Store) http.Handler {
 	tree := view.New(st)
+	tree.Watch = s.memory.watch
 	tree.Warn = func(name, text string) { s.log.Warn(text, "file", name) }
 	files := http.StripPrefix("/files", http.FileServerFS(tree))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

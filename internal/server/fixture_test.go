@@ -2,6 +2,7 @@ package server
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func (b *logBuffer) String() string {
 func start(t *testing.T, opts Options, changes ...func(*Server)) *fixture {
 	f := &fixture{T: t, client: &http.Client{Transport: &http.Transport{}}}
 	opts.Address = "127.0.0.1:0"
-	opts.Intake = intake.Options{MaxBytes: 1 << 20, MaxSessions: 10, Timeout: time.Hour, Log: slog.New(slog.NewTextHandler(&f.logged, nil))}
+	opts.Intake = intake.Options{MaxBytes: cmp.Or(opts.Intake.MaxBytes, 1<<20), MaxSessions: 10, Timeout: time.Hour, Log: slog.New(slog.NewTextHandler(&f.logged, nil))}
 	var err error
 	f.Server, err = Listen(opts)
 	check(t, err)

@@ -1,13 +1,13 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,27 +16,38 @@ import (
 
 var errBusy = errors.New("the server is busy; try again")
 
-// A gate bounds the memory and the CPU that one sort of request takes. A request gets its turn
-// only once its body has arrived, so a slow client holds nothing but the bytes that it has sent.
+// A gate bounds how many requests of one sort run at once. A request gets its turn only once its
+// body has arrived, so a slow sender holds nothing but the bytes that it has sent.
 type gate struct {
-	maxBody     int64
-	maxBuffered int64 // of all bodies together
-	maxWaiting  int64
-	patience    time.Duration // for a turn
-	turns       chan struct{}
+	maxBody    int64
+	bodies     bodyPool
+	maxWaiting int64
+	maxWait    time.Duration
+	turns      chan struct{}
+	// outlivesClient keeps a request in the queue after its client has hung up.
+	outlivesClient bool
 
-	buffered, waiting atomic.Int64
+	waiting atomic.Int64
 }
 
-func (g *gate) wrap(next http.Handler) http.Handler {
+// A turn is a request's leave to run.
+type turn struct {
+	deadline time.Time // for any further wait
+	// giveUp lets the next request run while this one waits for something else. It may be called again.
+	giveUp func()
+}
+
+type gatedHandler func(http.ResponseWriter, *http.Request, turn)
+
+func (g *gate) wrap(next gatedHandler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body := &meteredReader{Reader: http.MaxBytesReader(w, r.Body, g.maxBody), gate: g}
-		defer func() { g.buffered.Add(-body.read) }()
-		var data []byte
+		received := &body{pool: &g.bodies}
+		defer received.release()
 		err := error(&http.MaxBytesError{})
 		if r.ContentLength <= g.maxBody {
-			data, err = io.ReadAll(body)
+			_, err = io.CopyBuffer(received, http.MaxBytesReader(w, r.Body, g.maxBody), make([]byte, 8<<10))
 		}
+		t := turn{deadline: time.Now().Add(g.maxWait), giveUp: sync.OnceFunc(func() { <-g.turns })}
 		if err == nil {
 			err = g.enter(r.Context())
 		}
@@ -44,16 +55,16 @@ func (g *gate) wrap(next http.Handler) http.Handler {
 			g.refuse(w, r, err)
 			return
 		}
-		defer func() { <-g.turns }()
+		defer t.giveUp()
 		buffered := *r
-		buffered.Body = io.NopCloser(bytes.NewReader(data))
-		next.ServeHTTP(w, &buffered)
+		buffered.Body = io.NopCloser(received.reader())
+		next(w, &buffered, t)
 	})
 }
 
 func (g *gate) enter(ctx context.Context) error {
 	select {
-	case g.turns <- struct{}{}: // an upload counts even if its client has not waited for the answer
+	case g.turns <- struct{}{}:
 		return nil
 	default:
 	}
@@ -61,11 +72,14 @@ func (g *gate) enter(ctx context.Context) error {
 	if g.waiting.Add(1) > g.maxWaiting {
 		return errBusy
 	}
+	if g.outlivesClient {
+		ctx = context.WithoutCancel(ctx)
+	}
 	select {
 	case g.turns <- struct{}{}:
 		return nil
 	case <-ctx.Done():
-	case <-time.After(g.patience):
+	case <-time.After(g.maxWait):
 	}
 	return errBusy
 }
@@ -82,23 +96,4 @@ func (g *gate) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	default:
 		refuse(w, r, http.StatusBadRequest, fmt.Errorf("read the body: %w", err))
 	}
-}
-
-// A meteredReader charges what it reads to a gate.
-type meteredReader struct {
-	io.Reader
-	gate *gate
-	read int64
-}
-
-func (m *meteredReader) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
-	m.read += int64(n)
-	if m.gate.buffered.Add(int64(n)) > m.gate.maxBuffered && n > 0 {
-		// At once, or the other large bodies would be refused too, and none would get through.
-		m.gate.buffered.Add(-m.read)
-		m.read = 0
-		return n, errBusy
-	}
-	return n, err
 }

@@ -1,9 +1,11 @@
 package server
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -34,9 +36,9 @@ func wantStatus(t *testing.T, what string, status <-chan int, want int) {
 
 func TestRequestsWaitForATurnWithinBounds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := &gate{maxBody: 10, maxBuffered: 100, maxWaiting: 1, patience: time.Minute, turns: make(chan struct{}, 1)}
+		g := &gate{maxBody: 10, maxWaiting: 1, maxWait: time.Minute, turns: make(chan struct{}, 1)}
 		finish := make(chan struct{})
-		h := g.wrap(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-finish }))
+		h := g.wrap(func(http.ResponseWriter, *http.Request, turn) { <-finish })
 		running, impatient, start := through(h, nil), through(h, nil), time.Now()
 		wantStatus(t, "one too many", through(h, nil), http.StatusServiceUnavailable)
 		if time.Since(start) != 0 {
@@ -50,21 +52,55 @@ func TestRequestsWaitForATurnWithinBounds(t *testing.T) {
 	})
 }
 
-func TestBodiesShareOneBudgetOfMemory(t *testing.T) {
+func TestAnUploadKeepsItsPlaceWhenItsClientHangsUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := &gate{maxBody: 10, maxBuffered: 15, maxWaiting: 1, turns: make(chan struct{}, 1)}
-		h := g.wrap(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-		body, sender := io.Pipe()
-		slow := through(h, body)
-		_, _ = sender.Write(make([]byte, 9))
+		g := &gate{maxBody: 10, maxWaiting: 1, maxWait: time.Minute, turns: make(chan struct{}, 1), outlivesClient: true}
+		h := g.wrap(func(http.ResponseWriter, *http.Request, turn) {})
+		gone, hangUp := context.WithCancel(t.Context())
+		g.turns <- struct{}{}
+		waiting := through(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { h.ServeHTTP(w, r.WithContext(gone)) }), nil)
+		hangUp()
 		synctest.Wait()
-		wantStatus(t, "a large body beside it", through(h, strings.NewReader("123456789")), http.StatusServiceUnavailable)
-		wantStatus(t, "a small one", through(h, strings.NewReader("123456")), http.StatusOK)
-		check(t, sender.Close())
-		wantStatus(t, "the slow one", slow, http.StatusOK)
-		wantStatus(t, "a large one of unknown length", through(h, io.MultiReader(strings.NewReader("12345678901"))), http.StatusRequestEntityTooLarge)
-		if n := g.buffered.Load(); n != 0 {
-			t.Errorf("%d bytes are still charged", n)
+		<-g.turns
+		wantStatus(t, "the abandoned upload", waiting, http.StatusOK)
+	})
+}
+
+func TestBodiesThatDoNotFitInMemoryGoToDisk(t *testing.T) {
+	const large = 3 * usualBodyBytes
+	text := strings.Repeat("0123456789abcdef", large/16)
+	synctest.Test(t, func(t *testing.T) {
+		g := &gate{maxBody: large, bodies: bodyPool{maxMemory: large / 3 * 4, maxDisk: large}, turns: make(chan struct{}, 2)}
+		h := g.wrap(func(_ http.ResponseWriter, r *http.Request, _ turn) {
+			if got, err := io.ReadAll(r.Body); err != nil || len(got) != large && len(got) != usualBodyBytes || !strings.HasPrefix(text, string(got)) {
+				t.Errorf("a body came through as %d other bytes: %v", len(got), err)
+			}
+		})
+		stall := func() (finish func()) {
+			body, sender := io.Pipe()
+			status := through(h, body)
+			_, _ = io.WriteString(sender, text)
+			synctest.Wait()
+			return func() {
+				check(t, sender.Close())
+				wantStatus(t, "a stalled body", status, http.StatusOK)
+			}
+		}
+		inMemory := stall()
+		wantStatus(t, "a large body beside it", through(h, strings.NewReader(text)), http.StatusOK)
+		onDisk := stall()
+		wantStatus(t, "a large body with no room left", through(h, strings.NewReader(text)), http.StatusServiceUnavailable)
+		wantStatus(t, "a usual one", through(h, strings.NewReader(text[:usualBodyBytes])), http.StatusOK)
+		onDisk()
+
+		absent := filepath.Join(t.TempDir(), "absent")
+		t.Setenv("TMPDIR", absent)
+		t.Setenv("TMP", absent)
+		wantStatus(t, "a large body with no folder for it", through(h, strings.NewReader(text)), http.StatusServiceUnavailable)
+		inMemory()
+		wantStatus(t, "too large a body of unknown length", through(h, io.MultiReader(strings.NewReader(text+"!"))), http.StatusRequestEntityTooLarge)
+		if memory, disk := g.bodies.memory.Load(), g.bodies.disk.Load(); memory != 0 || disk != 0 {
+			t.Errorf("%d bytes of memory and %d of disk are still charged", memory, disk)
 		}
 	})
 }

@@ -24,7 +24,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			w.Header().Set("Connection", "close") // or idle clients would keep the others out
 		}
 		switch host := hostName(r.Host); {
-		case !s.goesBy(host):
+		case !s.isOwnName(host):
 			refuse(w, r, http.StatusForbidden, fmt.Errorf("this server does not go by the name %.100q; if it should, start it with --allow-host", host))
 		case origins.Check(r) != nil:
 			refuse(w, r, http.StatusForbidden, fmt.Errorf("a page from another origin may not %s here", r.Method))
@@ -43,9 +43,9 @@ func hostName(hostPort string) string {
 	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: hostPort}).Hostname(), "."))
 }
 
-// goesBy keeps out a web page whose own name has been made to resolve to this machine.
-// Off loopback, a server has names that it cannot know unless it is told.
-func (s *Server) goesBy(host string) bool {
+// isOwnName checks the Host header, against DNS rebinding. Off loopback, the server cannot know
+// its names, so it checks only if it was given some.
+func (s *Server) isOwnName(host string) bool {
 	if !s.loopback && len(s.opts.Hosts) == 0 {
 		return true
 	}

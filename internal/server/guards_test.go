@@ -40,7 +40,7 @@ func TestARenamedPageCannotReachLoopback(t *testing.T) {
 
 func TestOffLoopbackNamesAreCheckedOnlyIfTheyAreGiven(t *testing.T) {
 	open, named := &Server{}, &Server{opts: Options{Hosts: []string{"profiles.test"}}}
-	if !open.goesBy("any.test") || named.goesBy("any.test") || !named.goesBy("profiles.test") || !named.goesBy("192.0.2.1") {
+	if !open.isOwnName("any.test") || named.isOwnName("any.test") || !named.isOwnName("profiles.test") || !named.isOwnName("192.0.2.1") {
 		t.Error("the wrong names pass")
 	}
 }

@@ -21,7 +21,7 @@ func (s *Server) observe(m *metrics, next http.Handler) http.Handler {
 	levelOf := func(o outcome) slog.Level {
 		mu.Lock()
 		defer mu.Unlock()
-		if !o.isTrouble() || time.Since(warned[o]) < warningInterval {
+		if !o.deservesWarning() || time.Since(warned[o]) < warningInterval {
 			return slog.LevelDebug
 		}
 		warned[o] = time.Now()
@@ -61,8 +61,8 @@ type outcome struct {
 	status int
 }
 
-// isTrouble leaves out the mistakes of a reader, who sees the answer.
-func (o outcome) isTrouble() bool {
+// deservesWarning leaves out mistakes in queries, since whoever asks sees the error.
+func (o outcome) deservesWarning() bool {
 	isWrite := o.route == "ingest" || o.route == "push"
 	return o.status >= 500 || o.status == http.StatusForbidden || o.status >= 400 && isWrite
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -15,13 +16,16 @@ type response struct {
 	stall  time.Duration
 	status int
 	reason []byte // the start of an error's body
+
+	mu    sync.Mutex
+	isCut bool
 }
 
 func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // Flush is for connect, which does not unwrap.
 func (w *response) Flush() {
-	w.promptly(func() { _ = http.NewResponseController(w.ResponseWriter).Flush() }) // the next write fails too
+	w.withDeadline(func() { _ = http.NewResponseController(w.ResponseWriter).Flush() }) // the next write fails too
 }
 
 func (w *response) WriteHeader(status int) {
@@ -35,7 +39,7 @@ func (w *response) Write(p []byte) (written int, err error) {
 	}
 	for piece := range slices.Chunk(p, writePiece) {
 		var n int
-		w.promptly(func() { n, err = w.ResponseWriter.Write(piece) })
+		w.withDeadline(func() { n, err = w.ResponseWriter.Write(piece) })
 		if written += n; err != nil {
 			break
 		}
@@ -43,13 +47,26 @@ func (w *response) Write(p []byte) (written int, err error) {
 	return written, err
 }
 
-// promptly bounds only the write itself, since a query may be silent for minutes.
-func (w *response) promptly(write func()) {
+// withDeadline bounds only the write itself, since a query may be silent for minutes.
+func (w *response) withDeadline(write func()) {
 	w.setDeadline(time.Now().Add(w.stall))
 	write()
 	w.setDeadline(time.Time{})
 }
 
+// cutOff fails every write from now on. Any goroutine may call it while the handler runs.
+func (w *response) cutOff() {
+	w.mu.Lock()
+	w.isCut = true
+	w.mu.Unlock()
+	w.setDeadline(time.Time{})
+}
+
 func (w *response) setDeadline(t time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.isCut {
+		t = time.Unix(1, 0)
+	}
 	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(t) // it fails on a closed connection
 }

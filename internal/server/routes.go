@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"runtime"
@@ -27,24 +26,30 @@ func (s *Server) routes(st *store.Store, uploads *intake.Service) http.Handler {
 	turns := min(max(2*runtime.GOMAXPROCS(0), 4), 8)
 	maxUpload := s.opts.Intake.MaxBytes
 	writes := &gate{
-		maxBody: maxUpload, maxBuffered: max(3*maxUpload, 48<<20), maxWaiting: 1024,
-		patience: s.timeouts.queue, turns: make(chan struct{}, turns),
+		maxBody: maxUpload, bodies: bodyPool{maxMemory: max(4*maxUpload, 64<<20), maxDisk: max(4*maxUpload, 1<<30)},
+		maxWaiting: 1024, maxWait: s.timeouts.uploadQueue, turns: make(chan struct{}, turns), outlivesClient: true,
 	}
 	reads := &gate{
-		maxBody: maxQueryBytes, maxBuffered: 8 * maxQueryBytes, maxWaiting: 256,
-		patience: s.timeouts.queue, turns: make(chan struct{}, 4),
+		maxBody: maxQueryBytes, bodies: bodyPool{maxMemory: 8 * maxQueryBytes, maxDisk: 256 * maxQueryBytes},
+		maxWaiting: 256, maxWait: s.timeouts.queryQueue, turns: make(chan struct{}, 4),
 	}
-	query := func(h http.Handler) http.Handler { return reads.wrap(s.withDeadline(h)) }
+	running := &queries{timeouts: s.timeouts, memory: s.memory}
+	query := func(h http.Handler) http.Handler { return reads.wrap(running.wrap(h)) }
+	upload := func(h http.Handler) http.Handler {
+		return writes.wrap(func(w http.ResponseWriter, r *http.Request, t turn) {
+			h.ServeHTTP(w, r.WithContext(intake.WithTurn(r.Context(), t.deadline, t.giveUp)))
+		})
+	}
 	m := newMetrics(s, st, uploads)
 
 	mux := http.NewServeMux()
-	upload := only(writes.wrap(ingest.Handler(uploads)), http.MethodPost)
-	mux.Handle("/ingest", upload)
-	mux.Handle("/pyroscope/ingest", upload)
+	posted := only(upload(ingest.Handler(uploads)), http.MethodPost)
+	mux.Handle("/ingest", posted)
+	mux.Handle("/pyroscope/ingest", posted)
 	_, push := ingest.PushHandler(uploads)
-	mux.Handle(pushPath, writes.wrap(push))
-	_, queries := querier.Handler(st, s.log)
-	mux.Handle(querierPath, query(queries))
+	mux.Handle(pushPath, upload(push))
+	_, grafana := querier.Handler(st, s.log)
+	mux.Handle(querierPath, query(grafana))
 	mux.HandleFunc("GET /ready", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ready") })
 	mux.Handle("GET /metrics", m)
 	mux.Handle("/files/", only(query(s.files(st)), http.MethodGet, http.MethodHead))
@@ -83,13 +88,5 @@ func only(next http.Handler, methods ...string) http.Handler {
 			return
 		}
 		next.ServeHTTP(w, r)
-	})
-}
-
-func (s *Server) withDeadline(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), s.timeouts.query)
-		defer cancel()
-		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 }

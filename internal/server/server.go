@@ -32,7 +32,7 @@ type Options struct {
 
 	CertFile, KeyFile string // for TLS
 
-	// Intake has the limits on uploads, and the log of the whole server.
+	// Intake has the limits on uploads, and the log and the memory of the whole server.
 	Intake intake.Options
 }
 
@@ -44,16 +44,18 @@ const (
 // timeouts are the same for every server, except in tests.
 type timeouts struct {
 	header, request time.Duration // to send them
-	queue           time.Duration // to get a turn; the Go SDK waits 30 seconds, and never tries again
+	uploadQueue     time.Duration // to get a turn; most clients give up after 10 seconds
+	queryQueue      time.Duration
 	query           time.Duration
+	slowReader      time.Duration // that a query may spend waiting for its client, and keep its turn
 	stall           time.Duration // to take the next piece of a response
 	idle            time.Duration
 	shutdown        time.Duration // for the requests that are under way
 }
 
 var defaultTimeouts = timeouts{
-	header: 10 * time.Second, request: time.Minute, queue: 20 * time.Second, query: 5 * time.Minute,
-	stall: 30 * time.Second, idle: 2 * time.Minute, shutdown: 5 * time.Second,
+	header: 10 * time.Second, request: time.Minute, uploadQueue: 8 * time.Second, queryQueue: 20 * time.Second, query: 5 * time.Minute,
+	slowReader: 250 * time.Millisecond, stall: 30 * time.Second, idle: 2 * time.Minute, shutdown: 5 * time.Second,
 }
 
 // A Server has an address, and answers on it once Serve is called.
@@ -61,6 +63,7 @@ type Server struct {
 	opts     Options
 	log      *slog.Logger
 	timeouts timeouts
+	memory   *memoryGuard
 	listener net.Listener
 	loopback bool
 	tls      *tls.Config // nil for plain HTTP
@@ -70,7 +73,7 @@ type Server struct {
 
 // Listen claims the address. It needs no store, so that a mistake leaves none behind.
 func Listen(opts Options) (_ *Server, err error) {
-	s := &Server{opts: opts, log: opts.Intake.Log, timeouts: defaultTimeouts}
+	s := &Server{opts: opts, log: opts.Intake.Log, timeouts: defaultTimeouts, memory: newMemoryGuard(opts.Intake.Memory())}
 	address, err := net.ResolveTCPAddr("tcp", opts.Address)
 	if err != nil {
 		return nil, err

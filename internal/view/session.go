@@ -46,7 +46,15 @@ type builder struct {
 func (v *FS) write(w io.Writer, n node) error {
 	// Others may be waiting for the same file, so nobody's context may end it.
 	b := &builder{FS: v, ctx: context.Background(), session: n.session, query: store.Query{Sessions: []store.SessionID{n.session.ID}}}
+	if v.Watch != nil {
+		var done func()
+		b.ctx, done = v.Watch(b.ctx)
+		defer done()
+	}
 	err := n.file.write(b, w)
+	if errors.Is(err, context.Canceled) {
+		return context.Cause(b.ctx)
+	}
 	if err == nil && v.Warn != nil {
 		for _, text := range b.omissions {
 			v.Warn(n.path, text)

@@ -10,6 +10,7 @@
 package view
 
 import (
+	"context"
 	"io/fs"
 	"path"
 	"slices"
@@ -27,6 +28,8 @@ const Sessions = "sessions"
 type FS struct {
 	// Warn, if it is set before the first use, is told of each file that lacks something.
 	Warn func(name, text string)
+	// Watch, if it is set likewise, gives the context for making each file, and may end it.
+	Watch func(context.Context) (_ context.Context, done func())
 
 	st            *store.Store
 	firefoxEvents int // tests lower it

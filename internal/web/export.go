@@ -17,6 +17,9 @@ import (
 // profilerOrigin is the one other origin whose scripts may read anything here.
 const profilerOrigin = "https://profiler.firefox.com"
 
+// maxExportedEvents bounds a Firefox export, which is built in memory.
+const maxExportedEvents = 1_000_000
+
 func routeExports(mux *http.ServeMux, st *store.Store) {
 	mux.HandleFunc("GET /export/{format}", func(w http.ResponseWriter, r *http.Request) {
 		format, err := exporter.Named(r.PathValue("format"))
@@ -69,7 +72,7 @@ func sendExport(re *reply, format exporter.Format) error {
 
 // prepareExport prepares the selection or, given a base, its difference from that.
 func prepareExport(re *reply, format exporter.Format) (exporter.Writer, error) {
-	var request exporter.Request
+	request := exporter.Request{MaxEvents: maxExportedEvents}
 	var diff question.Diff
 	// go tool pprof adds seconds, which means nothing for what is already recorded.
 	ignored := []selection.Param{{Name: "seconds", Value: selection.Text(new(string))}}

@@ -134,6 +134,8 @@ func statusOf(err error) (status int, advice string) {
 		return http.StatusUnprocessableEntity, "\nNarrow the selection by kind, type or session."
 	case errors.Is(err, store.ErrOverflow), errors.Is(err, analysis.ErrTooManyPoints):
 		return http.StatusUnprocessableEntity, ""
+	case errors.Is(err, store.ErrTooLarge):
+		return http.StatusUnprocessableEntity, "\nNarrow it by since, until or session. /export/jsonl and the export command have no such limit."
 	case errors.Is(err, context.DeadlineExceeded):
 		return http.StatusServiceUnavailable, "\nThe question took too long: select less."
 	case errors.Is(err, context.Canceled), errors.Is(err, store.ErrClosed):

@@ -45,7 +45,8 @@ func Recognise(data []byte) bool {
 // Parse reads folded stacks as one CPU profile of the type samples/count. Lines that are no
 // stack are left out, with a warning; it is an error if there are only such lines.
 func Parse(data []byte, from formats.Source) (formats.Content, error) {
-	r := reader{stackReader: stackReader{tree: formats.NewCallTree(formats.MaxPaths, 0), frames: formats.FrameTexts{Inlining: ";"}}}
+	r := reader{stackReader: stackReader{tree: formats.NewCallTree(formats.MaxPaths, 0), frames: formats.FrameTexts{Inlining: ";", Budget: from.Budget}}}
+	r.tree.Budget = from.Budget
 	for number, line := range formats.Lines(data) {
 		if err := r.line(number, line); err != nil {
 			return formats.Content{}, fmt.Errorf("line %d: %w", number, err)

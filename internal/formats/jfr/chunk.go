@@ -36,7 +36,7 @@ type chunk struct {
 // outline reads a chunk's classes, and counts its events.
 func (r *recording) outline(h header, file []byte, offset int) (*chunk, error) {
 	data := file[offset : offset+h.size]
-	classes, err := readMetadata(cursor{rest: data[h.metadataOffset:]})
+	classes, err := readMetadata(cursor{rest: data[h.metadataOffset:]}, r.from.Budget)
 	if err != nil {
 		return nil, err
 	}
@@ -123,6 +123,9 @@ func (c *chunk) readPool(of *class, body *cursor) error {
 	n := body.count()
 	if decode != nil || of.encoding == asString {
 		c.constants += n
+		if err := c.from.Budget.Items(n); err != nil {
+			return err
+		}
 	}
 	if err := formats.Within(c.constants, formats.MaxEntries, "constants in a chunk"); err != nil {
 		return err
@@ -138,7 +141,7 @@ func (c *chunk) readPool(of *class, body *cursor) error {
 		return body.err
 	}
 	c.listed += body.listed - listedBefore
-	if err := formats.Within(c.listed, maxListedFrames, "frames in the stacks of a chunk"); err != nil {
+	if err := cmp.Or(formats.Within(c.listed, maxListedFrames, "frames in the stacks of a chunk"), c.from.Budget.Bytes(16*(body.listed-listedBefore))); err != nil {
 		return err
 	}
 	return decode(start[:len(start)-len(body.rest)])

@@ -22,17 +22,24 @@ const magic = "FLR\x00"
 func Recognise(data []byte) bool { return bytes.HasPrefix(data, []byte(magic)) }
 
 // Parse reads a recording's CPU, wall-clock, allocation and lock events as timestamped samples.
-func Parse(data []byte, _ formats.Source) (formats.Content, error) { return ParseLabelled(data, nil) }
+func Parse(data []byte, from formats.Source) (formats.Content, error) {
+	return ParseLabelled(data, nil, from)
+}
 
 // ParseLabelled is Parse for an upload of Pyroscope's Java SDK. labels is its part of that name,
 // gunzipped, and may be empty. Each sample gets the labels of the context that it was taken in.
-func ParseLabelled(data, labels []byte) (formats.Content, error) {
+func ParseLabelled(data, labels []byte, from formats.Source) (formats.Content, error) {
 	r := &recording{
+		from:       from,
 		textBudget: textAllowance + textPerFileByte*len(data),
 		tree:       formats.NewCallTree(formats.MaxPaths, 0),
 		frameIDs:   map[frameKey]formats.FrameID{},
 		threads:    map[store.Thread]*store.Thread{},
 		samplings:  map[samplingKey]*store.Sampling{},
+	}
+	r.tree.Budget = from.Budget
+	if err := from.Budget.Items(len(labels) / 4); err != nil { // an entry takes at least four bytes
+		return formats.Content{}, err
 	}
 	if err := r.snapshot.read(labels); err != nil {
 		return formats.Content{}, fmt.Errorf("the labels of the JFR recording: %w", err)
@@ -52,6 +59,7 @@ func ParseLabelled(data, labels []byte) (formats.Content, error) {
 // A recording is what the chunks of a file share.
 type recording struct {
 	formats.Content
+	from     formats.Source
 	snapshot labelSnapshot
 	settings settings
 	pid      int64
@@ -85,7 +93,7 @@ func (r *recording) spend(textBytes int) error {
 // are counted before any is decoded.
 func (r *recording) readChunks(data []byte) error {
 	chunks, err := r.outlineChunks(data)
-	if err != nil {
+	if err = cmp.Or(err, r.from.Budget.Events(r.eventCount)); err != nil {
 		return err
 	}
 	r.Timeline.Samples = slices.Grow(r.Timeline.Samples, r.eventCount)

@@ -86,13 +86,13 @@ const snapshot = "\x0a\x0a\x08\x09\x12\x06\x0a\x04\x08\x01\x10\x02" + "\x12\x05\
 
 func TestContextsOfPyroscopeBecomeLabels(t *testing.T) {
 	file := []byte(chunkOf(running, record("jdk.ThreadPark", 3, 0, 9), record("jdk.ThreadPark", 3, 0, 8), tables))
-	c, err := ParseLabelled(file, []byte(snapshot))
+	c, err := ParseLabelled(file, []byte(snapshot), formats.Source{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	const park = "sample 0s - block[contentions/count delay/nanoseconds]=[1 3000] []"
 	formattest.SameLines(t, formattest.Describe(&c.Timeline), []string{onlySample + " k=v", park + " k=v", park})
-	if _, err := ParseLabelled(file, []byte(snapshot[:9])); err == nil || !strings.Contains(err.Error(), "labels") {
+	if _, err := ParseLabelled(file, []byte(snapshot[:9]), formats.Source{}); err == nil || !strings.Contains(err.Error(), "labels") {
 		t.Errorf("truncated labels: got %v", err)
 	}
 }
@@ -154,7 +154,7 @@ func TestEventsOfAllChunksAreCountedBeforeAnyIsDecoded(t *testing.T) {
 func TestAnyDamagedByteGivesSamplesOrAnError(t *testing.T) {
 	for offset := headerBytes + len(metadata()); offset < len(simple); offset++ {
 		for _, with := range []string{"\x00", "\x04", "\x7f", "\xff"} {
-			c, err := ParseLabelled([]byte(overwrite(simple, offset, with)), nil)
+			c, err := ParseLabelled([]byte(overwrite(simple, offset, with)), nil, formats.Source{})
 			if err == nil {
 				err = c.Timeline.Check()
 			} else if len(c.Timeline.Samples) == 0 {
@@ -207,7 +207,7 @@ func FuzzParse(f *testing.F) {
 func FuzzLabels(f *testing.F) {
 	f.Add([]byte(snapshot))
 	f.Fuzz(func(t *testing.T, labels []byte) {
-		if c, err := ParseLabelled([]byte(simple), labels); err == nil && len(c.Timeline.Samples) != 1 {
+		if c, err := ParseLabelled([]byte(simple), labels, formats.Source{}); err == nil && len(c.Timeline.Samples) != 1 {
 			t.Errorf("got %d samples", len(c.Timeline.Samples))
 		}
 	})

@@ -58,7 +58,8 @@ func (c *chunk) labels(key labelKey) ([]store.Label, error) {
 		addOwn("span_id", fmt.Sprintf("%016x", key.span))
 	}
 	c.labelsOf[key] = set
-	return set.labels, c.spend(set.bytes + len(class) + len(state) + labelBytes*max(len(pairs), len(set.labels)))
+	return set.labels, cmp.Or(c.spend(set.bytes+len(class)+len(state)+labelBytes*max(len(pairs), len(set.labels))),
+		c.from.Budget.Items(1+2*len(set.labels)), c.from.Budget.Bytes(len(class)))
 }
 
 // A labelSnapshot is this message of Pyroscope's Java SDK:

@@ -70,7 +70,7 @@ type metadataReader struct {
 	classes  map[classID]*class
 }
 
-func readMetadata(from cursor) (map[classID]*class, error) {
+func readMetadata(from cursor, budget formats.Budget) (map[classID]*class, error) {
 	id, body := from.record()
 	r := &metadataReader{cursor: body, classes: map[classID]*class{}}
 	if id != metadataID {
@@ -86,7 +86,7 @@ func readMetadata(from cursor) (map[classID]*class, error) {
 	if r.element(nil, 0); r.err != nil {
 		return nil, fmt.Errorf("its metadata: %w", r.err)
 	}
-	return r.classes, nil
+	return r.classes, budget.Items(r.elements)
 }
 
 func (r *metadataReader) limit(n int, what string) {

@@ -89,7 +89,8 @@ func (c *chunk) frame(f types.StackFrame) (formats.FrameID, error) {
 	if method, found := constant(c.pools.methods.IDMap, c.pools.methods.Method, f.Method); found {
 		key.class, key.method = c.className(method.Type), c.symbol(method.Name)
 	}
-	if err := cmp.Or(c.spend(len(key.class)+len(key.method)), formats.Within(max(len(c.frameIDs), len(c.frameOf))+1, formats.MaxFrames, "different frames")); err != nil {
+	if err := cmp.Or(c.spend(len(key.class)+len(key.method)), c.from.Budget.Entries(1), c.from.Budget.Bytes(len(key.class)+len(key.method)),
+		formats.Within(max(len(c.frameIDs), len(c.frameOf))+1, formats.MaxFrames, "different frames")); err != nil {
 		return 0, err
 	}
 	c.frameOf[f] = c.intern(key)

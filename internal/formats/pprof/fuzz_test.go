@@ -49,16 +49,16 @@ func FuzzOutlineAgreesWithTheLibrary(f *testing.F) {
 
 func FuzzQuickParseAgreesWithTheLibrary(f *testing.F) {
 	data := seed(f)
-	if _, err := parseQuickly(data, scan(data)); err != nil {
+	if _, err := parseQuickly(data, scan(data), nil); err != nil {
 		f.Fatal("the seed is not parsed quickly")
 	}
 	f.Add(data)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got, err := parseQuickly(data, scan(data))
+		got, err := parseQuickly(data, scan(data), nil)
 		if err != nil {
 			return
 		}
-		want, err := parseFully(data)
+		want, err := parseFully(data, scan(data), nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -30,7 +30,12 @@ const (
 
 // Parse reads a profile in any form that pprof does, which the caller has already
 // gunzipped within a limit. fileName helps only to tell mutex from block.
-func Parse(data []byte, fileName string) (p *store.Profile, err error) {
+func Parse(data []byte, fileName string) (*store.Profile, error) {
+	return ParseFrom(data, formats.Source{Name: fileName})
+}
+
+// ParseFrom is Parse within a budget. The caller answers for the profile's [Records].
+func ParseFrom(data []byte, from formats.Source) (p *store.Profile, err error) {
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) { // the library would gunzip it without a limit
 		return nil, ErrNotPprof
 	}
@@ -38,23 +43,32 @@ func Parse(data []byte, fileName string) (p *store.Profile, err error) {
 	if err := formats.Within(o.records, maxRecords, "samples, locations, functions and strings"); err != nil {
 		return nil, err
 	}
-	if len(data) > 2*maxParts { // or else that many cannot fit
-		if err := formats.Within(countParts(data), maxParts, "labels and lines"); err != nil {
+	if len(data) > 2*maxParts || from.Budget != nil { // a smaller file cannot have too many
+		parts := countParts(data)
+		if err := cmp.Or(formats.Within(parts, maxParts, "labels and lines"), from.Budget.Items(parts)); err != nil {
 			return nil, err
 		}
 	}
-	if p, err = parseQuickly(data, o); errors.Is(err, errUnusual) {
-		p, err = parseFully(data)
+	if p, err = parseQuickly(data, o, from.Budget); errors.Is(err, errUnusual) {
+		p, err = parseFully(data, o, from.Budget)
 	}
 	if err != nil {
 		return nil, err
 	}
-	p.Kind = cmp.Or(statedKind(data), kindOf(p, fileName))
+	p.Kind = cmp.Or(statedKind(data), kindOf(p, from.Name))
 	return p, nil
 }
 
 // parseFully leaves all the reading to the library.
-func parseFully(data []byte) (*store.Profile, error) {
+func parseFully(data []byte, o outline, budget formats.Budget) (*store.Profile, error) {
+	// The library allocates for each location of each sample. In a legacy form, each may be a new one.
+	err := budget.Items(o.sampleBytes / 2)
+	if o.sampleTypes == 0 {
+		err = budget.Entries(len(data) / 8)
+	}
+	if err != nil {
+		return nil, err
+	}
 	p, err := profile.ParseData(data)
 	if err != nil {
 		return nil, explain(data, err)
@@ -75,6 +89,7 @@ func parseFully(data []byte) (*store.Profile, error) {
 	}
 	out.Samples = make([]store.Sample, len(p.Sample))
 	tree, paths := formats.NewCallTree(maxPaths, len(p.Sample)), make([]formats.Path, len(p.Sample))
+	tree.Budget = budget
 	var stack []formats.FrameID
 	for i, s := range p.Sample {
 		stack = stack[:0]

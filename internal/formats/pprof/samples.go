@@ -30,7 +30,7 @@ const (
 var errUnusual = errors.New("the profile is unusual or unsound")
 
 // parseQuickly returns what parseFully would, or errUnusual.
-func parseQuickly(data []byte, o outline) (*store.Profile, error) {
+func parseQuickly(data []byte, o outline, budget formats.Budget) (*store.Profile, error) {
 	if o.samples == 0 || o.cutShort || o.unusual {
 		return nil, errUnusual
 	}
@@ -63,6 +63,7 @@ func parseQuickly(data []byte, o outline) (*store.Profile, error) {
 	out.Samples = make([]store.Sample, len(messages))
 	types := len(out.Types)
 	tree := formats.NewCallTree(maxPaths, len(messages))
+	tree.Budget = budget
 	paths, values := make([]formats.Path, len(messages)), make([]int64, types*len(messages))
 	for i, message := range messages {
 		s := &out.Samples[i]

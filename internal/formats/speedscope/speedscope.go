@@ -29,7 +29,7 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 	if err := rawjson.Check(data, 0); err != nil {
 		return formats.Content{}, fmt.Errorf("the speedscope file is %w", err)
 	}
-	p := &parser{began: from.Time, earliest: math.Inf(1), samplings: map[string]*store.Sampling{}}
+	p := &parser{began: from.Time, budget: from.Budget, earliest: math.Inf(1), samplings: map[string]*store.Sampling{}}
 	if err := p.readFrames(rawjson.Member(rawjson.Seek(data, "shared"), "frames")); err != nil {
 		return formats.Content{}, err
 	}
@@ -52,6 +52,7 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 type parser struct {
 	formats.Content
 	began     time.Time
+	budget    formats.Budget
 	earliest  float64 // the least startValue that is a time, in nanoseconds
 	frames    []store.Frame
 	tree      *formats.CallTree
@@ -74,7 +75,8 @@ type profile struct {
 func (p *profile) timed() bool { return p.sampling.Types[0].Unit == "nanoseconds" }
 
 func (p *parser) readFrames(list []byte) error {
-	if err := formats.Within(rawjson.Len(list), formats.MaxEntries, "frames"); err != nil {
+	n := rawjson.Len(list)
+	if err := cmp.Or(formats.Within(n, formats.MaxEntries, "frames"), p.budget.Entries(n)); err != nil {
 		return err
 	}
 	for frame := range rawjson.Elements(list) {
@@ -129,7 +131,11 @@ func (p *parser) outline(list []byte) (profiles []profile, err error) {
 			return nil, err
 		}
 	}
+	if err := p.budget.Events(rows); err != nil {
+		return nil, err
+	}
 	p.Timeline.Samples, p.tree = make([]store.TimedSample, 0, rows), formats.NewCallTree(formats.MaxPaths, rows)
+	p.tree.Budget = p.budget
 	return profiles, nil
 }
 

@@ -67,12 +67,13 @@ func read(in *intake.Request, r *http.Request) (warnings []string, err error) {
 
 // parse reads a body in any format. For a text, it removes from p.app the suffix that names its type.
 func parse(in *intake.Request, data []byte, f form, p *params) (formats.Content, error) {
+	source := formats.Source{Time: p.from, Budget: in.Reserve}
 	if p.format == "jfr" {
 		labels, err := in.Unpack(f.labels)
 		if err != nil {
 			return formats.Content{}, err
 		}
-		return jfr.ParseLabelled(data, labels)
+		return jfr.ParseLabelled(data, labels, source)
 	}
 	if p.format == "pprof" || f.multipart && p.format != "speedscope" && p.format != "lines" {
 		return parseSDKProfile(in, data, f.config, p)
@@ -82,9 +83,9 @@ func parse(in *intake.Request, data []byte, f form, p *params) (formats.Content,
 	case err != nil:
 		return formats.Content{}, err
 	case p.format == "speedscope":
-		return speedscope.Parse(text, formats.Source{Time: p.from})
+		return speedscope.Parse(text, source)
 	case p.format == "lines":
 		text = countEachLine(text)
 	}
-	return parseText(text, p)
+	return parseText(text, p, source)
 }

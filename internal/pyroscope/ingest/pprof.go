@@ -19,7 +19,7 @@ func parsePprof(in *intake.Request, data []byte, raw bool, defaultTime time.Time
 	if err := in.CountRecords(pprof.Records(data)); err != nil {
 		return nil, err
 	}
-	p, err := pprof.Parse(data, "")
+	p, err := pprof.ParseFrom(data, formats.Source{Budget: in.Reserve})
 	if err != nil {
 		return nil, err
 	}

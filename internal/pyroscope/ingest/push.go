@@ -26,7 +26,8 @@ const (
 
 // PushHandler returns the Push service, and the path to serve it under.
 func PushHandler(uploads *intake.Service) (path string, _ http.Handler) {
-	return pushv1connect.NewPusherServiceHandler(pusher{uploads}, connect.WithReadMaxBytes(int(uploads.MaxBytes())))
+	return pushv1connect.NewPusherServiceHandler(pusher{uploads}, connect.WithReadMaxBytes(int(uploads.MaxBytes())),
+		connect.WithCodec(binaryCodec{}), connect.WithCodec(jsonCodec("json")), connect.WithCodec(jsonCodec("json; charset=utf-8")))
 }
 
 type pusher struct{ uploads *intake.Service }

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -92,6 +93,11 @@ func TestOneBadSeriesFailsThePushWhole(t *testing.T) {
 	} {
 		if err := push(series("", cpu), bad); connect.CodeOf(err) != connect.CodeInvalidArgument || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+	for _, push := range []func(...*pushv1.RawProfileSeries) error{push, f.pusher(connect.WithProtoJSON())} {
+		if err := push(series(strings.Repeat("= ", maxPushedParts))); !strings.Contains(fmt.Sprint(err), "series, labels and profiles") {
+			t.Errorf("a message of too many parts: %v", err)
 		}
 	}
 	err := f.pusher(connect.WithSendGzip())(series("", make([]byte, 5<<20)))

@@ -53,8 +53,8 @@ func (p *params) cutType() textType {
 }
 
 // parseText reads folded stacks. Samples of time keep their count, and get their time beside it.
-func parseText(data []byte, from *params) (formats.Content, error) {
-	c, err := folded.Parse(data, formats.Source{Time: from.from})
+func parseText(data []byte, from *params, source formats.Source) (formats.Content, error) {
+	c, err := folded.Parse(data, source)
 	if err != nil {
 		return c, fmt.Errorf("read as folded stacks (other formats need format=pprof, jfr or speedscope): %w", err)
 	}
