@@ -8,11 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/demo"
 	"github.com/profstore/profstore/internal/postmortem"
-	"github.com/profstore/profstore/internal/question"
-	"github.com/profstore/profstore/store"
 )
 
 const workloadName = "demo-workload"
@@ -37,9 +34,7 @@ folder, unless --store is on the command line.`,
 			if err != nil {
 				return err
 			}
-			return a.withStore(readOnly, func(st *store.Store) error {
-				return a.showDemo(&query{Source: question.Source{Source: analysis.Source{Store: st}}, ctx: cmd.Context()}, self)
-			})
+			return a.ask(&query{ctx: cmd.Context()}, func(q *query) error { return a.showDemo(q, self) })
 		},
 	}
 }

@@ -79,7 +79,7 @@ func (a *app) dumpRecords(q *query) error {
 	}
 	lines, listed := render.JSONEncoder(out), false
 	var read analysis.Outcome
-	analysis.Each(&read, q.Store.Records(q.ctx, q.Query), func(r store.Record) error {
+	analysis.Each(&read, q.View.Records(q.ctx, q.Query), func(r store.Record) error {
 		first := !listed
 		if listed = true; a.json {
 			return lines.Encode(recordJSON{r.Index, r.Kind, r.Session, r.Time, len(r.Entry), r.Summary})

@@ -34,7 +34,7 @@ func (q *query) explainNoSamples() {
 
 // explainEmpty says what the store does hold.
 func (q *query) explainEmpty() {
-	all := allSessions(q.ctx, q.Store)
+	all, _ := analysis.Collect(q.View.Sessions(q.ctx, store.Query{}))
 	if len(all) == 0 {
 		note("The store at %s holds no sessions. Add one with `profstore import FILE`.", q.Store.Dir())
 		return

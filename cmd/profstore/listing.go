@@ -24,6 +24,9 @@ func addFollowFlag(cmd *cobra.Command, l *question.Listing, things string) {
 
 // printList prints rows as they come, as a table or as one JSON object a line.
 func printList[T any](a *app, q *query, l *question.Listing, list question.Lister[T], table render.Table[T]) error {
+	if l.Follow {
+		q.View.Close() // or it would keep the disk space of evicted chunks
+	}
 	empty := true
 	err := list(q.ctx, q.Source, func(rows []T) error {
 		if empty = false; a.json {

@@ -44,16 +44,26 @@ func (a *app) readingBy(spec *selection.Spec, cmd *cobra.Command, run func(*quer
 			return usageError{err}
 		}
 		deferFirstCollection()
-		err = a.withStore(readOnly, func(st *store.Store) error {
-			src.Store, src.Warn = st, func(text string) { note("warning: %s", text) }
-			return run(&query{src, cmd.Context(), args})
-		})
+		err = a.ask(&query{src, cmd.Context(), args}, run)
 		if _, misuse := errors.AsType[selection.Error](err); misuse {
 			return usageError{err}
 		}
 		return err
 	}
 	return cmd
+}
+
+// ask runs a query on one view of the store, so that the parts of its answer agree.
+func (a *app) ask(q *query, run func(*query) error) error {
+	return a.withStore(readOnly, func(st *store.Store) error {
+		view, err := st.View(q.ctx)
+		if err != nil {
+			return err
+		}
+		defer view.Close()
+		q.Store, q.View, q.Warn = st, view, func(text string) { note("warning: %s", text) }
+		return run(q)
+	})
 }
 
 func addSelection(cmd *cobra.Command, params []selection.Param) {

@@ -20,13 +20,13 @@ func (s Source) Estimated(ctx context.Context, tree *store.CallTree) (int64, err
 	if slices.Contains(s.Query.Sessions, store.LastSession) { // or the label would pick an earlier one
 		var read Outcome
 		var ids []store.SessionID
-		if Each(&read, s.Store.Sessions(ctx, s.Query), Always(func(info store.SessionInfo) { ids = append(ids, info.ID) })); len(ids) == 0 {
+		if Each(&read, s.View.Sessions(ctx, s.Query), Always(func(info store.SessionInfo) { ids = append(ids, info.ID) })); len(ids) == 0 {
 			return 0, read.Failure
 		}
 		s.Query.Sessions = ids
 	}
 	s.Query.Labels = append(slices.Clip(s.Query.Labels), store.LabelIs(conventions.CPUTimeLabel, conventions.Estimated))
-	part, err := s.Store.CallTree(ctx, s.Query)
+	part, err := s.View.CallTree(ctx, s.Query)
 	if part == nil {
 		if errors.Is(err, store.ErrNoData) {
 			err = nil

@@ -55,7 +55,12 @@ func (f fixture) record(version string, profiles ...*store.Profile) {
 	check(f.T, s.Close())
 }
 
-func (f fixture) source(q store.Query) analysis.Source { return analysis.Source{Store: f.st, Query: q} }
+func (f fixture) source(q store.Query) analysis.Source {
+	view, err := f.st.View(f.Context())
+	check(f.T, err)
+	f.Cleanup(view.Close)
+	return analysis.Source{View: view, Query: q}
+}
 
 func (f fixture) series(q store.Query, opts analysis.SeriesOptions) *analysis.Series {
 	f.Helper()

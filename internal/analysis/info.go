@@ -46,19 +46,19 @@ type Evicted struct {
 // NewInfo reads an Info.
 func NewInfo(ctx context.Context, src Source) (*Info, error) {
 	var read Outcome
-	s, err := src.Store.Stats(ctx)
+	s, err := src.View.Stats(ctx)
 	read.Note(err)
-	sessions, err := Collect(src.Store.Sessions(ctx, src.Query))
+	sessions, err := Collect(src.View.Sessions(ctx, src.Query))
 	read.Note(err)
 	info := &Info{
-		Store: src.Store.Dir(), ID: s.ID, FormatVersion: s.FormatVersion, Bytes: s.Bytes, Limits: NewLimits(s.Limits),
+		Store: src.View.Dir(), ID: s.ID, FormatVersion: s.FormatVersion, Bytes: s.Bytes, Limits: NewLimits(s.Limits),
 		Chunks: s.Chunks, StartIndex: s.Start, EndIndex: s.End, Pushed: s.Pushed, Evicted: Evicted(s.Evicted),
 		Dropped: s.Dropped, LostBytes: s.LostBytes, Contents: NewContents(sessions),
 	}
 	if len(src.Query.Sessions) > 0 {
 		info.Pauses = []Pause{}
-		Each(&read, src.Store.Pauses(ctx, src.Query), Always(func(p store.Pause) { info.Pauses = append(info.Pauses, NewPause(p)) }))
-		Each(&read, src.Store.Overheads(ctx, src.Query), Always(func(o store.Overhead) { info.Overhead.Add(&o) }))
+		Each(&read, src.View.Pauses(ctx, src.Query), Always(func(p store.Pause) { info.Pauses = append(info.Pauses, NewPause(p)) }))
+		Each(&read, src.View.Overheads(ctx, src.Query), Always(func(o store.Overhead) { info.Overhead.Add(&o) }))
 	}
 	return info, read.Err()
 }
@@ -67,6 +67,6 @@ func NewInfo(ctx context.Context, src Source) (*Info, error) {
 func Sessions(ctx context.Context, src Source) ([]Session, error) {
 	var read Outcome
 	sessions := []Session{}
-	Each(&read, src.Store.Sessions(ctx, src.Query), Always(func(s store.SessionInfo) { sessions = append(sessions, NewSession(s)) }))
+	Each(&read, src.View.Sessions(ctx, src.Query), Always(func(s store.SessionInfo) { sessions = append(sessions, NewSession(s)) }))
 	return sessions, read.Err()
 }

@@ -12,7 +12,7 @@ import (
 // rule: a result may come with an error that matches store.ErrPartial, and where nothing
 // is selected there is none, and the error matches store.ErrNoData.
 type Source struct {
-	Store  *store.Store
+	View   *store.View
 	Query  store.Query
 	Filter Filter
 	// Warn, if set, is told of whatever else a reader should know about an answer.
@@ -28,7 +28,7 @@ func (s Source) Warnf(format string, args ...any) {
 
 // CallTree returns the merged values of the default type.
 func (s Source) CallTree(ctx context.Context) (*store.CallTree, error) {
-	tree, err := s.Store.CallTree(ctx, s.Query)
+	tree, err := s.View.CallTree(ctx, s.Query)
 	if tree != nil {
 		s.Filter.PruneTree(tree)
 	}
@@ -37,7 +37,7 @@ func (s Source) CallTree(ctx context.Context) (*store.CallTree, error) {
 
 // Profile returns the merged profile.
 func (s Source) Profile(ctx context.Context) (*store.Profile, error) {
-	p, err := s.Store.Merge(ctx, s.Query)
+	p, err := s.View.Merge(ctx, s.Query)
 	if p != nil {
 		s.Filter.PruneProfile(p)
 	}
@@ -47,7 +47,7 @@ func (s Source) Profile(ctx context.Context) (*store.Profile, error) {
 // terms visits the terms, of which there is at least one unless it fails.
 func (s Source) terms(ctx context.Context, visit func(*store.Term) error) (err error) {
 	visited := false
-	for term, ended := range s.Store.Terms(ctx, s.Query) {
+	for term, ended := range s.View.Terms(ctx, s.Query) {
 		if err = ended; err == nil {
 			visited, err = true, visit(term)
 		}
@@ -69,7 +69,7 @@ func (s Source) sessions(ctx context.Context) (map[store.SessionID]*store.Sessio
 	}
 	var read Outcome
 	all := map[store.SessionID]*store.SessionInfo{}
-	Each(&read, s.Store.Sessions(ctx, q), Always(func(info store.SessionInfo) { all[info.ID] = &info }))
+	Each(&read, s.View.Sessions(ctx, q), Always(func(info store.SessionInfo) { all[info.ID] = &info }))
 	return all, read.Failure
 }
 

@@ -23,12 +23,12 @@ type firefoxExport struct {
 }
 
 func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
-	e, st := &firefoxExport{sessions: map[store.SessionID]*firefox.Recording{}, maxEvents: r.MaxEvents}, r.Store
+	e, view := &firefoxExport{sessions: map[store.SessionID]*firefox.Recording{}, maxEvents: r.MaxEvents}, r.View
 
-	// The sessions are resolved first, so that "last" is the same one in each query.
+	// Each later query is of these sessions, whatever else it matches.
 	q := r.Query
 	q.Sessions = nil
-	analysis.Each(&e.read, st.Sessions(ctx, r.Query), func(s store.SessionInfo) error {
+	analysis.Each(&e.read, view.Sessions(ctx, r.Query), func(s store.SessionInfo) error {
 		q.Sessions, e.sessions[s.ID] = append(q.Sessions, s.ID), &firefox.Recording{Name: s.Name}
 		e.Recordings = append(e.Recordings, e.sessions[s.ID])
 		return nil
@@ -36,18 +36,18 @@ func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
 	if e.read.Failure != nil || len(q.Sessions) == 0 {
 		return nil, cmp.Or(e.read.Failure, store.ErrNoData)
 	}
-	e.addValues(ctx, st, q)
+	e.addValues(ctx, view, q)
 
 	q.Kind, q.Type = "", "" // they name values, and not markers or counters
-	analysis.Each(&e.read, st.Markers(ctx, q), func(m store.Marker) error {
+	analysis.Each(&e.read, view.Markers(ctx, q), func(m store.Marker) error {
 		if r.Redact {
 			m = redact(m)
 		}
 		return add(e, &e.timeline(m.Origin).Markers, m)
 	})
-	analysis.Each(&e.read, st.Counters(ctx, q), func(v store.CounterValue) error { return add(e, &e.timeline(v.Origin).Counters, v) })
-	analysis.Each(&e.read, st.Pauses(ctx, q), func(p store.Pause) error { return add(e, &e.timeline(p.Origin).Pauses, p) })
-	analysis.Each(&e.read, st.Overheads(ctx, q), func(o store.Overhead) error { return add(e, &e.timeline(o.Origin).Overheads, o) })
+	analysis.Each(&e.read, view.Counters(ctx, q), func(v store.CounterValue) error { return add(e, &e.timeline(v.Origin).Counters, v) })
+	analysis.Each(&e.read, view.Pauses(ctx, q), func(p store.Pause) error { return add(e, &e.timeline(p.Origin).Pauses, p) })
+	analysis.Each(&e.read, view.Overheads(ctx, q), func(o store.Overhead) error { return add(e, &e.timeline(o.Origin).Overheads, o) })
 
 	if e.read.Failure != nil || !slices.ContainsFunc(e.Recordings, func(r *firefox.Recording) bool { return r.Timeline.Len() > 0 }) {
 		return nil, cmp.Or(e.read.Failure, errors.Join(store.ErrNoData, e.read.Partial))
@@ -68,24 +68,24 @@ func add[T any](e *firefoxExport, list *[]T, item T) error {
 }
 
 // addValues adds the samples and profiles of the type that top would show.
-func (e *firefoxExport) addValues(ctx context.Context, st *store.Store, q store.Query) {
-	tree, err := st.CallTree(ctx, q)
+func (e *firefoxExport) addValues(ctx context.Context, view *store.View, q store.Query) {
+	tree, err := view.CallTree(ctx, q)
 	if e.read.Note(err); tree == nil { // markers alone are worth exporting
 		return
 	}
 	e.Kind, e.Type = tree.Kind, tree.Type
 	q.Kind, q.Type = tree.Kind, tree.Type.String()
 	if tree.Type.Mode == store.Snapshot {
-		e.addAverage(ctx, st, q)
+		e.addAverage(ctx, view, q)
 		return
 	}
-	analysis.Each(&e.read, st.Samples(ctx, q), func(s store.TimedSample) error { return add(e, &e.timeline(s.Origin).Samples, s) })
-	analysis.Each(&e.read, st.Profiles(ctx, q), func(p store.StoredProfile) error { return e.addProfile(e.timeline(p.Origin), p.Profile) })
+	analysis.Each(&e.read, view.Samples(ctx, q), func(s store.TimedSample) error { return add(e, &e.timeline(s.Origin).Samples, s) })
+	analysis.Each(&e.read, view.Profiles(ctx, q), func(p store.StoredProfile) error { return e.addProfile(e.timeline(p.Origin), p.Profile) })
 }
 
 // addAverage adds snapshots as one profile, since the Profiler would add them up over time.
-func (e *firefoxExport) addAverage(ctx context.Context, st *store.Store, q store.Query) {
-	p, err := st.Merge(ctx, q)
+func (e *firefoxExport) addAverage(ctx context.Context, view *store.View, q store.Query) {
+	p, err := view.Merge(ctx, q)
 	if e.read.Note(err); p == nil {
 		return
 	}

@@ -14,7 +14,7 @@ import (
 
 // prepareLines streams, so all that it can check first is that some session is selected.
 func prepareLines(ctx context.Context, r Request) (Writer, error) {
-	sessions, err := analysis.Collect(r.Store.Sessions(ctx, r.Query))
+	sessions, err := analysis.Collect(r.View.Sessions(ctx, r.Query))
 	if analysis.Failed(err) {
 		return nil, err
 	} else if len(sessions) == 0 {
@@ -25,25 +25,25 @@ func prepareLines(ctx context.Context, r Request) (Writer, error) {
 
 func writeLines(ctx context.Context, r Request, w io.Writer) error {
 	out := bufio.NewWriter(w)
-	st, lines, run := r.Store, jsonl.NewWriter(out), &analysis.Outcome{}
+	view, lines, run := r.View, jsonl.NewWriter(out), &analysis.Outcome{}
 	untyped := r.Query
 	untyped.Type = "" // it names a value, and not a marker or a counter
 	var snapshots bool
-	analysis.Each(run, st.Profiles(ctx, r.Query), func(p store.StoredProfile) error {
+	analysis.Each(run, view.Profiles(ctx, r.Query), func(p store.StoredProfile) error {
 		lacks, err := writeProfile(lines, p)
 		snapshots = snapshots || lacks
 		return err
 	})
-	analysis.Each(run, st.Samples(ctx, r.Query), lines.Sample)
-	analysis.Each(run, st.Markers(ctx, untyped), func(m store.Marker) error {
+	analysis.Each(run, view.Samples(ctx, r.Query), lines.Sample)
+	analysis.Each(run, view.Markers(ctx, untyped), func(m store.Marker) error {
 		if r.Redact {
 			m = redact(m)
 		}
 		return lines.Marker(m)
 	})
-	analysis.Each(run, st.Counters(ctx, untyped), lines.Counter)
-	analysis.Each(run, st.Pauses(ctx, untyped), lines.Pause)
-	analysis.Each(run, st.Overheads(ctx, untyped), lines.Overhead)
+	analysis.Each(run, view.Counters(ctx, untyped), lines.Counter)
+	analysis.Each(run, view.Pauses(ctx, untyped), lines.Pause)
+	analysis.Each(run, view.Overheads(ctx, untyped), lines.Overhead)
 	if snapshots {
 		r.Warnf("jsonl has no snapshots, so heap in use and goroutines are left out; the pprof format has them")
 	}

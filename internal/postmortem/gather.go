@@ -20,8 +20,8 @@ const trendLength = 5 * time.Minute
 
 // gather returns the report of a session. If the store is damaged, it returns what is intact and an
 // error that matches store.ErrPartial.
-func gather(ctx context.Context, st *store.Store, s store.SessionInfo, opts *Question) (*Report, error) {
-	g := &gatherer{ctx: ctx, st: st, opts: opts, all: store.Query{Sessions: []store.SessionID{s.ID}}}
+func gather(ctx context.Context, view *store.View, s store.SessionInfo, opts *Question) (*Report, error) {
+	g := &gatherer{ctx: ctx, view: view, opts: opts, all: store.Query{Sessions: []store.SessionID{s.ID}}}
 	g.Report = Report{Session: analysis.NewSession(s), Ended: s.End, Markers: []render.Marker{}, Unfinished: []render.Marker{}, Pauses: []analysis.Pause{}}
 	g.ending(s)
 	g.cpu(s)
@@ -37,7 +37,7 @@ func gather(ctx context.Context, st *store.Store, s store.SessionInfo, opts *Que
 type gatherer struct {
 	Report
 	ctx  context.Context
-	st   *store.Store
+	view *store.View
 	opts *Question
 	all  store.Query
 	read analysis.Outcome
@@ -48,7 +48,7 @@ func (g *gatherer) ending(s store.SessionInfo) {
 	if s.Status != store.Crashed {
 		return
 	}
-	words, err := g.st.CrashReport(g.ctx, s.ID)
+	words, err := g.view.CrashReport(g.ctx, s.ID)
 	if g.read.Note(err); words.Text == "" {
 		return
 	}
@@ -61,7 +61,7 @@ func (g *gatherer) ending(s store.SessionInfo) {
 }
 
 func (g *gatherer) hot(q store.Query) *Hot {
-	tree, err := g.st.CallTree(g.ctx, q)
+	tree, err := g.view.CallTree(g.ctx, q)
 	if errors.Is(err, store.ErrAmbiguous) {
 		return nil // an import of unlike files; top says how to choose
 	}
@@ -70,7 +70,7 @@ func (g *gatherer) hot(q store.Query) *Hot {
 	}
 	chargeCallers(tree)
 	top := analysis.NewTop(tree)
-	top.Estimated, err = analysis.Source{Store: g.st, Query: q}.Estimated(g.ctx, tree)
+	top.Estimated, err = analysis.Source{View: g.view, Query: q}.Estimated(g.ctx, tree)
 	g.read.Note(err)
 	top.Functions = slices.DeleteFunc(top.Functions, func(f analysis.Function) bool { return f.Self == 0 })
 	top.Functions = top.Functions[:min(len(top.Functions), g.opts.Limit)]
@@ -80,7 +80,7 @@ func (g *gatherer) hot(q store.Query) *Hot {
 // lastProfile returns the start of the last profile that q selects, or the zero time.
 func (g *gatherer) lastProfile(s store.SessionInfo, q store.Query) (last time.Time) {
 	for _, q.Since = range []time.Time{s.End.Add(-g.opts.Last), s.End.Add(-trendLength), {}} {
-		analysis.Each(&g.read, g.st.Profiles(g.ctx, q), analysis.Always(func(p store.StoredProfile) {
+		analysis.Each(&g.read, g.view.Profiles(g.ctx, q), analysis.Always(func(p store.StoredProfile) {
 			if p.Time.After(last) {
 				last = p.Time
 			}
@@ -106,7 +106,7 @@ func (g *gatherer) cpu(s store.SessionInfo) {
 	if g.CPU != nil && g.CPU.Since.Before(s.Start) {
 		g.CPU.Since = s.Start
 	}
-	analysis.Each(&g.read, g.st.Pauses(g.ctx, store.Query{Sessions: q.Sessions, Since: q.Since}), analysis.Always(func(p store.Pause) {
+	analysis.Each(&g.read, g.view.Pauses(g.ctx, store.Query{Sessions: q.Sessions, Since: q.Since}), analysis.Always(func(p store.Pause) {
 		g.Pauses = append(g.Pauses, analysis.NewPause(p))
 	}))
 }
@@ -121,7 +121,7 @@ func (g *gatherer) heap(s store.SessionInfo) {
 
 func (g *gatherer) counters(s store.SessionInfo) {
 	since, trends := s.End.Add(-trendLength), map[string]*Trend{}
-	analysis.Each(&g.read, g.st.Counters(g.ctx, g.all), analysis.Always(func(v store.CounterValue) {
+	analysis.Each(&g.read, g.view.Counters(g.ctx, g.all), analysis.Always(func(v store.CounterValue) {
 		if trends[v.Counter.Name] == nil {
 			trends[v.Counter.Name] = &Trend{}
 		}
@@ -153,7 +153,7 @@ func (g *gatherer) counters(s store.SessionInfo) {
 func (g *gatherer) markers() {
 	var pairing analysis.Pairing
 	last := map[bool][]store.Marker{}
-	analysis.Each(&g.read, g.st.Markers(g.ctx, g.all), analysis.Always(func(m store.Marker) {
+	analysis.Each(&g.read, g.view.Markers(g.ctx, g.all), analysis.Always(func(m store.Marker) {
 		if pairing.Add(&m); m.Phase != markers.Start {
 			isLog := m.Type.Name() == "Log"
 			last[isLog] = append(last[isLog][max(len(last[isLog])-g.opts.Limit+1, 0):], m)

@@ -34,13 +34,13 @@ func (q *Question) Answer(ctx context.Context, src question.Source) (*Report, er
 	if len(src.Query.Sessions) == 0 && src.Query.Status == 0 {
 		src.Query.Status = store.Crashed
 	}
-	sessions, err := analysis.Collect(src.Store.Sessions(ctx, src.Query))
+	sessions, err := analysis.Collect(src.View.Sessions(ctx, src.Query))
 	if analysis.Failed(err) {
 		return nil, err
 	} else if len(sessions) == 0 {
 		return nil, errors.Join(store.ErrNoData, err)
 	}
-	return gather(ctx, src.Store, slices.MaxFunc(sessions, func(a, b store.SessionInfo) int { return a.End.Compare(b.End) }), q)
+	return gather(ctx, src.View, slices.MaxFunc(sessions, func(a, b store.SessionInfo) int { return a.End.Compare(b.End) }), q)
 }
 
 // A Report is the last moments of a session. A part is nil if the session did not record it.

@@ -28,7 +28,7 @@ func (q *Counters) values(ctx context.Context, src Source) iter.Seq2[store.Count
 	if src.Query.Type = cmp.Or(q.Name, src.Query.Type); q.Follow {
 		return warnOfDamage(src, src.Store.FollowCounters(ctx, src.Query))
 	}
-	return src.Store.Counters(ctx, src.Query)
+	return src.View.Counters(ctx, src.Query)
 }
 
 // List is the Lister of values, by time.

@@ -46,7 +46,7 @@ func (q *Diff) Answer(ctx context.Context, src Source) (*DiffAnswer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the base: %w", err)
 	}
-	base.Store = src.Store
+	base.View = src.View
 	d, err := analysis.NewDiff(ctx, src.Source, base.Source, q.Normalization)
 	if d == nil {
 		return nil, err

@@ -27,7 +27,7 @@ func (q *Markers) Params() []selection.Param {
 
 // List is the Lister of markers, by time.
 func (q *Markers) List(ctx context.Context, src Source, emit func([]store.Marker) error) error {
-	stored := src.Store.Markers(ctx, src.Query)
+	stored := src.View.Markers(ctx, src.Query)
 	if q.Follow {
 		stored = warnOfDamage(src, src.Store.FollowMarkers(ctx, src.Query))
 	}
@@ -49,7 +49,7 @@ func (q *Markers) Summarise(ctx context.Context, src Source, emit func([]analysi
 		pairing analysis.Pairing
 		summary analysis.MarkerSummary
 	)
-	analysis.Each(&read, src.Store.Markers(ctx, src.Query), analysis.Always(func(m store.Marker) {
+	analysis.Each(&read, src.View.Markers(ctx, src.Query), analysis.Always(func(m store.Marker) {
 		start, paired := pairing.Add(&m)
 		if m.Phase != markers.Start && q.Filter.Accepts(&m, &start) {
 			if paired {

@@ -6,17 +6,20 @@ import (
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/store"
 )
 
 // A Source is the selected data, with the words that selected it. The base of a diff builds on those.
 type Source struct {
 	analysis.Source
+	// Store is needed only to follow new events, which a view never has.
+	Store *store.Store
 
 	spec selection.Spec // as it was typed
 	now  time.Time      // what its ages count back from
 }
 
-// NewSource parses a selection, and leaves the Store to the caller. Its errors are of the
+// NewSource parses a selection, and leaves the View to the caller. Its errors are of the
 // type selection.Error.
 func NewSource(spec selection.Spec, now time.Time) (s Source, err error) {
 	s = Source{spec: spec, now: now}

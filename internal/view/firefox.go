@@ -27,7 +27,7 @@ func (b *builder) firefox(w io.Writer) error {
 	if err := cmp.Or(err, unknown); err != nil {
 		return err
 	}
-	write, err := format.Prepare(b.ctx, exporter.Request{Source: analysis.Source{Store: b.st, Query: b.query}})
+	write, err := format.Prepare(b.ctx, exporter.Request{Source: analysis.Source{View: b.view, Query: b.query}})
 	if errors.Is(err, store.ErrNoData) {
 		return firefox.Write(w, &firefox.Export{Recordings: []*firefox.Recording{{Name: b.session.Name}}})
 	}
@@ -42,16 +42,16 @@ func (b *builder) firefox(w io.Writer) error {
 func (b *builder) keepLatestEvents() error {
 	var read analysis.Outcome
 	end, untyped := tail{room: b.firefoxEvents}, store.Query{Sessions: b.query.Sessions}
-	analysis.Each(&read, b.st.Terms(b.ctx, b.query), analysis.Always(func(t *store.Term) {
+	analysis.Each(&read, b.view.Terms(b.ctx, b.query), analysis.Always(func(t *store.Term) {
 		if t.Type.Mode != store.Snapshot { // those are averaged into one
 			end.add(t.Time, len(t.Samples))
 		}
 	}))
 	if b.session.Markers > 0 {
-		analysis.Each(&read, b.st.Markers(b.ctx, untyped), analysis.Always(func(k store.Marker) { end.add(k.Time(), 1) }))
+		analysis.Each(&read, b.view.Markers(b.ctx, untyped), analysis.Always(func(k store.Marker) { end.add(k.Time(), 1) }))
 	}
 	if b.session.Counters > 0 {
-		analysis.Each(&read, b.st.Counters(b.ctx, untyped), analysis.Always(func(v store.CounterValue) { end.add(v.Time, 1) }))
+		analysis.Each(&read, b.view.Counters(b.ctx, untyped), analysis.Always(func(v store.CounterValue) { end.add(v.Time, 1) }))
 	}
 	if end.trim(); read.Failure == nil && end.cut {
 		b.query.Since = time.Unix(0, end.earliest)

@@ -38,6 +38,7 @@ func filesOf(s *store.SessionInfo) []sessionFile {
 type builder struct {
 	*FS
 	ctx       context.Context
+	view      *store.View // nil for a cheap file
 	session   *store.SessionInfo
 	query     store.Query
 	omissions []string // what the file leaves out, and why
@@ -50,6 +51,13 @@ func (v *FS) write(w io.Writer, n node) error {
 		var done func()
 		b.ctx, done = v.Watch(b.ctx)
 		defer done()
+	}
+	if !n.file.cheap {
+		var err error
+		if b.view, err = v.st.View(b.ctx); err != nil {
+			return err
+		}
+		defer b.view.Close()
 	}
 	err := n.file.write(b, w)
 	if errors.Is(err, context.Canceled) {
@@ -79,7 +87,7 @@ func (b *builder) markers(w io.Writer) error {
 	var pairing analysis.Pairing
 	var read analysis.Outcome
 	lines := render.JSONEncoder(w)
-	analysis.Each(&read, b.st.Markers(b.ctx, b.query), func(marker store.Marker) error {
+	analysis.Each(&read, b.view.Markers(b.ctx, b.query), func(marker store.Marker) error {
 		pairing.Add(&marker)
 		return lines.Encode(render.NewMarker(&marker))
 	})
@@ -88,9 +96,9 @@ func (b *builder) markers(w io.Writer) error {
 
 func (b *builder) profile(w io.Writer, kind store.Kind) error {
 	b.query.Kind = kind
-	p, err := b.st.Merge(b.ctx, b.query)
+	p, err := b.view.Merge(b.ctx, b.query)
 	if errors.Is(err, store.ErrAmbiguous) && b.chooseType() {
-		p, err = b.st.Merge(b.ctx, b.query)
+		p, err = b.view.Merge(b.ctx, b.query)
 	}
 	if errors.Is(err, store.ErrNoData) { // its records are evicted or damaged, and the file is listed all the same
 		p = &store.Profile{Kind: kind, Types: b.session.Types[kind]}
@@ -118,7 +126,7 @@ func (b *builder) chooseType() bool {
 		for _, name := range candidates {
 			q := b.query
 			q.Kind, q.Type = kind, name
-			if tree, _ := b.st.CallTree(b.ctx, q); tree != nil {
+			if tree, _ := b.view.CallTree(b.ctx, q); tree != nil {
 				b.query = q
 				b.omissions = append(b.omissions, fmt.Sprintf("the session's values cannot all be added, so this has only %s of kind %s", cmp.Or(name, "those"), kind))
 				return true

@@ -34,6 +34,7 @@ type reply struct {
 	w    http.ResponseWriter
 	r    *http.Request
 	st   *store.Store
+	view *store.View // nil until the request is parsed
 	spec selection.Spec
 
 	held    *bufio.Writer
@@ -44,6 +45,7 @@ type reply struct {
 func replying(st *store.Store, answer func(*reply) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		re := &reply{w: w, r: r, st: st}
+		defer re.closeView()
 		re.held = bufio.NewWriterSize(notingStart{w, &re.started}, heldBack)
 		switch err := re.failure(answer(re)); {
 		case err == nil:
@@ -53,6 +55,12 @@ func replying(st *store.Store, answer func(*reply) error) http.HandlerFunc {
 		default:
 			re.fail(err)
 		}
+	}
+}
+
+func (re *reply) closeView() {
+	if re.view != nil {
+		re.view.Close()
 	}
 }
 
@@ -69,13 +77,16 @@ func (n notingStart) Write(p []byte) (int, error) {
 	return n.Writer.Write(p)
 }
 
-// source parses the URL's query into the selection and params.
+// source parses the URL's query into the selection and params, and takes the reply's one view.
 func (re *reply) source(params ...[]selection.Param) (question.Source, error) {
 	if err := selection.ParseQuery(re.r.URL.RawQuery, slices.Concat(re.spec.Params(), slices.Concat(params...))); err != nil {
 		return question.Source{}, err
 	}
 	src, err := question.NewSource(re.spec, time.Now())
-	src.Store, src.Warn = re.st, re.warn
+	if err == nil {
+		re.view, err = re.st.View(re.r.Context())
+	}
+	src.View, src.Warn = re.view, re.warn
 	return src, err
 }
 

@@ -68,7 +68,7 @@ func (s *service) eachSeries(ctx context.Context, r matching, isAsked func(*stor
 		return nil
 	}
 	var read analysis.Outcome
-	analysis.Each(&read, s.st.Profiles(ctx, q), func(p store.StoredProfile) error {
+	analysis.Each(&read, viewOf(ctx).Profiles(ctx, q), func(p store.StoredProfile) error {
 		shape := l.shapeOf(p.Kind, p.Types)
 		for _, sample := range p.Samples {
 			if err := l.sample(p.Session, shape, sample.Labels); err != nil {
@@ -77,7 +77,7 @@ func (s *service) eachSeries(ctx context.Context, r matching, isAsked func(*stor
 		}
 		return nil
 	})
-	analysis.Each(&read, s.st.Samples(ctx, q), func(sample store.TimedSample) error {
+	analysis.Each(&read, viewOf(ctx).Samples(ctx, q), func(sample store.TimedSample) error {
 		return l.sample(sample.Session, l.shapeOf(sample.Sampling.Kind, sample.Sampling.Types), sample.Labels)
 	})
 	return s.failure(ctx, read.Err())

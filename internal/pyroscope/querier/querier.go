@@ -34,13 +34,12 @@ const (
 // Handler returns the service, and the path to serve it under. It warns log when damage makes
 // an answer partial, since the protocol has no way to say so.
 func Handler(st *store.Store, log *slog.Logger) (path string, handler http.Handler) {
-	return querierv1connect.NewQuerierServiceHandler(&service{st: st, log: log},
-		connect.WithReadMaxBytes(maxRequestBytes), connect.WithInterceptors(connect.UnaryInterceptorFunc(guard)))
+	return querierv1connect.NewQuerierServiceHandler(&service{log: log},
+		connect.WithReadMaxBytes(maxRequestBytes), connect.WithInterceptors(connect.UnaryInterceptorFunc(guard), withView(st)))
 }
 
 type service struct {
 	querierv1connect.UnimplementedQuerierServiceHandler
-	st  *store.Store
 	log *slog.Logger
 }
 
@@ -56,6 +55,24 @@ func guard(call connect.UnaryFunc) connect.UnaryFunc {
 		return nil, fail(codeOf(err), "%v", err)
 	}
 }
+
+type viewKey struct{}
+
+// withView gives each call one view of the store, so that the parts of its answer agree.
+func withView(st *store.Store) connect.UnaryInterceptorFunc {
+	return func(call connect.UnaryFunc) connect.UnaryFunc {
+		return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+			view, err := st.View(ctx)
+			if err != nil {
+				return nil, err
+			}
+			defer view.Close()
+			return call(context.WithValue(ctx, viewKey{}, view), request)
+		}
+	}
+}
+
+func viewOf(ctx context.Context) *store.View { return ctx.Value(viewKey{}).(*store.View) }
 
 func codeOf(err error) connect.Code {
 	switch {

@@ -52,7 +52,7 @@ func window(r windowed) (q store.Query, err error) {
 }
 
 func (s *service) sessions(ctx context.Context, q store.Query) ([]store.SessionInfo, error) {
-	all, err := analysis.Collect(s.st.Sessions(ctx, q))
+	all, err := analysis.Collect(viewOf(ctx).Sessions(ctx, q))
 	if analysis.Failed(err) { // damage is told of with the values that it touches
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (s *service) selection(ctx context.Context, r typed, only ids) (sel selecti
 			q.Labels = append(q.Labels, converted)
 		}
 	}
-	sel.Source = analysis.Source{Store: s.st, Query: q}
+	sel.Source = analysis.Source{View: viewOf(ctx), Query: q}
 	return sel, nil
 }
 
