@@ -37,6 +37,14 @@ type Session struct {
 	Counts     Counts
 	Series     []SeriesID
 	MarkerTags []MarkerTag // ascending
+	Halves     Halves
+	Traces     []Trace
+}
+
+// A Trace says where a stretch of an execution trace is.
+type Trace struct {
+	Offset, Bytes uint32
+	Times         Range
 }
 
 // Counts count the records of a session.
@@ -59,10 +67,11 @@ func (c *Counts) Total() uint64 { return c.Profiles + c.Samples + c.Markers + c.
 // A Span is an entry of the sparse block index: a run of blocks that a query reads
 // or skips as a whole. It ends where the next begins.
 type Span struct {
-	Offset uint32 // of its first block
-	Kinds  KindSet
-	Tags   TagSet
-	Times  Range
+	Offset  uint32 // of its first block
+	Kinds   KindSet
+	Tags    TagSet
+	Times   Range
+	Longest int64 // the length of its longest marker
 }
 
 // A TagSet has bit t%64 set for each tag t of a marker. Tags that share a bit only cost a

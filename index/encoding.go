@@ -11,7 +11,7 @@ import (
 
 // layout numbers the encoding of an entry. An entry in any other is ignored and then
 // replaced, so it may change freely.
-const layout = 2
+const layout = 3
 
 func (n ChunkNumber) key() []byte { return binary.BigEndian.AppendUint32(nil, uint32(n)) }
 
@@ -39,6 +39,12 @@ func (c *Chunk) encode() []byte {
 		for _, tag := range s.MarkerTags {
 			e.Uvarint(uint64(tag))
 		}
+		s.Halves.encode(&e, c.Created)
+		e.Count(len(s.Traces))
+		for _, t := range s.Traces {
+			e.Uvarints(uint64(t.Offset), uint64(t.Bytes))
+			t.Times.encode(&e, c.Created)
+		}
 	}
 	e.Count(len(c.Series))
 	for _, definition := range c.Series {
@@ -55,6 +61,7 @@ func (c *Chunk) encode() []byte {
 		e.Uvarint(uint64(span.Kinds))
 		e.Uvarint(uint64(span.Tags))
 		span.Times.encode(&e, c.Created)
+		e.Varint(span.Longest)
 	}
 	e.AppendChecksum()
 	return e
@@ -85,6 +92,10 @@ func decode(value []byte) *Chunk {
 		}
 		s.Series = decodeIDs(d, &seriesIDs)
 		s.MarkerTags = decodeIDs(d, &tags)
+		s.Halves = decodeHalves(d, c.Created)
+		s.Traces = wire.List(d, func() Trace {
+			return Trace{Offset: d.Uvarint32(), Bytes: d.Uvarint32(), Times: decodeRange(d, c.Created)}
+		})
 		return s
 	})
 	c.Series = wire.List(d, d.Bytes)
@@ -96,7 +107,7 @@ func decode(value []byte) *Chunk {
 		}
 	}
 	c.Spans = wire.List(d, func() Span {
-		return Span{Offset: d.Uvarint32(), Kinds: KindSet(d.Uvarint()), Tags: TagSet(d.Uvarint()), Times: decodeRange(d, c.Created)}
+		return Span{Offset: d.Uvarint32(), Kinds: KindSet(d.Uvarint()), Tags: TagSet(d.Uvarint()), Times: decodeRange(d, c.Created), Longest: d.Varint()}
 	})
 	if d.Err() != nil || !c.definesItsSeries() {
 		return nil

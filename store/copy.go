@@ -25,6 +25,7 @@ func (s *Session) AppendSession(ctx context.Context, from *Store, id SessionID) 
 	copyEach(c, from.Counters(ctx, q), func(v CounterValue) { c.Counters = append(c.Counters, v) })
 	copyEach(c, from.Pauses(ctx, q), func(v Pause) { c.Pauses = append(c.Pauses, v) })
 	copyEach(c, from.Overheads(ctx, q), func(v Overhead) { c.Overheads = append(c.Overheads, v) })
+	copyEach(c, from.Traces(ctx, q), func(t Trace) { _, c.err = s.WriteTrace(t) })
 	c.flush()
 	return cmp.Or(c.err, c.partial)
 }

@@ -15,11 +15,12 @@ type Timeline struct {
 	Counters  []CounterValue
 	Pauses    []Pause
 	Overheads []Overhead
+	Traces    []Trace
 }
 
 // Len returns the number of events.
 func (t *Timeline) Len() int {
-	return len(t.Samples) + len(t.Markers) + len(t.Counters) + len(t.Pauses) + len(t.Overheads)
+	return len(t.Samples) + len(t.Markers) + len(t.Counters) + len(t.Pauses) + len(t.Overheads) + len(t.Traces)
 }
 
 // An Origin says where a record that was read is stored. Writing ignores it. The events of

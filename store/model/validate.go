@@ -175,6 +175,7 @@ func (t *Timeline) Check() error {
 			return cmp.Or(err, times(p.End))
 		}),
 		checkEach("overhead", t.Overheads, func(o *Overhead) error { return times(o.Time) }),
+		checkEach("trace", t.Traces, (*Trace).Check),
 	)
 }
 

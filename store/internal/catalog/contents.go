@@ -6,6 +6,7 @@ import (
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
@@ -82,6 +83,12 @@ func (s *contentsScanner) add(r *record.Record) {
 			s.noteSeries(part, head.Series)
 			s.noteTimes(part, record.Lasting(head.Time, head.Duration))
 		}
+	case record.KindTrace:
+		if id, times := r.Session(), r.TraceTimes(); r.Err() == nil {
+			part := s.part(r, id)
+			part.Traces = append(part.Traces, index.Trace{Offset: r.Index.Offset(), Bytes: r.Next.Offset() - r.Index.Offset(), Times: times})
+			s.noteTimes(part, times)
+		}
 	case record.KindMarkerType:
 		tag := index.MarkerTag(r.Uvarint32())
 		if t := r.MarkerType(); t != nil {
@@ -121,6 +128,15 @@ func (s *contentsScanner) addEvent(part *index.Session, e *record.Event) {
 	case record.KindMarker:
 		part.Counts.Markers++
 		span.Tags |= e.Tag.Set()
+		span.Longest = max(span.Longest, e.Length())
+		switch {
+		case e.Phase == markers.Start:
+			part.Halves.AddStart(e.Time)
+		case e.Phase == markers.End && e.HasOther:
+			part.Halves.AddEnd(e.Other)
+		case e.Phase == markers.End:
+			part.Halves = index.Halves{Unknown: true}
+		}
 		if i, known := slices.BinarySearch(part.MarkerTags, e.Tag); !known {
 			part.MarkerTags = slices.Insert(part.MarkerTags, i, e.Tag)
 		}

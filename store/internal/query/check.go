@@ -33,6 +33,10 @@ func CheckRecords(chunk *chunkmgr.Reader, c *catalog.Chunk, log record.DamageLog
 		case r.Kind == record.KindCrashReport:
 			r.Session()
 			r.CrashReport()
+		case r.Kind == record.KindTrace:
+			r.Session()
+			r.TraceTimes()
+			r.TraceData()
 		case r.Kind.DefinesEvents():
 			events.define(r)
 		case r.Kind.IsEvent() || r.Kind == record.KindEvents:

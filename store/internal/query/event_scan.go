@@ -21,6 +21,8 @@ type eventFilter struct {
 	markerType string                                    // "" for any
 	anyTime    bool                                      // the window does not apply
 	part       func(*catalog.Chunk, *index.Session) bool // may be nil
+	span       func(index.Span) bool                     // may be nil
+	event      func(*record.Event) bool                  // may be nil; it is asked before anything is looked up
 	after      map[chunkmgr.Number]uint32                // the offsets before which all has been read
 }
 
@@ -51,7 +53,8 @@ func (sel *selection) events(ctx context.Context, f eventFilter, visit func(*eve
 				return
 			}
 			r.Events(c.Part(id), len(c.Series), &e, func(e *record.Event) {
-				if more && f.kinds&record.KindSet(e.Kind) != 0 && (f.anyTime || e.Times().Overlaps(sel.window)) && reader.selects(r, e, &f) {
+				if more && f.kinds&record.KindSet(e.Kind) != 0 && (f.anyTime || e.Times().Overlaps(sel.window)) &&
+					(f.event == nil || f.event(e)) && reader.selects(r, e, &f) {
 					more = visit(reader, e)
 				}
 			})
@@ -100,7 +103,7 @@ func (sel *selection) wantedSpans(c *catalog.Chunk, f *eventFilter) (wanted map[
 	}
 	wanted = map[uint32]bool{}
 	for i, span := range c.Contents.Spans {
-		holds := (span.Kinds&kinds != 0 || span.Tags&tags != 0) && (f.anyTime || span.Times.Overlaps(sel.window))
+		holds := (span.Kinds&kinds != 0 || span.Tags&tags != 0) && (f.anyTime || span.Times.Overlaps(sel.window)) && (f.span == nil || f.span(span))
 		if (holds || span.Kinds&carried != 0) && c.Contents.SpanEnd(i) > sel.firstUnread(c, f) {
 			wanted[span.Offset], last = true, span.Offset
 		}

@@ -58,6 +58,11 @@ func describeRecord(out *model.Record, r *record.Record, c *catalog.Chunk) (*rec
 		out.Summary = fmt.Sprintf("%d is %s", r.Uvarint(), r.Text())
 	case record.KindCrashReport:
 		out.Session, out.Time = r.Session(), clock.Time(r.Varint())
+	case record.KindTrace:
+		out.Session = r.Session()
+		times := r.TraceTimes()
+		out.Time, out.Summary = clock.Time(times.Min), time.Duration(times.Max-times.Min).Round(time.Millisecond).String()
+		return nil, times
 	case record.KindGroup:
 		out.Summary = fmt.Sprintf("the next %d bytes count only as a whole", r.Uvarint())
 	default:

@@ -46,6 +46,12 @@ func (e *Event) Times() index.Range {
 	return index.Range{Min: e.Time, Max: e.Time}
 }
 
+// Length returns the time between the event's two times, or 0 if it has one.
+func (e *Event) Length() int64 {
+	times := e.Times()
+	return times.Max - times.Min
+}
+
 func (e *Event) Origin() model.Origin { return model.Origin{Session: e.Session, Index: e.Index} }
 
 // Events decodes into e, and visits, the one event or the many that follow the session's ID

@@ -41,6 +41,7 @@ const (
 	KindGroup  Kind = 17
 
 	KindCrashReport Kind = 18
+	KindTrace       Kind = 19
 )
 
 var kindNames = map[Kind]string{
@@ -49,6 +50,7 @@ var kindNames = map[Kind]string{
 	KindThread: "thread", KindMarkerType: "marker-type", KindMarkerName: "marker-name", KindCounter: "counter",
 	KindSample: "sample", KindMarker: "marker", KindCounterValue: "counter-value", KindPause: "pause",
 	KindOverhead: "overhead", KindEvents: "events", KindGroup: "group", KindCrashReport: "crash-report",
+	KindTrace: "trace",
 }
 
 func (k Kind) String() string {

@@ -77,6 +77,9 @@ func (s *Session) packTimeline(b *record.Batch, t *model.Timeline) error {
 	if p.flush(); p.err != nil {
 		return p.err
 	}
+	for i := range t.Traces {
+		p.entries = append(p.entries, record.TraceEntry(s.id, &t.Traces[i]))
+	}
 	b.AddSymbols()
 	b.AddEventDefinitions()
 	if len(p.entries) > 1 {

@@ -1,0 +1,30 @@
+package store
+
+import (
+	"context"
+	"iter"
+
+	"github.com/profstore/profstore/store/internal/query"
+	"github.com/profstore/profstore/store/model"
+)
+
+// Execution traces. Package [model] documents them.
+type (
+	Trace     = model.Trace
+	TraceInfo = model.TraceInfo
+)
+
+// WriteTrace commits a stretch of an execution trace, and returns the bytes that it takes. Other
+// writes do not wait while it is compressed.
+func (s *Session) WriteTrace(t Trace) (int64, error) { return s.writer.WriteTrace(&t) }
+
+// Traces yields the traces of the sessions that q selects, if they touch its window. Those of a
+// session come in the order of writing.
+func (r *questions) Traces(ctx context.Context, q Query) iter.Seq2[Trace, error] {
+	return stream(ctx, r, q, query.Traces)
+}
+
+// TraceInfos is Traces without the data. It reads only the index.
+func (r *questions) TraceInfos(ctx context.Context, q Query) iter.Seq2[TraceInfo, error] {
+	return stream(ctx, r, q, query.TraceInfos)
+}
