@@ -19,6 +19,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -169,8 +172,9 @@ func (x Index) with(opts bolt.Options, use func(*bolt.DB) error) (err error) {
 	return x.classify(err)
 }
 
+// classify tells damage, for which the file is thrown away, from a failure of the system, which says
+// nothing about the file.
 func (x Index) classify(err error) error {
-	var fromSystem *fs.PathError
 	switch {
 	case err == nil:
 		return nil
@@ -178,8 +182,17 @@ func (x Index) classify(err error) error {
 		err = ErrBusy
 	case errors.Is(err, bolterrors.ErrMaxSizeReached):
 		err = ErrFull
-	case !errors.As(err, &fromSystem):
+	case !isFromSystem(err):
 		err = fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return fmt.Errorf("%s: %w", x.path, err)
+}
+
+// flattened starts the errors of system calls that bbolt passes on as mere text.
+var flattened = []string{"mmap allocate error: ", "file resize error: ", "file sync error: ", "madvise: ", "truncate: "}
+
+func isFromSystem(err error) bool {
+	_, isErrno := errors.AsType[syscall.Errno](err)
+	_, isPathError := errors.AsType[*fs.PathError](err)
+	return isErrno || isPathError || slices.ContainsFunc(flattened, func(text string) bool { return strings.Contains(err.Error(), text) })
 }

@@ -10,9 +10,9 @@ import (
 // copyBatch is how many events are held in memory, and written, at once.
 const copyBatch = 1 << 15
 
-// AppendSession copies into s the records of a session of any store, s's own included. They keep
-// their times, and get new indices. If some are damaged, it copies the rest and returns an error
-// that matches ErrPartial.
+// AppendSession copies into s the records of a session of any store, s's own included, and its crash
+// report. They keep their times, and get new indices. If some are damaged, it copies the rest and
+// returns an error that matches ErrPartial.
 func (s *Session) AppendSession(ctx context.Context, from *Store, id SessionID) error {
 	if _, err := from.findSession(ctx, id); err != nil {
 		return err
@@ -27,6 +27,12 @@ func (s *Session) AppendSession(ctx context.Context, from *Store, id SessionID) 
 	copyEach(c, from.Overheads(ctx, q), func(v Overhead) { c.Overheads = append(c.Overheads, v) })
 	copyEach(c, from.Traces(ctx, q), func(t Trace) { _, c.err = s.WriteTrace(t) })
 	c.flush()
+	report := func(yield func(CrashReport, error) bool) { yield(from.CrashReport(ctx, id)) }
+	copyEach(c, report, func(r CrashReport) {
+		if r.Text != "" {
+			c.err = s.WriteCrashReport(r)
+		}
+	})
 	return cmp.Or(c.err, c.partial)
 }
 

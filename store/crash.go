@@ -17,6 +17,7 @@ import (
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/query"
 	"github.com/profstore/profstore/store/internal/record"
 )
@@ -54,6 +55,16 @@ func (s *Session) CrashFile() (*os.File, error) {
 	var err error
 	s.crashFile, err = access.Open(path, os.O_WRONLY|os.O_APPEND)
 	return s.crashFile, err
+}
+
+// WriteCrashReport commits the last words of the process that the session is about, such as those
+// of a session that it is a copy of. The zero time is now.
+func (s *Session) WriteCrashReport(report CrashReport) error {
+	at, err := s.st.clock.Stamp(report.Time)
+	if err != nil {
+		return err
+	}
+	return s.writer.WriteCrashReport(CrashReport{Time: clock.Time(at), Text: report.Text})
 }
 
 func (s *Session) removeCrashFile() {

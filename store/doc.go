@@ -17,7 +17,7 @@
 // # Concurrency
 //
 // A Store and its Sessions are safe for concurrent use, and any number of processes
-// may write and read one store at once. Readers never delay writers. Results share no
+// may write and read one store at once. No write waits for a reader. Results share no
 // memory with the store, and stay valid after it is closed.
 //
 // Each method reads the store as it is then. To ask several questions whose answers must

@@ -239,3 +239,38 @@ func TestEverySessionOfALostChunkHearsOfIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAppendSessionCopiesTheCrashReport(t *testing.T) {
+	t.Parallel()
+	dir, id := crashedCopy(t, "panic: boom\n")
+	for _, from := range []func() *store.Store{func() *store.Store { return reader(t, dir) }, func() *store.Store { return open(t, dir, nil) }} {
+		from, to := from(), newStore(t, 0)
+		want, err := from.CrashReport(t.Context(), id)
+		other, s := start(t, to, imported("api")), start(t, to, imported("api"))
+		check(t, errors.Join(err, s.AppendSession(t.Context(), from, id), to.Close()))
+		to = reader(t, to.Dir())
+		if got, err := to.CrashReport(t.Context(), s.ID()); err != nil || got != want || got.Text == "" {
+			t.Errorf("got %+v, %v, want %+v", got, err, want)
+		}
+		if got, err := to.CrashReport(t.Context(), other.ID()); err != nil || got.Text != "" {
+			t.Errorf("a neighbour has the report %+v, %v", got, err)
+		}
+	}
+}
+
+func TestDropsAreCountedForTheirSessionWithoutWaitingForUpkeep(t *testing.T) {
+	t.Parallel()
+	st := open(t, t.TempDir(), &store.Options{MaxBytes: smallestBudget, SyncInterval: time.Hour})
+	quiet, s, other := start(t, st, imported("api")), start(t, st, imported("api")), reader(t, st.Dir())
+	wantError(t, errorOf(s.Append(make([]byte, 2*smallestBudget))), store.ErrFull)
+	s.ReportDropped(1)
+	for _, want := range []uint64{1, 30} {
+		s.ReportDropped(want)
+		for deadline := time.Now().Add(time.Minute); statsOf(t, other).Dropped < want && time.Now().Before(deadline); {
+			time.Sleep(10 * time.Millisecond)
+		}
+		if got := sessionsOf(t, other); got[quiet.ID()-1].Dropped != 0 || got[s.ID()-1].Dropped != want || statsOf(t, other).Dropped != want {
+			t.Fatalf("got %+v, want %d dropped", got, want)
+		}
+	}
+}

@@ -137,6 +137,7 @@ func (s *Session) Close() error {
 		s.lock.unlock()
 	}
 	s.removeCrashFile()
+	_ = s.st.saveDrops() // upkeep tries again
 
 	s.st.mu.Lock()
 	defer s.st.mu.Unlock()

@@ -81,5 +81,13 @@ func (s *Session) Resume(reason string) error { return s.writer.Resume(reason) }
 // WriteOverhead commits what a round of recording cost.
 func (s *Session) WriteOverhead(o Overhead) error { return s.writer.WriteOverhead(o) }
 
-// Sync makes the session's records survive power loss.
-func (s *Session) Sync() error { return s.writer.Sync() }
+// ReportDropped raises the session's count of dropped records to total. The store counts the writes
+// that it could not take; this is for a caller that also gives records up without trying them.
+func (s *Session) ReportDropped(total uint64) { s.writer.ReportDropped(total) }
+
+// Sync makes the session's records survive power loss. If a chunk has been lost, it fails for each
+// session that wrote to it, once. Later writes go to a new chunk.
+func (s *Session) Sync() error {
+	_ = s.st.saveDrops() // upkeep tries again
+	return s.writer.Sync()
+}

@@ -25,7 +25,7 @@ type Stats struct {
 
 	Pushed  uint64  // blocks ever written, the store's own definitions included
 	Evicted Evicted // by budget, age or pruning
-	Dropped uint64  // writes that failed, such as on a full disk
+	Dropped uint64  // records that could not be written, such as on a full disk
 
 	// LostBytes were committed to chunks that are still here, but had not been synced
 	// when the power failed.
@@ -45,7 +45,7 @@ func (r *questions) Stats(ctx context.Context) (Stats, error) {
 	stats := Stats{
 		ID: hex.EncodeToString(cat.State.StoreID[:]), FormatVersion: meta.Version, Limits: Limits(l.Limits),
 		Bytes: l.DiskBytes, Chunks: len(l.Chunks), PinnedBytes: pinnedBytes(cat),
-		Evicted: Evicted(l.Evicted), Dropped: cat.State.DroppedWrites + r.st.writers.Dropped.Load(),
+		Evicted: Evicted(l.Evicted), Dropped: cat.State.DroppedWrites + r.st.writers.Drops.Unsaved(),
 		LastSkipped: SessionID(cat.State.LastSkipped),
 	}
 	ring := mmapring.StateOf(l)

@@ -98,7 +98,7 @@ func Open(dir string, opts *Options) (*Store, error) {
 	st.clock.Start()
 	st.meta, st.ring = meta.Unseal(st.chunks.Meta()), mmapring.New(st.chunks)
 	st.source = &catalog.Source{Chunks: st.chunks, Meta: st.meta, Index: index.At(filepath.Join(st.Dir(), catalog.IndexName))}
-	st.writers = &write.Pool{Chunks: st.chunks, Ring: st.ring, Clock: &st.clock, FindImported: st.findImported, MayGrow: st.checkPinnedShare}
+	st.writers = &write.Pool{Chunks: st.chunks, Ring: st.ring, Clock: &st.clock, Drops: write.NewDrops(), FindImported: st.findImported, MayGrow: st.checkPinnedShare}
 	st.questions, st.indexer.Source = questions{st: st, catalog: st.loadCatalog}, st.source
 	if !st.opts.ReadOnly {
 		if err := st.prepareForWriting(); err != nil {
@@ -139,6 +139,7 @@ func (st *Store) Sync() error {
 	if st.closed.Load() {
 		return ErrClosed
 	}
+	_ = st.saveDrops() // upkeep tries again
 	return st.writers.Sync()
 }
 
@@ -156,7 +157,7 @@ func (st *Store) Close() (err error) {
 		err = errors.Join(err, open[id].Close())
 	}
 	// Neither is worth failing for: the records are safe, and the index can be rebuilt.
-	_, _ = st.countDropped(), st.indexer.Update(context.Background())
+	_, _ = st.saveDrops(), st.indexer.Update(context.Background())
 	return err
 }
 

@@ -7,6 +7,10 @@ import (
 	"github.com/profstore/profstore/internal/meta"
 )
 
+// dropSaveInterval is how long the count of dropped records may lag, and so how much of it a
+// crash may lose. The first drop is saved at once.
+const dropSaveInterval = time.Second
+
 // upkeep is the background work of a store that has been written to.
 type upkeep struct {
 	quit chan struct{}
@@ -19,8 +23,14 @@ func (st *Store) startUpkeep() *upkeep {
 		defer close(u.done)
 		ticker := time.NewTicker(st.opts.SyncInterval)
 		defer ticker.Stop()
+		drops, rested := st.writers.Drops.Waiting, (<-chan time.Time)(nil)
 		for {
 			select {
+			case <-drops:
+				_ = st.saveDrops()
+				drops, rested = nil, time.After(dropSaveInterval)
+			case <-rested:
+				drops = st.writers.Drops.Waiting
 			case <-ticker.C:
 				st.tend()
 			case <-u.quit:
@@ -43,21 +53,17 @@ func (u *upkeep) stop() {
 func (st *Store) tend() {
 	st.clock.Correct()
 	st.writers.Tend()
-	_, _, _, _ = st.foldLargeCrashFiles(), st.evictExpired(), st.countDropped(), st.indexer.Update(context.Background())
+	_, _, _, _ = st.foldLargeCrashFiles(), st.evictExpired(), st.saveDrops(), st.indexer.Update(context.Background())
 }
 
-// countDropped moves the count of failed writes into the meta file.
-func (st *Store) countDropped() error {
-	n := st.writers.Dropped.Swap(0)
-	if n == 0 {
-		return nil
-	}
-	err := st.meta.Update(func(state *meta.State) error {
-		state.DroppedWrites += n
-		return nil
+// saveDrops moves the counts of dropped records into the meta file.
+func (st *Store) saveDrops() error {
+	return st.writers.Drops.Save(func(counts map[SessionID]uint64) error {
+		return st.meta.Update(func(state *meta.State) error {
+			for id, n := range counts {
+				state.AddDropped(uint64(id), n)
+			}
+			return nil
+		})
 	})
-	if err != nil {
-		st.writers.Dropped.Add(n)
-	}
-	return err
 }

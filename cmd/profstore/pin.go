@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
 
@@ -18,7 +20,8 @@ func (a *app) pinCommand() *cobra.Command {
 		Use:   "pin SESSION...",
 		Short: "Keep sessions from being evicted",
 		Long: `Keep sessions from being evicted or pruned, whatever their age. They still count
-against the budget, and a store that is full of them takes no more writes.`,
+against the budget. A live session that is pinned stops recording once pinned
+sessions take about three quarters of it, so that the others can go on.`,
 		Example: "  profstore pin 12\n  profstore pin last",
 	}, true, "Pinned", (*store.Store).Pin)
 }
@@ -52,6 +55,9 @@ func (a *app) pinning(cmd *cobra.Command, pinned bool, done string, apply func(*
 					say("%s session %v.", done, id)
 				}
 			}
+			if pinned {
+				warnOfPins(cmd.Context(), st, ids)
+			}
 			if a.json {
 				return printJSON(pinJSON{ids, pinned})
 			}
@@ -59,4 +65,21 @@ func (a *app) pinning(cmd *cobra.Command, pinned bool, done string, apply func(*
 		})
 	}
 	return cmd
+}
+
+// warnOfPins says what the pins will cost. They are in place, so a failure to find out is no error.
+func warnOfPins(ctx context.Context, st *store.Store, ids []store.SessionID) {
+	stats, err := st.Stats(ctx)
+	if analysis.Failed(err) {
+		return
+	}
+	live, _ := analysis.Collect(st.Sessions(ctx, store.Query{Sessions: ids, Status: store.Live}))
+	for _, s := range live {
+		note("Warning: session %v is live, and all that it goes on to write is pinned too. It stops recording when pinned sessions take %s; they take %s now. To keep only what it has so far, use backup.",
+			s.ID, term.Bytes(stats.PinnedShare()), term.Bytes(stats.PinnedBytes))
+	}
+	if stats.PinnedBytes > stats.MaxBytes/2 {
+		note("Warning: pinned sessions take %s of the budget of %s. All other history must fit in the rest, and writes fail when it cannot.",
+			term.Bytes(stats.PinnedBytes), term.Bytes(stats.MaxBytes))
+	}
 }

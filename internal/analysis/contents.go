@@ -100,6 +100,7 @@ type Session struct {
 	Markers   uint64            `json:"markers"`
 	Counters  uint64            `json:"counters"`
 	RawBlocks uint64            `json:"raw_blocks"`
+	Dropped   uint64            `json:"dropped,omitempty"`
 }
 
 // NewSession returns the JSON form of s.
@@ -107,6 +108,6 @@ func NewSession(s store.SessionInfo) Session {
 	return Session{
 		ID: s.ID, Name: s.Name, Labels: s.Labels, Status: s.Status, Start: s.Start, End: s.End,
 		Imported: s.Imported, Pinned: s.Pinned, Truncated: s.Truncated,
-		Profiles: s.Profiles, Samples: s.Samples, Markers: s.Markers, Counters: s.Counters, RawBlocks: s.RawBlocks,
+		Profiles: s.Profiles, Samples: s.Samples, Markers: s.Markers, Counters: s.Counters, RawBlocks: s.RawBlocks, Dropped: s.Dropped,
 	}
 }

@@ -13,10 +13,11 @@ type Info struct {
 	FormatVersion int    `json:"format_version"`
 	Bytes         int64  `json:"bytes"`
 	Limits
-	Chunks     int              `json:"chunks"`
-	StartIndex store.BlockIndex `json:"start_index"`
-	EndIndex   store.BlockIndex `json:"end_index"`
-	Pushed     uint64           `json:"pushed_blocks"`
+	PinnedBytes int64            `json:"pinned_bytes,omitempty"`
+	Chunks      int              `json:"chunks"`
+	StartIndex  store.BlockIndex `json:"start_index"`
+	EndIndex    store.BlockIndex `json:"end_index"`
+	Pushed      uint64           `json:"pushed_blocks"`
 	Evicted
 	Dropped   uint64 `json:"dropped_writes"`
 	LostBytes uint64 `json:"lost_bytes"`
@@ -53,7 +54,7 @@ func NewInfo(ctx context.Context, src Source) (*Info, error) {
 	info := &Info{
 		Store: src.View.Dir(), ID: s.ID, FormatVersion: s.FormatVersion, Bytes: s.Bytes, Limits: NewLimits(s.Limits),
 		Chunks: s.Chunks, StartIndex: s.Start, EndIndex: s.End, Pushed: s.Pushed, Evicted: Evicted(s.Evicted),
-		Dropped: s.Dropped, LostBytes: s.LostBytes, Contents: NewContents(sessions),
+		PinnedBytes: s.PinnedBytes, Dropped: s.Dropped, LostBytes: s.LostBytes, Contents: NewContents(sessions),
 	}
 	if len(src.Query.Sessions) > 0 {
 		info.Pauses = []Pause{}

@@ -2,10 +2,12 @@ package analysis
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -47,6 +49,8 @@ type MarkerGroup struct {
 	P99   time.Duration `json:"p99_ns"`
 	Max   time.Duration `json:"max_ns"`
 	Total time.Duration `json:"total_ns"`
+	// TotalOverflows says that the total is past 292 years, and Total is only the most that it can hold.
+	TotalOverflows bool `json:"total_overflows,omitempty"`
 
 	durations []time.Duration
 }
@@ -68,8 +72,20 @@ func (s *MarkerSummary) Add(m *store.Marker) {
 	g := s.groups[key]
 	g.Count++
 	if d, known := MarkerDuration(m); known {
-		g.durations, g.Total = append(g.durations, d), g.Total+d
+		g.durations = append(g.durations, d)
+		g.TotalOverflows = g.TotalOverflows || !addDuration(&g.Total, d)
 	}
+}
+
+// addDuration adds d to *sum, and reports whether that fits. If not, *sum is the nearest that does.
+func addDuration(sum *time.Duration, d time.Duration) (fits bool) {
+	if tally.Add((*int64)(sum), int64(d)) == nil {
+		return true
+	}
+	if *sum = math.MaxInt64; d < 0 {
+		*sum = math.MinInt64
+	}
+	return false
 }
 
 // Groups returns the groups, those that took the most time first.

@@ -30,7 +30,8 @@ func (s *OverheadStats) Add(o *store.Overhead) {
 		if s.Rounds == 0 {
 			spread.Min, spread.Max = d, d
 		}
-		spread.Sum, spread.Min, spread.Max = spread.Sum+d, min(spread.Min, d), max(spread.Max, d)
+		addDuration(&spread.Sum, d)
+		spread.Min, spread.Max = min(spread.Min, d), max(spread.Max, d)
 	}
 	add(&s.Interval, o.Interval)
 	add(&s.Total, o.Total())

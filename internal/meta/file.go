@@ -37,7 +37,11 @@ var (
 // Read returns the state of the store in dir.
 func Read(dir string) (*State, error) {
 	path := filepath.Join(dir, Name)
-	b, err := os.ReadFile(path)
+	var b []byte
+	err := sys.WhileBusy(func() (err error) {
+		b, err = os.ReadFile(path)
+		return err
+	})
 	if errors.Is(err, syscall.EISDIR) {
 		return nil, fmt.Errorf("%s: %w", path, ErrForeign)
 	} else if err != nil {
@@ -150,7 +154,8 @@ func commit(dir string, next func() ([]byte, error)) error {
 		return err
 	}
 	probe.Reached(probe.MetaDrafted)
-	if err := os.Rename(draft.Name(), filepath.Join(dir, Name)); errors.Is(err, fs.ErrNotExist) {
+	rename := func() error { return os.Rename(draft.Name(), filepath.Join(dir, Name)) }
+	if err := sys.WhileBusy(rename); errors.Is(err, fs.ErrNotExist) {
 		return errOvertaken
 	} else if err != nil {
 		return err
@@ -166,7 +171,8 @@ func removeDrafts(dir, except string) error {
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); name != except && draftName.MatchString(name) {
-			if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			remove := func() error { return os.Remove(filepath.Join(dir, name)) }
+			if err := sys.WhileBusy(remove); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}

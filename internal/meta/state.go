@@ -42,8 +42,9 @@ type State struct {
 	DroppedWrites                              uint64
 
 	LastSession    uint64
-	Pinned, Pruned idset.Set // session IDs
-	LastSkipped    uint64    // the highest session ID that a rebuild has passed over
+	Pinned, Pruned idset.Set      // session IDs
+	LastSkipped    uint64         // the highest session ID that a rebuild has passed over
+	Drops          []SessionDrops // of the sessions that dropped any last, the latest last
 
 	// Lost is not stored. It says why the file could not be read, if the State was salvaged.
 	Lost error
@@ -53,6 +54,31 @@ type State struct {
 
 // A Floor hides the blocks at the start of a chunk.
 type Floor struct{ End, Blocks uint32 }
+
+// SessionDrops count the records that a session could not write. They cannot go in a chunk, since
+// there was no room there.
+type SessionDrops struct{ Session, Count uint64 }
+
+// maxSessionDrops keeps the file within its ballast.
+const maxSessionDrops = 256
+
+// AddDropped counts records that a session could not write.
+func (s *State) AddDropped(session, n uint64) {
+	entry := SessionDrops{session, s.DroppedBy(session) + n}
+	s.Drops = append(slices.DeleteFunc(s.Drops, func(d SessionDrops) bool { return d.Session == session }), entry)
+	s.Drops = s.Drops[max(len(s.Drops)-maxSessionDrops, 0):]
+	s.DroppedWrites += n
+}
+
+// DroppedBy returns how many records a session could not write.
+func (s *State) DroppedBy(session uint64) uint64 {
+	for _, d := range s.Drops {
+		if d.Session == session {
+			return d.Count
+		}
+	}
+	return 0
+}
 
 func (s *State) encode() []byte {
 	e := wire.Encoder(magic)
@@ -76,6 +102,11 @@ func (s *State) encode() []byte {
 	s.Pinned.Encode(&e)
 	s.Pruned.Encode(&e)
 	e.Uvarint(s.LastSkipped)
+	e.Count(len(s.Drops))
+	for _, d := range s.Drops {
+		e.Uvarint(d.Session)
+		e.Uvarint(d.Count)
+	}
 	e.Raw(s.unknown)
 	e.AppendChecksum()
 	return e
@@ -108,6 +139,9 @@ func decode(b []byte) (*State, error) {
 	s.Pinned, s.Pruned = idset.Decode(&d), idset.Decode(&d)
 	if d.Len() > 0 {
 		s.LastSkipped = d.Uvarint()
+	}
+	if d.Len() > 0 {
+		s.Drops = wire.List(&d, func() SessionDrops { return SessionDrops{d.Uvarint(), d.Uvarint()} })
 	}
 	s.unknown = d.Rest()
 	if d.Err() != nil {

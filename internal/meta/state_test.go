@@ -36,6 +36,7 @@ func fullState() State {
 	s.Retired.Add(2)
 	s.Pinned.Add(4)
 	s.Pruned.Add(5)
+	s.AddDropped(4, 11)
 	return s
 }
 
@@ -79,5 +80,16 @@ func TestDamagedFileIsNotReplaced(t *testing.T) {
 	}
 	if got, err := os.ReadFile(path); string(got) != damaged {
 		t.Errorf("the file holds %q, %v", got, err)
+	}
+}
+
+func TestDropsAreKeptForTheSessionsThatDroppedLast(t *testing.T) {
+	var s State
+	for id := range uint64(2 * maxSessionDrops) {
+		s.AddDropped(1, 1)
+		s.AddDropped(id+2, 1)
+	}
+	if s.DroppedBy(1) != 2*maxSessionDrops || s.DroppedBy(2) != 0 || len(s.Drops) != maxSessionDrops || s.DroppedWrites != 4*maxSessionDrops {
+		t.Errorf("got %+v", s)
 	}
 }

@@ -135,8 +135,9 @@ func (g *gatherer) counters(s store.SessionInfo) {
 		slices.SortStableFunc(t.Points, func(a, b Point) int { return a.Time.Compare(b.Time) })
 	}
 	g.Goroutines = trends["goroutines"]
-	if dropped := trends["dropped"]; dropped != nil {
-		g.Dropped = dropped.Last()
+	g.Dropped = int64(s.Dropped)
+	if dropped := trends["dropped"]; dropped != nil { // it is all that the first release recorded
+		g.Dropped = max(g.Dropped, dropped.Last())
 	}
 	if trends["rss"] != nil || trends["heap"] != nil {
 		g.Memory = &Memory{RSS: trends["rss"], Heap: trends["heap"]}

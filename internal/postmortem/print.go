@@ -124,7 +124,7 @@ func (p printer) ending() {
 		}
 	}
 	if p.Dropped > 0 {
-		p.line("The recorder could not write %s, so this may be incomplete.", term.Count(p.Dropped, "record"))
+		p.line("The recorder could not write at least %s, so this may be incomplete.", term.Count(p.Dropped, "record"))
 	}
 }
 

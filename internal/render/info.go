@@ -18,6 +18,9 @@ func (s Screen) Info(info *analysis.Info) error {
 	table.Add("Store", info.Store)
 	table.Add("Size", fmt.Sprintf("%s of %s (%s), in %s", term.Bytes(info.Bytes), term.Bytes(info.MaxBytes),
 		term.Percent(info.Bytes, info.MaxBytes), term.Count(info.Chunks, "chunk")))
+	if info.PinnedBytes > 0 {
+		table.Add("Pinned", fmt.Sprintf("%s (%s of the budget)", term.Bytes(info.PinnedBytes), term.Percent(info.PinnedBytes, info.MaxBytes)))
+	}
 	table.Add("Max age", MaxAge(time.Duration(info.MaxAge*float64(time.Second))))
 	table.Add("Blocks", fmt.Sprintf("%s pushed, %s evicted (%s), %s dropped", term.Number(info.Pushed),
 		term.Number(evicted.Blocks), term.Bytes(evicted.Bytes), term.Number(info.Dropped)))

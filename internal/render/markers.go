@@ -79,5 +79,8 @@ func markerGroupCells(g *analysis.MarkerGroup) []string {
 			cells[1+i] = term.Duration(d)
 		}
 	}
+	if g.TotalOverflows {
+		cells[4] = "over " + cells[4]
+	}
 	return cells
 }

@@ -48,6 +48,8 @@ func DiskBytes(info fs.FileInfo) int64 {
 // Unlinked reports whether an open file has lost its last name.
 func Unlinked(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink == 0 }
 
+func isBusy(error) bool { return false }
+
 func ownerOf(info fs.FileInfo) (user, group int, known bool) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return int(stat.Uid), int(stat.Gid), true

@@ -42,6 +42,10 @@ func ReleaseTail(f *os.File, from int64) error { return f.Truncate(from) }
 // Unlinked reports false: Windows does not delete a file that is open.
 func Unlinked(fs.FileInfo) bool { return false }
 
+func isBusy(err error) bool {
+	return errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED)
+}
+
 func ownerOf(fs.FileInfo) (user, group int, known bool) { return 0, 0, false }
 
 // SpareFiles returns 0, since a file that is kept open here cannot be deleted.

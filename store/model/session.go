@@ -51,6 +51,9 @@ type SessionInfo struct {
 	Profiles, Samples, Markers, Counters, RawBlocks uint64
 	// EvictedRecords is how many more of those sorts there were before Last.
 	EvictedRecords uint64
+	// Dropped is how many records could not be written. Unless the session was closed, it may lack
+	// those of the last second. It is known for the 256 sessions that dropped records last.
+	Dropped uint64
 	// Last is the index of its latest block. Every record up to there can be read.
 	Last BlockIndex
 

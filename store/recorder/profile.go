@@ -12,7 +12,7 @@ import (
 // writeProfile stores a profile, unless it is empty or could not be taken.
 func (s *sink) writeProfile(p *store.Profile, err error) {
 	if err != nil {
-		s.dropped.Add(1)
+		s.drop()
 		s.report(err)
 	} else if len(p.Samples) > 0 {
 		s.write(func(session *store.Session) error {

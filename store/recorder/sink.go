@@ -115,12 +115,15 @@ func (s *sink) reopen() (moved bool, err error) {
 func (s *sink) session() *store.Session {
 	if at := s.failedAt.Load(); at != nil {
 		if time.Since(*at) < retryAfter || !s.failedAt.CompareAndSwap(at, nil) {
-			s.dropped.Add(1)
+			s.drop()
 			return nil
 		}
 	}
 	return s.current.Load().session
 }
+
+// drop counts a record that is given up, here and in the store.
+func (s *sink) drop() { s.current.Load().session.ReportDropped(s.dropped.Add(1)) }
 
 // wrote counts and reports a write that failed, and returns whether it succeeded.
 func (s *sink) wrote(err error) bool {
@@ -128,7 +131,7 @@ func (s *sink) wrote(err error) bool {
 		return err == nil
 	}
 	// Where the fault is the record's own, the next may well succeed.
-	if s.dropped.Add(1); !errors.Is(err, store.ErrInvalid) && !errors.Is(err, store.ErrTooLarge) && !errors.Is(err, syscall.EFBIG) {
+	if s.drop(); !errors.Is(err, store.ErrInvalid) && !errors.Is(err, store.ErrTooLarge) && !errors.Is(err, syscall.EFBIG) {
 		s.failedAt.Store(new(time.Now()))
 	}
 	s.report(err)

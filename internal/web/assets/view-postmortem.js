@@ -24,7 +24,7 @@ function ending(r) {
   const notes = [
     r.cause === "unknown" && !r.crash && "It left no report: a signal, an OOM kill, os.Exit and power loss look alike.",
     r.cause === "unknown" && memory?.near_limit && "Its memory was near the limit, which suggests an OOM kill.",
-    r.dropped > 0 && `The recorder could not write ${format.count(r.dropped, "record")}, so this may be incomplete.`,
+    r.dropped > 0 && `The recorder could not write at least ${format.count(r.dropped, "record")}, so this may be incomplete.`,
     ...r.pauses.map((p) => `From ${before(r, p.start)} there is a gap: ${p.reason}.`),
   ];
   return h("header", { class: s.status },

@@ -12,8 +12,9 @@ import (
 )
 
 // sessionInfo describes a session in full.
-func sessionInfo(s *catalog.Session) model.SessionInfo {
+func sessionInfo(cat *catalog.Catalog, s *catalog.Session) model.SessionInfo {
 	info := s.SessionInfo
+	info.Dropped = cat.State.DroppedBy(uint64(s.ID))
 	info.Types = map[model.Kind][]model.ValueType{}
 	for _, series := range s.Parts.Series() {
 		for _, t := range series.Types {
@@ -87,7 +88,7 @@ func Sessions(ctx context.Context, cat *catalog.Catalog, q model.Query, yield fu
 		return err
 	}
 	for _, id := range slices.Sorted(maps.Keys(sel.sessions)) {
-		if !unmatched[id] && !yield(sessionInfo(sel.sessions[id].Session)) {
+		if !unmatched[id] && !yield(sessionInfo(cat, sel.sessions[id].Session)) {
 			break
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"hash/fnv"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/mmapring"
@@ -19,14 +18,13 @@ type Pool struct {
 	Chunks *chunkmgr.Manager
 	Ring   *mmapring.Ring
 	Clock  *clock.Clock
+	Drops  *Drops
 
 	// FindImported returns the stored profile that an import's next of a lineage continues, or nil.
 	FindImported func(model.SessionID, *record.SessionHeader, record.Lineage) (*record.Ancestor, error)
 
 	// MayGrow returns why the sessions that share a chunk may not have another, or nil.
 	MayGrow func([]model.SessionID) error
-
-	Dropped atomic.Uint64 // failed writes that the meta file does not count yet
 
 	mu      sync.Mutex // guards writers, and orders the start and end of sessions
 	writers []*chunkWriter

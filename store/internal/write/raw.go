@@ -33,3 +33,15 @@ func (s *Session) Append(data []byte) (model.BlockIndex, error) {
 	s.records++
 	return i, nil
 }
+
+// WriteCrashReport does the work of [store.Session.WriteCrashReport].
+func (s *Session) WriteCrashReport(report model.CrashReport) error {
+	entry := record.CrashReportEntry(s.id, report)
+	s.writer.mu.Lock()
+	defer s.writer.mu.Unlock()
+	if s.closed {
+		return model.ErrClosed
+	}
+	_, err := s.writer.write(entryBuilder(entry))
+	return s.failed(err)
+}

@@ -17,6 +17,8 @@ type Session struct {
 	writer    *chunkWriter
 	keepWhole bool // it is an import that must not evict its own start
 
+	dropped uint64 // guarded by Drops.mu
+
 	// Guarded by chunkWriter.mu.
 	closed  bool
 	chunks  []chunkmgr.Number // the first that it wrote to, and if keepWhole all the others
@@ -124,12 +126,4 @@ func (s *Session) leave() (shared bool, err error) {
 	cw.sessions = nil
 	p.writers = slices.DeleteFunc(p.writers, func(other *chunkWriter) bool { return other == cw })
 	return false, cw.blocks.Close()
-}
-
-// failed counts a write that the store could not take, and returns its error.
-func (s *Session) failed(err error) error {
-	if err != nil && !errors.Is(err, model.ErrClosed) && !errors.Is(err, model.ErrInvalid) {
-		s.pool.Dropped.Add(1)
-	}
-	return err
 }
