@@ -47,7 +47,7 @@ func Profiles(ctx context.Context, cat *catalog.Catalog, q model.Query, yield fu
 	for _, run := range byChunk(refs) {
 		if err == nil && more {
 			err = sel.replayProfiles(ctx, run, func(*record.Series) bool { return true }, func(r *replay, p *decodedProfile) {
-				more = more && yield(model.StoredProfile{model.Origin{p.Session, p.Index}, r.resolve(p, sel.sessions[p.Session])})
+				more = more && yield(model.StoredProfile{Origin: model.Origin{Session: p.Session, Index: p.Index}, Profile: r.resolve(p, sel.sessions[p.Session])})
 			})
 		}
 	}
