@@ -54,11 +54,12 @@ linters:
         mmapring:
           list-mode: strict
           files:
-            - "**/mmapring/*.go"
+            - "**/mmapring/**"
             - "!$test"
           allow:
             - $gostd
             - github.com/profstore/profstore/chunkmgr
+            - github.com/profstore/profstore/mmapring$
             - github.com/profstore/profstore/internal/probe
             - github.com/profstore/profstore/internal/sys
             - github.com/profstore/profstore/internal/wire
@@ -75,6 +76,13 @@ linters:
             - github.com/profstore/profstore/internal/sys
             - github.com/profstore/profstore/internal/wire
             - go.etcd.io/bbolt
+        # What the recorder and the answers agree on depends on neither.
+        conventions:
+          list-mode: strict
+          files: ["**/internal/conventions/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/markers
         # Schemas know nothing of storage.
         markers:
           list-mode: strict
@@ -208,6 +216,7 @@ linters:
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/internal/formats, desc: it is above the postmortem }
+            - { pkg: github.com/profstore/profstore/internal/gunzip, desc: it is above the postmortem }
         # A format turns bytes into the store's types and back.
         formats:
           list-mode: lax
@@ -240,6 +249,12 @@ linters:
             - { pkg: github.com/profstore/profstore/internal/scraper, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/server, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/web, desc: it belongs to a front end }
+        # Nothing builds on the demo.
+        programs:
+          list-mode: lax
+          files: ["**/internal/**", "!**/internal/demo/**", "!$test"]
+          deny:
+            - { pkg: github.com/profstore/profstore/internal/demo, desc: only cmd/ runs it }
         # Only the commands start these.
         frontends:
           list-mode: lax
@@ -251,6 +266,11 @@ linters:
             - { pkg: github.com/profstore/profstore/internal/archive, desc: only cmd/ runs it }
             - { pkg: github.com/profstore/profstore/internal/mount, desc: only cmd/ runs it }
             - { pkg: github.com/profstore/profstore/internal/scraper, desc: only cmd/ runs it }
+        archive:
+          list-mode: lax
+          files: ["**/internal/archive/**", "!$test"]
+          deny:
+            - { pkg: github.com/profstore/profstore/internal/mount, desc: only cmd/ runs it }
         # HTTP is served from the top row alone.
         http:
           list-mode: lax
@@ -258,6 +278,7 @@ linters:
             - "**/internal/{archive,mount,scraper}/**"
             - "!$test"
           deny:
+            - { pkg: github.com/profstore/profstore/internal/intake, desc: it belongs to the server }
             - { pkg: github.com/profstore/profstore/internal/pyroscope, desc: it belongs to the server }
             - { pkg: github.com/profstore/profstore/internal/server, desc: it belongs to the server }
             - { pkg: github.com/profstore/profstore/internal/web, desc: it belongs to the server }

@@ -28,7 +28,7 @@ type Call struct {
 	Self  int64
 }
 
-// A Term is one of the things that [Store.CallTree] adds up: a profile, or a single
+// A Term is one of the things that Store.CallTree adds up: a profile, or a single
 // timestamped sample.
 type Term struct {
 	Session SessionID
@@ -58,7 +58,7 @@ type StoredProfile struct {
 	*Profile
 }
 
-// A RawBlock is what [Session.Append] wrote.
+// A RawBlock is what Session.Append wrote.
 type RawBlock struct {
 	Index   BlockIndex
 	Session SessionID

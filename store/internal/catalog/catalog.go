@@ -27,6 +27,7 @@ type Source struct {
 	held       atomic.Int64  // the chunks that catalogs keep open
 }
 
+// OpenChunk opens a chunk to read its blocks, and counts that.
 func (src *Source) OpenChunk(n chunkmgr.Number) (*chunkmgr.Reader, error) {
 	src.ChunkReads.Add(1)
 	return src.Chunks.OpenChunk(n)
@@ -151,6 +152,7 @@ func Runs[S ~[]T, T any](items S, together func(a, b *T) bool) iter.Seq[S] {
 	}
 }
 
+// Session describes a session, or says why the store has none with the ID.
 func (cat *Catalog) Session(id model.SessionID) (*Session, error) {
 	i, found := slices.BinarySearchFunc(cat.Sessions, id, func(h Parts, id model.SessionID) int { return cmp.Compare(h.ID(), id) })
 	switch {

@@ -30,6 +30,7 @@ type Indexer struct {
 	wasFull bool
 }
 
+// Forget makes the next Update look at every chunk again.
 func (x *Indexer) Forget() {
 	x.mu.Lock()
 	defer x.mu.Unlock()

@@ -21,10 +21,13 @@ type Part struct {
 	Chunk *Chunk
 }
 
+// ID returns the ID of the session.
 func (parts Parts) ID() model.SessionID { return model.SessionID(parts[0].ID) }
 
+// Last returns the part in the highest chunk.
 func (parts Parts) Last() *Part { return &parts[len(parts)-1] }
 
+// Counts adds up the records of all parts.
 func (parts Parts) Counts() (all index.Counts) {
 	for _, p := range parts {
 		all.Add(p.Counts)
@@ -51,6 +54,7 @@ type outline struct {
 	Lifetime index.Range
 }
 
+// Outline works out the session's name, status and lifetime.
 func (parts Parts) Outline() outline {
 	d := parts.firstHeader()
 	o := outline{HeaderStart: record.DecodeHeaderStart(&d), Name: d.Bytes(), Lifetime: index.NoTime()}
@@ -84,6 +88,7 @@ type Session struct {
 	Parts  Parts
 }
 
+// Describe returns the session that has the parts.
 func (cat *Catalog) Describe(parts Parts) *Session {
 	o, d, last := parts.Outline(), parts.firstHeader(), parts.Last()
 	header, counts := record.DecodeSessionHeader(&d), parts.Counts()

@@ -15,11 +15,13 @@ type Clock struct {
 	anchor atomic.Int64 // the wall time at began
 }
 
+// Start sets the clock by the wall clock. It must be called first.
 func (c *Clock) Start() {
 	c.began = time.Now()
 	c.anchor.Store(c.began.UnixNano())
 }
 
+// Now returns Unix nanoseconds.
 func (c *Clock) Now() int64 { return c.anchor.Load() + int64(time.Since(c.began)) }
 
 // Correct follows the wall clock once it has been stepped, or the machine has slept.
@@ -53,4 +55,5 @@ func Nanos(t time.Time) (int64, error) {
 	return t.UnixNano(), nil
 }
 
+// Time returns a stored time, in UTC.
 func Time(nanos int64) time.Time { return time.Unix(0, nanos).UTC() }

@@ -15,6 +15,7 @@ type Batch struct {
 	OnPublish        func(last model.BlockIndex) // may be nil
 }
 
+// Add adds an entry, which it does not copy.
 func (b *Batch) Add(entry []byte) { b.Entries = append(b.Entries, entry) }
 
 // AddSymbols adds the pending series and symbols.
@@ -33,6 +34,7 @@ func (b *Batch) AddEventDefinitions() {
 	b.definitionsAdded = len(b.forEvents.pending)
 }
 
+// Published notes that the chunk has the batch, whose last block is at the index.
 func (b *Batch) Published(last model.BlockIndex) {
 	if b.hasSymbols {
 		b.series.pending = nil

@@ -21,6 +21,7 @@ type DamageLog struct {
 
 const maxDamageShown = 5
 
+// Add logs one damaged place.
 func (l *DamageLog) Add(damage *chunkmgr.DamageError) {
 	if l.Each != nil {
 		l.Each(damage)

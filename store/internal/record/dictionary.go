@@ -23,6 +23,7 @@ type Dictionary struct {
 	eventCache
 }
 
+// NewDictionary returns the dictionary of an empty chunk.
 func NewDictionary() *Dictionary {
 	return &Dictionary{Table: &symbols.Table{}, Tips: map[model.BlockIndex]bool{}}
 }
@@ -77,6 +78,7 @@ func (d *Dictionary) SeriesID(s *Series) index.SeriesID {
 	return index.SeriesID(d.series.define(KindSeries, s.encode()) - 1)
 }
 
+// NoteProfile notes a stored profile, and the offset of the one that it is stored as changes from.
 func (d *Dictionary) NoteProfile(at model.BlockIndex, base uint32) {
 	delete(d.Tips, IndexOf(at.Chunk(), base))
 	d.Tips[at] = true
@@ -115,4 +117,5 @@ func LoadDictionary(chunk *chunkmgr.Reader) *Dictionary {
 	return d
 }
 
+// LocalID reads the ID of a definition.
 func (r *Record) LocalID() LocalID { return LocalID(r.Uvarint32()) }

@@ -39,6 +39,7 @@ type Event struct {
 	Overhead model.Overhead
 }
 
+// Times returns the time that the event covers.
 func (e *Event) Times() index.Range {
 	if e.HasOther {
 		return index.Range{Min: min(e.Time, e.Other), Max: max(e.Time, e.Other)}
@@ -52,6 +53,7 @@ func (e *Event) Length() int64 {
 	return times.Max - times.Min
 }
 
+// Origin returns where the event is stored.
 func (e *Event) Origin() model.Origin { return model.Origin{Session: e.Session, Index: e.Index} }
 
 // Events decodes into e, and visits, the one event or the many that follow the session's ID

@@ -23,6 +23,7 @@ type eventCache struct {
 	counters Cache[model.Counter, LocalID]
 }
 
+// A MarkerName is what markers of one name and category refer to.
 type MarkerName struct{ Name, Category string }
 
 // A Cache is a map that tries its latest key first. Events come in runs, and comparing a string
@@ -47,6 +48,7 @@ func (c *Cache[K, V]) Get(key *K) (value V) {
 	return c.latest.value
 }
 
+// Put remembers the value of a key.
 func (c *Cache[K, V]) Put(key K, value V) {
 	if c.Entries == nil {
 		c.Entries = map[K]*cacheEntry[K, V]{}
@@ -73,6 +75,7 @@ func (d *Dictionary) threadID(t *model.Thread) LocalID {
 	return id
 }
 
+// Thread reads the body of a thread's definition.
 func (r *Record) Thread() model.Thread {
 	return model.Thread{Name: r.Text(), ID: r.Varint(), Main: r.Bool(), PID: r.Varint(), ProcessName: r.Text(), ProcessType: r.Text()}
 }
@@ -89,6 +92,7 @@ func (d *Dictionary) markerTag(t *markers.Type) index.MarkerTag {
 	return tag
 }
 
+// MarkerType reads the body of a marker type's definition.
 func (r *Record) MarkerType() *markers.Type {
 	t, err := markers.DecodeType(r.Rest())
 	if err != nil {
@@ -109,6 +113,7 @@ func (d *Dictionary) markerNameID(name, category string) LocalID {
 	return id
 }
 
+// MarkerName reads the body of a marker name's definition.
 func (r *Record) MarkerName() MarkerName { return MarkerName{r.Text(), r.Text()} }
 
 func (d *Dictionary) counterID(c *model.Counter) LocalID {
@@ -125,6 +130,7 @@ func (d *Dictionary) counterID(c *model.Counter) LocalID {
 	return id
 }
 
+// Counter reads the body of a counter's definition.
 func (r *Record) Counter() model.Counter {
 	return model.Counter{Name: r.Text(), Category: r.Text(), Description: r.Text(), Unit: r.Text(), PID: r.Varint()}
 }

@@ -44,8 +44,10 @@ func (e *EventEncoder) time(t int64) uint64 {
 	return wire.Zigzag(since)
 }
 
+// DefaultSampling is that of a sample that names none.
 var DefaultSampling = &model.Sampling{Kind: model.CPU, Types: []model.ValueType{{Name: "samples", Unit: "count"}}}
 
+// Sample checks a sample, and appends its body.
 func (e *EventEncoder) Sample(s *model.TimedSample) error {
 	sampling := DefaultSampling
 	if s.Sampling != nil {
@@ -74,6 +76,7 @@ func (e *EventEncoder) Sample(s *model.TimedSample) error {
 	return nil
 }
 
+// Marker checks a marker, and appends its body.
 func (e *EventEncoder) Marker(m *model.Marker) error {
 	if err := model.CheckPhase(m.Phase); err != nil {
 		return err
@@ -122,6 +125,7 @@ func LevelOf(c *clock.Clock, v *model.CounterValue) (Level, error) {
 	return Level{at, v.Value, v.Changes}, cmp.Or(model.CheckCounter(v), err)
 }
 
+// CounterValue appends the body of a counter's level.
 func (e *EventEncoder) CounterValue(c *model.Counter, l Level, flags byte) {
 	whole := math.Abs(l.Value) < 1<<62 && l.Value == math.Trunc(l.Value)
 	if !whole {
@@ -148,6 +152,7 @@ func (e *EventEncoder) Pause(reason string, start, end int64, flags byte) {
 	e.Text(reason)
 }
 
+// Overhead appends the body of an overhead figure.
 func (e *EventEncoder) Overhead(o *model.Overhead) error {
 	at, err := e.Clock.Stamp(o.Time)
 	e.Uvarint(e.time(at))

@@ -31,6 +31,7 @@ type LoadedMapping struct {
 	Start uint64
 }
 
+// NewInterner returns an interner that adds to table.
 func NewInterner(table *symbols.Table) *interner {
 	return &interner{
 		table:    table,
@@ -41,6 +42,7 @@ func NewInterner(table *symbols.Table) *interner {
 	}
 }
 
+// Rows returns a profile's samples as rows, having added their symbols to the table.
 func (in *interner) Rows(p *model.Profile) (tally.Rows, error) {
 	for _, m := range p.Mappings {
 		in.mapping(m)

@@ -35,6 +35,7 @@ type ProfileBody struct {
 	Growth   tally.Rows
 }
 
+// ProfileEntry returns the record of a profile.
 func ProfileEntry(h *ProfileHead, b *ProfileBody) []byte {
 	e := NewEntry(KindProfile, h.Session)
 	e.Uvarint(uint64(h.Series) + 1)

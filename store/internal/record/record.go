@@ -18,6 +18,7 @@ import (
 // skips those that it does not know. docs/format.md has each layout.
 type Kind byte
 
+// The kinds of record.
 const (
 	KindSession    Kind = 1
 	KindSessionEnd Kind = 2
@@ -66,6 +67,7 @@ func (k Kind) IsEvent() bool { return KindSample <= k && k <= KindOverhead }
 // DefinesEvents reports whether k is the kind of a definition that only events refer to.
 func (k Kind) DefinesEvents() bool { return KindThread <= k && k <= KindCounter }
 
+// KindSet returns the kinds as the index keeps them.
 func KindSet(kinds ...Kind) (set index.KindSet) {
 	for _, k := range kinds {
 		set |= 1 << min(k, 63)
@@ -88,6 +90,7 @@ type Record struct {
 	wire.Decoder
 }
 
+// Session reads the ID of the record's session, which comes first in those that have one.
 func (r *Record) Session() model.SessionID { return model.SessionID(r.Uvarint()) }
 
 // A SessionHeader describes a session. Every chunk with records of the session has one.
@@ -106,6 +109,7 @@ type HeaderStart struct {
 	Start     int64 // events count their times from it
 }
 
+// Entry returns the header's record.
 func (h *SessionHeader) Entry(id model.SessionID) []byte {
 	e := NewEntry(KindSession, id)
 	e.Bool(h.Continued)
@@ -122,10 +126,12 @@ func (h *SessionHeader) Entry(id model.SessionID) []byte {
 	return e
 }
 
+// DecodeHeaderStart reads what follows the session's ID, up to its name.
 func DecodeHeaderStart(d *wire.Decoder) HeaderStart {
 	return HeaderStart{Continued: d.Bool(), Imported: d.Bool(), Remote: d.Bool(), Start: d.Varint()}
 }
 
+// DecodeSessionHeader reads what follows the session's ID.
 func DecodeSessionHeader(d *wire.Decoder) SessionHeader {
 	h := SessionHeader{HeaderStart: DecodeHeaderStart(d), Name: d.Text(), Labels: map[string]string{}}
 	for range d.Count() {
@@ -143,6 +149,7 @@ func sessionStart(header []byte) int64 {
 	return d.Varint()
 }
 
+// SessionEndEntry returns the record that a session was closed at a time.
 func SessionEndEntry(id model.SessionID, at int64) []byte {
 	e := NewEntry(KindSessionEnd, id)
 	e.Varint(at)
@@ -154,6 +161,7 @@ func Lasting(start int64, d time.Duration) index.Range {
 	return index.Range{Min: start, Max: start + min(max(int64(d), 0), math.MaxInt64-max(start, 0))}
 }
 
+// IndexOf returns the index of the block at an offset of a chunk.
 func IndexOf(chunk chunkmgr.Number, offset uint32) model.BlockIndex {
 	return mmapring.IndexOf(chunk, offset)
 }

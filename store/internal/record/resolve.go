@@ -17,6 +17,7 @@ type Resolver struct {
 	labels   map[symbols.LabelsID][]model.Label
 }
 
+// NewResolver returns a Resolver for a chunk's symbols.
 func NewResolver(table *symbols.Table) *Resolver {
 	return &Resolver{Table: table, labels: map[symbols.LabelsID][]model.Label{}}
 }
@@ -42,8 +43,10 @@ func (m *memo[ID, T]) get(id ID) (value *T, fresh bool) {
 	return m.byID[id], true
 }
 
+// Text returns the string with an ID.
 func (r *Resolver) Text(id symbols.StringID) string { return r.Table.Strings.At(id) }
 
+// Stack returns the stack with an ID.
 func (r *Resolver) Stack(id symbols.StackID) *model.Stack {
 	s, fresh := r.stacks.get(id)
 	if fresh {
@@ -53,6 +56,7 @@ func (r *Resolver) Stack(id symbols.StackID) *model.Stack {
 	return s
 }
 
+// Frame returns the frame with an ID.
 func (r *Resolver) Frame(id symbols.FrameID) *model.Frame {
 	f, fresh := r.frames.get(id)
 	if f == nil {
@@ -91,6 +95,7 @@ func (r *Resolver) Mapping(id symbols.MappingID, start uint64) *model.Mapping {
 	return m
 }
 
+// LabelSet returns the labels with an ID.
 func (r *Resolver) LabelSet(id symbols.LabelsID) []model.Label {
 	labels, known := r.labels[id]
 	if known || id == 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/profstore/profstore/mmapring"
 )
 
+// FromBlock reads the kind of a block.
 func FromBlock(b mmapring.Block) Record {
 	return Record{Index: b.Index, Next: b.Next, Kind: Kind(b.Entry[0]), Decoder: wire.NewDecoder(b.Entry[1:])}
 }

@@ -27,6 +27,7 @@ type Series struct {
 	Interval time.Duration
 }
 
+// SeriesOf returns the series that a profile belongs to.
 func SeriesOf(p *model.Profile) *Series {
 	keys := map[string]bool{}
 	for _, s := range p.Samples {
@@ -45,6 +46,7 @@ func SeriesOf(p *model.Profile) *Series {
 // follows on from the last of its lineage.
 type Lineage string
 
+// Lineage returns the lineage that the series belongs to.
 func (s *Series) Lineage() Lineage {
 	var e wire.Encoder
 	e.Text(string(s.Kind))
@@ -71,6 +73,7 @@ func (s *Series) encode() []byte {
 	return e
 }
 
+// DecodeSeries reads a series' definition.
 func DecodeSeries(definition []byte) (*Series, error) {
 	d := wire.NewDecoder(definition)
 	s := &Series{Kind: model.Kind(d.Text())}
@@ -96,6 +99,7 @@ func (s *Series) Columns(mode model.Mode) []bool {
 	return marks
 }
 
+// Has reports whether any of the types has the mode.
 func (s *Series) Has(mode model.Mode) bool { return slices.Contains(s.Columns(mode), true) }
 
 // Chains reports whether profiles are like their predecessors, and so are stored as

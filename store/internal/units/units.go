@@ -32,6 +32,7 @@ var knownUnits = func() map[string]Unit {
 	return units
 }()
 
+// Of returns the unit with a name.
 func Of(name string) Unit {
 	if u, ok := knownUnits[name]; ok {
 		return u
