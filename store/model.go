@@ -2,7 +2,7 @@ package store
 
 import "github.com/profstore/profstore/store/model"
 
-// Profiles. Package [model] describes these and the types below.
+// Profile and its parts. Package [model] describes these and the types below.
 type (
 	Profile   = model.Profile
 	Kind      = model.Kind
@@ -16,7 +16,7 @@ type (
 	Mapping   = model.Mapping
 )
 
-// Events.
+// Timeline and its events.
 type (
 	Timeline     = model.Timeline
 	Origin       = model.Origin
@@ -30,7 +30,7 @@ type (
 	Overhead     = model.Overhead
 )
 
-// Sessions.
+// SessionID and the other types of a session.
 type (
 	SessionID      = model.SessionID
 	SessionOptions = model.SessionOptions
@@ -41,7 +41,7 @@ type (
 	CrashReport    = model.CrashReport
 )
 
-// Questions and their answers.
+// Query and the types of its answers.
 type (
 	Query         = model.Query
 	Matcher       = model.Matcher

@@ -8,7 +8,7 @@ import (
 	"github.com/profstore/profstore/store/model"
 )
 
-// Execution traces. Package [model] documents them.
+// Trace and TraceInfo are about execution traces. Package [model] documents them.
 type (
 	Trace     = model.Trace
 	TraceInfo = model.TraceInfo

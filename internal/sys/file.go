@@ -48,7 +48,7 @@ func (a Access) TryClaim(path string) (release func(), err error) {
 	}
 	return func() {
 		if os.Remove(path) != nil {
-			defer os.Remove(path) // Windows removes only a file that nobody has open
+			defer func() { _ = os.Remove(path) }() // Windows removes only a file that nobody has open
 		}
 		_, _ = Unlock(f), f.Close()
 	}, nil

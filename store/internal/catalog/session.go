@@ -46,8 +46,8 @@ func (parts Parts) firstHeader() wire.Decoder {
 	return wire.Decoder{}
 }
 
-// An outline is enough to rule most sessions out of a query, and takes no allocation.
-type outline struct {
+// An Outline is enough to rule most sessions out of a query, and takes no allocation.
+type Outline struct {
 	record.HeaderStart
 	Name     []byte
 	Status   model.Status
@@ -55,9 +55,9 @@ type outline struct {
 }
 
 // Outline works out the session's name, status and lifetime.
-func (parts Parts) Outline() outline {
+func (parts Parts) Outline() Outline {
 	d := parts.firstHeader()
-	o := outline{HeaderStart: record.DecodeHeaderStart(&d), Name: d.Bytes(), Lifetime: index.NoTime()}
+	o := Outline{HeaderStart: record.DecodeHeaderStart(&d), Name: d.Bytes(), Lifetime: index.NoTime()}
 	last := parts.Last()
 	lastSeen := last.Chunk.Written.UnixNano()
 	switch {

@@ -139,7 +139,7 @@ func (r *Record) Counter() model.Counter {
 const maxCachedStacks = 1 << 16
 
 type stackCache struct {
-	interner  *interner
+	interner  *Interner
 	stacks    map[model.Stack]symbols.StackID
 	samplings Cache[samplingKey, LocalID]
 }

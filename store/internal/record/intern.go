@@ -9,9 +9,9 @@ import (
 	"github.com/profstore/profstore/store/model"
 )
 
-// An interner puts the caller's stacks and labels into a symbol table. It remembers
+// An Interner puts the caller's stacks and labels into a symbol table. It remembers
 // pointers, so that what they share is looked at once.
-type interner struct {
+type Interner struct {
 	table    *symbols.Table
 	stacks   map[*model.Stack]symbols.StackID
 	frames   map[*model.Frame]symbols.FrameID
@@ -31,9 +31,9 @@ type LoadedMapping struct {
 	Start uint64
 }
 
-// NewInterner returns an interner that adds to table.
-func NewInterner(table *symbols.Table) *interner {
-	return &interner{
+// NewInterner returns an Interner that adds to table.
+func NewInterner(table *symbols.Table) *Interner {
+	return &Interner{
 		table:    table,
 		stacks:   map[*model.Stack]symbols.StackID{},
 		frames:   map[*model.Frame]symbols.FrameID{},
@@ -43,7 +43,7 @@ func NewInterner(table *symbols.Table) *interner {
 }
 
 // Rows returns a profile's samples as rows, having added their symbols to the table.
-func (in *interner) Rows(p *model.Profile) (tally.Rows, error) {
+func (in *Interner) Rows(p *model.Profile) (tally.Rows, error) {
 	for _, m := range p.Mappings {
 		in.mapping(m)
 	}
@@ -57,7 +57,7 @@ func (in *interner) Rows(p *model.Profile) (tally.Rows, error) {
 	return tally.Collect(len(p.Types), keys, func(i int) []int64 { return p.Samples[i].Values })
 }
 
-func (in *interner) stack(s *model.Stack) symbols.StackID {
+func (in *Interner) stack(s *model.Stack) symbols.StackID {
 	id, known := in.stacks[s]
 	if !known && s != nil {
 		id = in.table.Stacks.Intern(symbols.Stack{Caller: in.stack(s.Caller), Frame: in.frame(s.Frame)})
@@ -66,7 +66,7 @@ func (in *interner) stack(s *model.Stack) symbols.StackID {
 	return id
 }
 
-func (in *interner) frame(f *model.Frame) symbols.FrameID {
+func (in *Interner) frame(f *model.Frame) symbols.FrameID {
 	if id, known := in.frames[f]; known {
 		return id
 	}
@@ -84,7 +84,7 @@ func (in *interner) frame(f *model.Frame) symbols.FrameID {
 	return id
 }
 
-func (in *interner) mapping(m *model.Mapping) symbols.MappingID {
+func (in *Interner) mapping(m *model.Mapping) symbols.MappingID {
 	if id, known := in.mappings[m]; known {
 		return id
 	}
@@ -108,7 +108,7 @@ func (in *interner) mapping(m *model.Mapping) symbols.MappingID {
 }
 
 // labels interns a set in order of key, so that the caller's order does not matter.
-func (in *interner) labels(labels []model.Label) (id symbols.LabelsID) {
+func (in *Interner) labels(labels []model.Label) (id symbols.LabelsID) {
 	if len(labels) == 0 {
 		return 0
 	}
