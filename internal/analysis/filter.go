@@ -10,7 +10,24 @@ import (
 
 // A Filter keeps or drops whole samples by the functions and files on their stacks. The
 // zero Filter keeps all.
-type Filter struct{ focus, ignore *regexp.Regexp }
+type Filter struct {
+	focus, ignore *regexp.Regexp
+	functions     *functionPatterns
+}
+
+type functionPatterns struct{ include, exclude []*regexp.Regexp }
+
+// MaxFunctionPatterns is the most that NewFunctionFilter can include.
+const MaxFunctionPatterns = 60
+
+// NewFunctionFilter returns the Filter that keeps a sample if each of include matches the name of
+// some function on its stack, and none of exclude does.
+func NewFunctionFilter(include, exclude []*regexp.Regexp) Filter {
+	if len(include)+len(exclude) == 0 {
+		return Filter{}
+	}
+	return Filter{functions: &functionPatterns{include, exclude}}
+}
 
 // NewFilter returns the Filter that keeps a sample if some frame matches focus and none
 // matches ignore. Either may be empty.
@@ -32,11 +49,12 @@ func NewFilter(focus, ignore string) (f Filter, err error) {
 func (f Filter) KeepsAll() bool { return f == Filter{} }
 
 // matches says which of a Filter's patterns a frame or a stack has met.
-type matches uint8
+type matches uint64
 
 const (
 	focused matches = 1 << iota
 	ignored
+	firstIncluded // and a bit for each further pattern
 )
 
 func (f Filter) match(function, file string) (m matches) {
@@ -47,6 +65,17 @@ func (f Filter) match(function, file string) (m matches) {
 		m |= focused
 	}
 	if meets(f.ignore) {
+		m |= ignored
+	}
+	if f.functions == nil {
+		return m
+	}
+	for i, re := range f.functions.include {
+		if re.MatchString(function) {
+			m |= firstIncluded << i
+		}
+	}
+	if slices.ContainsFunc(f.functions.exclude, func(re *regexp.Regexp) bool { return re.MatchString(function) }) {
 		m |= ignored
 	}
 	return m
@@ -66,7 +95,16 @@ func (f Filter) matchFrame(frame *store.Frame) (m matches) {
 	return m
 }
 
-func (f Filter) keeps(m matches) bool { return m&ignored == 0 && (f.focus == nil || m&focused != 0) }
+func (f Filter) keeps(m matches) bool {
+	var needed matches
+	if f.focus != nil {
+		needed = focused
+	}
+	if f.functions != nil {
+		needed |= firstIncluded<<len(f.functions.include) - firstIncluded
+	}
+	return m&ignored == 0 && m&needed == needed
+}
 
 // PruneTree drops from a tree the samples that f does not keep.
 func (f Filter) PruneTree(tree *store.CallTree) {

@@ -14,6 +14,8 @@ import (
 type Source struct {
 	Name string    // of the file, which may hint at the kind of profile
 	Time time.Time // when the recording began, for a format with no wall-clock time
+	// Period is the time between samples, for a JFR file that does not say. It may be 0.
+	Period time.Duration
 
 	Budget Budget // is heeded by the formats that can be uploaded
 }
@@ -23,7 +25,14 @@ type Content struct {
 	Program  string // the name of what was profiled, if the file has it
 	Profile  *store.Profile
 	Timeline store.Timeline
-	Warnings []string // what was left out, and why
+	// Snapshots are profiles that come with a timeline, which can hold no levels. Each is committed after it.
+	Snapshots []*store.Profile
+	Warnings  []string // what was left out, and why
+}
+
+// IsEmpty reports whether there is nothing to store.
+func (c *Content) IsEmpty() bool {
+	return c.Profile == nil && c.Timeline.Len() == 0 && len(c.Snapshots) == 0
 }
 
 // Counted returns the types of a format that only counts samples.

@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -51,7 +52,9 @@ func parse(data []byte, from formats.Source, kind store.Kind) (formats.Content, 
 		return formats.Content{}, withLine(err, data)
 	case c.Profile != nil:
 		c.Profile.Kind, c.Profile.Time = cmp.Or(kind, c.Profile.Kind), cmp.Or(c.Profile.Time, from.Time)
-	case c.Timeline.Len() == 0:
+	case c.IsEmpty() && len(c.Warnings) > 0:
+		return formats.Content{}, fmt.Errorf("%w: %s", errNoEvents, strings.Join(c.Warnings, "; "))
+	case c.IsEmpty():
 		return formats.Content{}, errNoEvents
 	}
 	if kind != "" {

@@ -190,7 +190,7 @@ func (r *run) store(ctx context.Context, p part) error {
 	if p.from == r.abandoned {
 		return nil
 	}
-	if p.Profile != nil || p.Timeline.Len() > 0 {
+	if !p.IsEmpty() {
 		if refusal, err := r.write(ctx, &p); err != nil {
 			return err
 		} else if refusal != nil {
@@ -221,6 +221,9 @@ func (r *run) write(ctx context.Context, p *part) (refusal, err error) {
 		receipt, err = r.session.WriteProfile(p.Profile)
 	} else {
 		err = r.session.WriteTimeline(&p.Timeline)
+	}
+	for i := 0; i < len(p.Snapshots) && err == nil; i++ {
+		_, err = r.session.WriteProfile(p.Snapshots[i])
 	}
 	if errors.Is(err, store.ErrInvalid) || errors.Is(err, store.ErrTooLarge) || errors.Is(err, store.ErrOverflow) {
 		return err, nil

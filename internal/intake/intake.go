@@ -48,6 +48,7 @@ type Service struct {
 	aside     chan struct{} // held by those that have given up their own turn to wait for that
 
 	stored, repeated atomic.Uint64
+	losses           losses
 }
 
 // New returns a Service, which must be closed before the store is.
@@ -63,8 +64,9 @@ func (s *Service) Close() error { return s.runs.close() }
 
 // Stats are what a Service has done since it started.
 type Stats struct {
-	Stored   uint64 // profiles and recordings
-	Repeated uint64 // those that were sent again, and not stored again
+	Stored     uint64 // profiles and recordings
+	Repeated   uint64 // those that were sent again, and not stored again
+	Incomplete uint64 // those that were accepted, and of which something was left out
 
 	Live      int    // sessions
 	Started   uint64 // sessions
@@ -74,7 +76,7 @@ type Stats struct {
 // Stats returns the figures so far.
 func (s *Service) Stats() Stats {
 	return Stats{
-		Stored: s.stored.Load(), Repeated: s.repeated.Load(),
+		Stored: s.stored.Load(), Repeated: s.repeated.Load(), Incomplete: s.losses.uploads.Load(),
 		Live: s.runs.count(), Started: s.runs.started.Load(), Displaced: s.runs.displaced.Load(),
 	}
 }
@@ -82,6 +84,10 @@ func (s *Service) Stats() Stats {
 // commit writes the uploads of one request, in order. ctx ends if the client gives up.
 func (s *Service) commit(ctx context.Context, uploads []*checkedUpload) error {
 	for i, u := range uploads {
+		if u.IsEmpty() {
+			s.losses.report(s.opts.Log, u.From.session.Name, u.Warnings)
+			continue
+		}
 		err := s.runs.use(u.From, func(session *store.Session) error { return s.write(ctx, session, u) })
 		if err == nil {
 			continue
@@ -118,6 +124,7 @@ func (s *Service) write(ctx context.Context, session *store.Session, u *checkedU
 	} else {
 		s.stored.Add(1)
 		s.retries.noteStored(u)
+		s.losses.report(s.opts.Log, u.From.session.Name, u.Warnings)
 	}
 	if u.ID != "" || ctx.Err() != nil {
 		s.retries.expect(u)

@@ -49,13 +49,30 @@ func (r *Request) End() {
 	}
 }
 
-// Add takes over the content of u, and checks that the store would take it.
+// Add takes over the content of u, and checks that the store would take it. Its warnings are
+// logged and counted at the commit, even if it holds nothing else.
 func (r *Request) Add(u Upload) error {
+	snapshots := u.Snapshots
+	u.Snapshots = nil
 	if err := u.prepare(); err != nil {
 		return err
 	}
 	r.uploads = append(r.uploads, &checkedUpload{u, r.service.retries.digest(&u), r.began})
+	for i, p := range snapshots { // each is committed on its own, and so needs a digest of its own
+		part := Upload{Content: formats.Content{Profile: p}, From: u.From, Raw: u.Raw, Params: fmt.Sprint(u.Params, "\n", i), ID: u.ID}
+		if err := r.Add(part); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// Warnings returns what was left out of the uploads that were added.
+func (r *Request) Warnings() (all []string) {
+	for _, u := range r.uploads {
+		all = append(all, u.Warnings...)
+	}
+	return all
 }
 
 // Commit writes what was added, in order. If it fails halfway, a retry stores only the rest.

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/profstore/profstore/internal/formats"
@@ -33,13 +34,19 @@ func (u *Upload) prepare() error {
 		}
 		return u.Timeline.Check()
 	}
+	negative := 0
 	for i := range u.Profile.Samples {
 		s := &u.Profile.Samples[i]
 		u.From.addSampleLabels(&s.Labels)
 		// A client that subtracts its previous profile gets negative values when its target restarts.
 		for i, v := range s.Values {
-			s.Values[i] = max(v, 0)
+			if v < 0 {
+				s.Values[i], negative = 0, negative+1
+			}
 		}
+	}
+	if negative > 0 {
+		u.Warnings = append(u.Warnings, fmt.Sprintf("negative values are stored as 0 (there are %d)", negative))
 	}
 	return u.Profile.Check()
 }

@@ -18,6 +18,9 @@ const (
 	LabelPeriodType  = "__period_type__"
 	LabelPeriodUnit  = "__period_unit__"
 	LabelProfileType = "__profile_type__" // the whole ID
+
+	LabelSpan    = "span_id"    // of a sample
+	LabelOldSpan = "profile_id" // the same, from the Ruby SDK and older tracing libraries
 )
 
 const unknownService = "unknown_service"

@@ -5,6 +5,7 @@ package pyroscope
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
@@ -37,8 +38,14 @@ func ParseType(id string) (Type, error) {
 	if t.Kind == store.CPU && t.Name == "cpu" && parts[3] == "wall" {
 		t.Kind = store.Wall
 	}
+	if prefix, _, _ := strings.Cut(t.Name, "_"); t.Kind == store.Heap && slices.Contains(memoryKinds, store.Kind(prefix)) {
+		t.Kind = store.Kind(prefix)
+	}
 	return t, nil
 }
+
+// memoryKinds are Java's kinds that Pyroscope lists under "memory". Their types start with their name.
+var memoryKinds = []store.Kind{"live", "malloc"}
 
 // KindOf returns the kind of profile that a value of [LabelName] stands for.
 func KindOf(name string) store.Kind {
@@ -79,7 +86,11 @@ func (t Type) Proto() *typesv1.ProfileType {
 	case store.Mutex, store.Block:
 		p.PeriodType, p.PeriodUnit = "contentions", "count"
 	default:
-		if KindOf(p.Name) != t.Kind { // a kind that is called "memory" is not the heap
+		if prefix, _, _ := strings.Cut(t.Name, "_"); store.Kind(prefix) == t.Kind && slices.Contains(memoryKinds, t.Kind) {
+			if p.Name, p.PeriodType, p.PeriodUnit = "memory", "space", "bytes"; t.Name == "live" {
+				p.PeriodType, p.PeriodUnit = "objects", "count"
+			}
+		} else if KindOf(p.Name) != t.Kind { // a kind that is called "memory" is not the heap
 			p.Name = fmt.Sprintf("%%%02X%s", p.Name[0], p.Name[1:])
 		}
 	}

@@ -76,6 +76,7 @@ func (m *metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	uploads := m.uploads.Stats()
 	e.counter("profstore_uploads_stored_total", "Profiles and recordings that were committed.", uploads.Stored)
 	e.counter("profstore_uploads_repeated_total", "Retries of committed uploads, which were not stored again.", uploads.Repeated)
+	e.counter("profstore_uploads_incomplete_total", "Accepted uploads of which something was left out. The log says what.", uploads.Incomplete)
 	e.gauge("profstore_sessions_live", "Sessions of clients that have not gone quiet.", float64(uploads.Live))
 	e.counter("profstore_sessions_started_total", "Sessions that uploads have started.", uploads.Started)
 	e.counter("profstore_sessions_displaced_total", "Sessions that were ended early, to make room for others.", uploads.Displaced)

@@ -29,6 +29,11 @@ var layouts = []string{
 	"jdk.ObjectAllocationOutsideTLAB allocationSize:long",
 	"jdk.JavaMonitorEnter duration:long monitorClass:*java.lang.Class",
 	"jdk.CPUTimeSample failed:boolean samplingPeriod:long",
+	"profiler.LiveObject stackTrace:*jdk.types.StackTrace allocationSize:long",
+	"datadog.ExecutionSample stackTrace:*jdk.types.StackTrace",
+	"jdk.types.GCName name:java.lang.String",
+	"jdk.types.GCCause cause:java.lang.String",
+	"jdk.GarbageCollection startTime:long duration:long name:*jdk.types.GCName cause:*jdk.types.GCCause sumOfPauses:long longestPause:long",
 	"jdk.ThreadPark duration:long parkedClass:*java.lang.Class contextId:long",
 }
 

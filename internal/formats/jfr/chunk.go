@@ -3,6 +3,8 @@ package jfr
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/grafana/jfr-parser/parser/types"
 
@@ -21,10 +23,12 @@ type chunk struct {
 	pools             *pools
 	poolDecoders      map[*class]decoder
 	strings           map[uint64]string
+	names             map[nameKey]string
 	constants, listed int
 
-	hasNewTLABs, hasAllocationSamples bool
-	events                            map[*class]*eventReader
+	hasNewTLABs, hasAllocationSamples, hasExecutionSamples bool
+	live                                                   *liveSet
+	events                                                 map[*class]*eventReader
 
 	stackOf  map[types.StackTraceRef]formats.Path
 	frameOf  map[types.StackFrame]formats.FrameID
@@ -46,6 +50,7 @@ func (r *recording) outline(h header, file []byte, offset int) (*chunk, error) {
 
 func (c *chunk) read() error {
 	c.pools, c.poolDecoders, c.strings = newPools(), map[*class]decoder{}, map[uint64]string{}
+	c.names = map[nameKey]string{}
 	c.stackOf, c.frameOf = map[types.StackTraceRef]formats.Path{}, map[types.StackFrame]formats.FrameID{}
 	c.threadOf, c.labelsOf = map[types.ThreadRef]*store.Thread{}, map[labelKey]labelSet{}
 	if err := c.eachRecord(c.readCheckpoint); err != nil {
@@ -84,10 +89,22 @@ func (c *chunk) countEvent(id classID, _ cursor) error {
 		reader = c.eventReader(of)
 		c.events[of] = reader
 	}
-	if reader != nil {
+	switch {
+	case reader != nil || of.name == garbageCollection:
 		c.eventCount++
+	case isSample(of) && (len(c.unread) < maxUnreadEvents || c.unread[of.name] > 0):
+		c.unread[of.name]++
 	}
 	return formats.Within(c.eventCount, formats.MaxEvents, "events")
+}
+
+// maxUnreadEvents bounds the warnings about them.
+const maxUnreadEvents = 16
+
+// isSample tells a profiler's events from the JDK's many others by their name and their stack.
+func isSample(of *class) bool {
+	return (strings.Contains(of.name, "Sample") || strings.HasPrefix(of.name, "profiler.") || strings.HasPrefix(of.name, "datadog.")) &&
+		slices.ContainsFunc(of.fields, func(f field) bool { return f.name == "stackTrace" })
 }
 
 func (c *chunk) readCheckpoint(id classID, body cursor) error {
@@ -121,7 +138,7 @@ func (c *chunk) readPool(of *class, body *cursor) error {
 	}
 	start, listedBefore := body.rest, body.listed
 	n := body.count()
-	if decode != nil || of.encoding == asString {
+	if decode != nil || of.encoding == asString || isName(of) {
 		c.constants += n
 		if err := c.from.Budget.Items(n); err != nil {
 			return err
@@ -134,6 +151,10 @@ func (c *chunk) readPool(of *class, body *cursor) error {
 		if key := body.number(); of.encoding == asString {
 			c.strings[key] = body.text(nil)
 		} else {
+			if isName(of) && len(of.fields) > 0 {
+				name := body.field(of, of.fields[0].name).text(c.strings)
+				c.names[nameKey{of, key}] = name[:min(len(name), maxSettingBytes)]
+			}
 			body.skip(of, 0)
 		}
 	}

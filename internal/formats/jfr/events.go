@@ -39,10 +39,17 @@ type samplingKey struct {
 	kind                store.Kind
 	count, amount, unit string
 	interval            time.Duration
+	// alias starts a second pair of names for the same count and amount, which is Pyroscope's.
+	alias       string
+	defaultType string
 }
 
-func allocation(kind store.Kind, prefix string) samplingKey {
-	return samplingKey{kind: kind, count: prefix + "_samples", amount: prefix + "_space", unit: "bytes"}
+func (c *chunk) allocation(kind store.Kind, prefix, alias string) samplingKey {
+	key := samplingKey{kind: kind, count: prefix + "_samples", amount: prefix + "_space", unit: "bytes"}
+	if c.forPyroscope {
+		key.alias, key.defaultType = alias, key.amount
+	}
+	return key
 }
 
 func contention(kind store.Kind) samplingKey {
@@ -51,10 +58,11 @@ func contention(kind store.Kind) samplingKey {
 
 // eventReader returns nil for events that are not kept.
 func (c *chunk) eventReader(of *class) *eventReader {
-	heap := allocation(store.Heap, "alloc")
+	heap := func(alias string) samplingKey { return c.allocation(store.Heap, "alloc", alias) }
 	switch of.name {
 	case executionSample:
 		var e types.ExecutionSample
+		c.hasExecutionSamples = true
 		return &eventReader{bind(of, types.NewBindExecutionSample, e.Parse), func() (event, error) {
 			labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, state: e.State}
 			return periodic(event{e.StartTime, e.SampledThread, e.StackTrace, labels, c.settings.execution(c.state(e.State)), 1, 0})
@@ -70,23 +78,23 @@ func (c *chunk) eventReader(of *class) *eventReader {
 		c.hasNewTLABs = true
 		return &eventReader{bind(of, types.NewBindObjectAllocationInNewTLAB, e.Parse), func() (event, error) {
 			labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, class: e.ObjectClass}
-			return event{e.StartTime, e.EventThread, e.StackTrace, labels, heap, 1, int64(e.TlabSize)}, nil
+			return event{e.StartTime, e.EventThread, e.StackTrace, labels, heap("alloc_in_new_tlab"), 1, int64(e.TlabSize)}, nil
 		}}
 	case outsideTLAB:
 		var e types.ObjectAllocationOutsideTLAB
 		return &eventReader{bind(of, types.NewBindObjectAllocationOutsideTLAB, e.Parse), func() (event, error) {
 			labels := labelKey{context: e.ContextId, span: e.SpanId, spanName: e.SpanName, class: e.ObjectClass}
-			return event{e.StartTime, e.EventThread, e.StackTrace, labels, heap, 1, int64(e.AllocationSize)}, nil
+			return event{e.StartTime, e.EventThread, e.StackTrace, labels, heap("alloc_outside_tlab"), 1, int64(e.AllocationSize)}, nil
 		}}
 	case allocationSample:
 		var e types.ObjectAllocationSample
 		c.hasAllocationSamples = true
 		return &eventReader{bind(of, types.NewBindObjectAllocationSample, e.Parse), func() (event, error) {
-			return event{e.StartTime, e.EventThread, e.StackTrace, labelKey{class: e.ObjectClass}, heap, 1, int64(e.Weight)}, nil
+			return event{e.StartTime, e.EventThread, e.StackTrace, labelKey{class: e.ObjectClass}, heap("alloc_sample"), 1, int64(e.Weight)}, nil
 		}}
 	case "profiler.Malloc":
 		var e types.Malloc
-		native := allocation("malloc", "malloc")
+		native := c.allocation("malloc", "malloc", "malloc")
 		return &eventReader{bind(of, types.NewBindMalloc, e.Parse), func() (event, error) {
 			return event{e.StartTime, e.EventThread, e.StackTrace, labelKey{}, native, 1, int64(e.Size)}, nil
 		}}
@@ -97,7 +105,10 @@ func (c *chunk) eventReader(of *class) *eventReader {
 	case "jdk.CPUTimeSample": // the JDK takes execution samples of the same time, so the kinds differ
 		return c.durationReader(of, samplingKey{kind: "cputime", amount: "cputime", unit: "nanoseconds"})
 	case "profiler.LiveObject":
-		c.liveObjects = true
+		var e types.LiveObject
+		return &eventReader{bind(of, types.NewBindLiveObject, e.Parse), func() (event, error) {
+			return event{e.StartTime, e.EventThread, e.StackTrace, labelKey{class: e.ObjectClass}, samplingKey{kind: Live}, 1, int64(e.AllocationSize)}, nil
+		}}
 	}
 	return nil
 }
@@ -136,6 +147,9 @@ func (c *chunk) countsTwice(of *class) bool {
 
 func (c *chunk) readEvent(id classID, body cursor) error {
 	of := c.classes[id]
+	if id > checkpointID && of != nil && of.name == garbageCollection {
+		return c.readCollection(of, body)
+	}
 	reader := c.events[of]
 	if reader == nil || c.countsTwice(of) {
 		return nil
@@ -151,15 +165,41 @@ func (c *chunk) readEvent(id classID, body cursor) error {
 	if err != nil {
 		return err
 	}
-	return c.add(&e)
+	if err := c.add(&e); err != nil {
+		return err
+	}
+	if cpu, ok := c.impliedCPU(e); ok {
+		return cmp.Or(c.from.Budget.Events(1), c.add(&cpu))
+	}
+	return nil
+}
+
+// impliedCPU returns the CPU time that an event of another kind stands for, if no other event has it.
+// Its default type is the other kind's, so that the recording is still shown as that by default.
+func (c *chunk) impliedCPU(e event) (_ event, ok bool) {
+	switch state := c.state(e.labels.state); {
+	case e.sampling.kind == store.Wall && c.settings.event == "wall":
+		ok = state == "STATE_RUNNABLE" || state == "STATE_DEFAULT"
+	case e.sampling.kind == "cputime":
+		ok = !c.hasExecutionSamples
+	}
+	e.sampling = samplingKey{kind: store.CPU, amount: "cpu", unit: "nanoseconds", interval: e.sampling.interval, defaultType: e.sampling.amount}
+	e.labels.state = 0
+	return e, ok
 }
 
 func (c *chunk) add(e *event) error {
 	when, timeErr := c.time(e.ticks)
 	path, stackErr := c.stack(e.trace)
 	labels, labelsErr := c.labels(e.labels)
+	if e.sampling.kind == Live {
+		c.addLive(path, labels, e.amount)
+		return cmp.Or(stackErr, labelsErr)
+	}
 	values := []int64{e.count, e.amount}
-	if e.sampling.count == "" {
+	if e.sampling.alias != "" {
+		values = append(values, values...)
+	} else if e.sampling.count == "" {
 		values = values[1:]
 	} else if e.sampling.amount == "" {
 		values = values[:1]
@@ -176,12 +216,15 @@ func (r *recording) sampling(key samplingKey) *store.Sampling {
 	if s != nil {
 		return s
 	}
-	s = &store.Sampling{Kind: key.kind, Interval: key.interval}
+	s = &store.Sampling{Kind: key.kind, Interval: key.interval, DefaultType: key.defaultType}
 	if key.count != "" {
 		s.Types = append(s.Types, store.ValueType{Name: key.count, Unit: "count"})
 	}
 	if key.amount != "" {
 		s.Types = append(s.Types, store.ValueType{Name: key.amount, Unit: key.unit})
+	}
+	if key.alias != "" {
+		s.Types = append(s.Types, store.ValueType{Name: key.alias + "_objects", Unit: "count"}, store.ValueType{Name: key.alias + "_bytes", Unit: "bytes"})
 	}
 	if key.count == "samples" { // they were counted, and their time is only an estimate
 		s.DefaultType = key.count

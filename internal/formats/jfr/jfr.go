@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/profstore/profstore/internal/formats"
@@ -21,14 +22,20 @@ const magic = "FLR\x00"
 // Recognise reports whether data begins as a recording of any version does.
 func Recognise(data []byte) bool { return bytes.HasPrefix(data, []byte(magic)) }
 
-// Parse reads a recording's CPU, wall-clock, allocation and lock events as timestamped samples.
+// Parse reads a recording's CPU, wall-clock, allocation and lock events as timestamped samples, its
+// garbage collections as markers, and its live objects as snapshots.
 func Parse(data []byte, from formats.Source) (formats.Content, error) {
-	return ParseLabelled(data, nil, from)
+	return parse(data, nil, from, false)
 }
 
 // ParseLabelled is Parse for an upload of Pyroscope's Java SDK. labels is its part of that name,
 // gunzipped, and may be empty. Each sample gets the labels of the context that it was taken in.
+// Allocations get Pyroscope's names for their types too.
 func ParseLabelled(data, labels []byte, from formats.Source) (formats.Content, error) {
+	return parse(data, labels, from, true)
+}
+
+func parse(data, labels []byte, from formats.Source, forPyroscope bool) (formats.Content, error) {
 	r := &recording{
 		from:       from,
 		textBudget: textAllowance + textPerFileByte*len(data),
@@ -37,6 +44,7 @@ func ParseLabelled(data, labels []byte, from formats.Source) (formats.Content, e
 		threads:    map[store.Thread]*store.Thread{},
 		samplings:  map[samplingKey]*store.Sampling{},
 	}
+	r.forPyroscope, r.unread, r.settings.given = forPyroscope, map[string]int{}, from.Period
 	r.tree.Budget = from.Budget
 	if err := from.Budget.Items(len(labels) / 4); err != nil { // an entry takes at least four bytes
 		return formats.Content{}, err
@@ -47,8 +55,8 @@ func ParseLabelled(data, labels []byte, from formats.Source) (formats.Content, e
 	if err := r.readChunks(data); err != nil {
 		return formats.Content{}, err
 	}
-	if r.liveObjects {
-		r.Warnings = append(r.Warnings, "its live objects are left out")
+	for _, name := range slices.Sorted(maps.Keys(r.unread)) {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("its samples of the event %.100q are not read, and are left out (there are %d)", name, r.unread[name]))
 	}
 	if r.lostStacks > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("it lacks the stacks of %d of its samples, which are kept with none", r.lostStacks))
@@ -70,10 +78,12 @@ type recording struct {
 	threads   map[store.Thread]*store.Thread
 	samplings map[samplingKey]*store.Sampling
 
-	textBudget  int // the bytes that names and labels may still take
-	eventCount  int
-	lostStacks  int
-	liveObjects bool
+	textBudget   int // the bytes that names and labels may still take
+	eventCount   int
+	lostStacks   int
+	liveSets     []*liveSet
+	unread       map[string]int // samples, by the name of their event
+	forPyroscope bool
 }
 
 // A small file could refer to one long string again and again.

@@ -1,6 +1,7 @@
 package jfr
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/formattest"
@@ -26,7 +28,7 @@ var tables = slices.Concat(
 	constants("jdk.types.StackTrace", 1, 1, 0, 2, 2, 0, 1, 12),
 	constants("jdk.types.StackTrace", 1, 2, 1, 1, 1, 13),
 	constants("java.lang.Thread", 1, 1, 77, []byte("\xff\xff\xff\xff\xff\xff\xff\xff"), "worker"),
-	constants("jdk.types.ThreadState", 2, 1, "STATE_DEFAULT", 2, "STATE_SLEEPING"),
+	constants("jdk.types.ThreadState", 3, 1, "STATE_DEFAULT", 2, "STATE_SLEEPING", 3, "STATE_RUNNABLE"),
 )
 
 func setting(name, value string) []byte {
@@ -79,6 +81,57 @@ func TestSamplesOfSeveralChunksKeepTheirStacks(t *testing.T) {
 
 func TestCPUTimeIsNotAddedToExecutionSamples(t *testing.T) {
 	format.Gives(t, chunkOf(running, record("jdk.CPUTimeSample", 0, 10), tables), onlySample, "sample 0s - cputime[cputime/nanoseconds]=[10000] []")
+}
+
+func TestCPUTimeIsImpliedOnlyWhereNoneIsGiven(t *testing.T) {
+	runnable, wall := record(executionSample, 5, 1, 1, 3, 0), "sample 5µs 0/77/worker wall[samples/count wall/nanoseconds]=[1 7] "+inRead+" state=runnable"
+	format.Gives(t, chunkOf(setting("event", "wall"), setting("interval", "7"), runnable, sleeping, tables),
+		wall, "sample 5µs 0/77/worker cpu[cpu/nanoseconds]=[7] "+inRead,
+		"sample 6µs 0/77/worker wall[samples/count wall/nanoseconds]=[1 7] "+cutShort+" state=sleeping")
+	format.Gives(t, chunkOf(setting("event", "cpu"), setting("wall", "7"), runnable, tables), strings.NewReplacer("samples/count ", "", "[1 7]", "[7]").Replace(wall))
+	format.Gives(t, chunkOf(record("jdk.CPUTimeSample", 0, 10)), "sample 0s - cputime[cputime/nanoseconds]=[10000] []", "sample 0s - cpu[cpu/nanoseconds]=[10000] []")
+}
+
+func TestAnUploadsRateAndPyroscopesTypes(t *testing.T) {
+	for file, want := range map[string]string{
+		simple: "cpu[samples/count cpu/nanoseconds]=[1 4000000]",
+		chunkOf(setting("event", "itimer"), running, tables):                           "=[1 4000000]",
+		chunkOf(setting("event", "itimer"), setting("interval", "0"), running, tables): "=[1 10000000]",
+		chunkOf(setting("period", "20 ms"), running, tables):                           "=[1 20000000]",
+		chunkOf(record("jdk.ObjectAllocationInNewTLAB", 0, 600)):                       "alloc_space/bytes alloc_in_new_tlab_objects/count alloc_in_new_tlab_bytes/bytes]=[1 600 1 600]",
+		chunkOf(record(outsideTLAB, 50)):                                               "alloc_outside_tlab_bytes/bytes]=[1 50 1 50]",
+	} {
+		c, err := ParseLabelled([]byte(file), nil, formats.Source{Period: 4 * time.Millisecond})
+		if got := strings.Join(formattest.Describe(&c.Timeline), "\n"); err != nil || !strings.Contains(got, want) {
+			t.Errorf("got %q (%v), want %q in it", got, err, want)
+		}
+	}
+}
+
+func TestLiveObjectsAreASnapshotForEachChunk(t *testing.T) {
+	live := record("profiler.LiveObject", 1, 24)
+	c, err := Parse([]byte(chunkOf(live, live, tables)+chunkOf(live, tables)), formats.Source{})
+	if err != nil || len(c.Snapshots) != 2 || c.Timeline.Len() != 0 {
+		t.Fatalf("got %+v, %v", c, err)
+	}
+	if p := c.Snapshots[0]; len(p.Samples) != 2 || p.Types[1] != (store.ValueType{Name: "live", Unit: "count", Mode: store.Snapshot}) ||
+		!slices.Equal(p.Samples[1].Values, []int64{24, 1}) || p.Samples[1].Stack.Frame.Names()[0] != "read" {
+		t.Errorf("the first is %+v", p)
+	}
+}
+
+func TestCollectionsAreMarkersAndUnreadSamplesAreNamed(t *testing.T) {
+	foreign := record("datadog.ExecutionSample", 1)
+	format.Gives(t, chunkOf(foreign, running, foreign, tables), onlySample, `its samples of the event "datadog.ExecutionSample" are not read, and are left out (there are 2)`)
+	c, err := Parse([]byte(chunkOf(record(garbageCollection, 5, 9, 1, 1, 4, 3), constants("jdk.types.GCName", 1, 1, "G1New"), constants("jdk.types.GCCause", 1, 1, "System.gc()"))), formats.Source{})
+	if err != nil || len(c.Timeline.Markers) != 1 {
+		t.Fatalf("got %+v, %v", c, err)
+	}
+	m := c.Timeline.Markers[0]
+	got := fmt.Sprint(m.Start.Sub(formattest.Start), m.End.Sub(m.Start), m.Attrs[0].Value, m.Attrs[1].Value, time.Duration(m.Attrs[2].Value.Int64()))
+	if got != "5µs 9µs G1New System.gc() 4µs" || c.Timeline.Check() != nil {
+		t.Errorf("got %s: %v", got, c.Timeline.Check())
+	}
 }
 
 // Context 9 has the label 1=2, and those strings are "k" and "v".

@@ -12,11 +12,13 @@ import (
 
 // settings say what a recording's samples mean. They hold until a later chunk changes them.
 type settings struct {
+	given  time.Duration // from outside the file, for one that has no interval
 	period time.Duration // the JDK's, of execution samples
 
 	// These are async-profiler's options.
 	event          string
 	interval, wall time.Duration
+	hasInterval    bool
 	withWall       bool // it sampled by the wall clock as well as by the event
 }
 
@@ -61,11 +63,18 @@ func (s *settings) set(ofExecutionSamples bool, name, value string) {
 		s.event = value
 	case name == "interval":
 		n, _ := strconv.ParseUint(value, 10, 63)
-		s.interval = time.Duration(n)
+		s.interval, s.hasInterval = time.Duration(n), true
 	case name == "wall":
 		n, err := strconv.ParseUint(value, 10, 63)
 		s.wall, s.withWall = time.Duration(n), err == nil
 	}
+}
+
+func (s *settings) intervalOr(usual time.Duration) time.Duration {
+	if s.hasInterval {
+		return cmp.Or(s.interval, usual)
+	}
+	return cmp.Or(s.given, usual)
 }
 
 // execution returns what an execution sample in a state measures.
@@ -74,9 +83,9 @@ func (s *settings) execution(state string) samplingKey {
 	case s.event == "wall" || s.withWall && state != "STATE_DEFAULT":
 		return s.wallClock()
 	case s.event == "":
-		return samplingKey{kind: store.CPU, count: "samples", amount: "cpu", unit: "nanoseconds", interval: s.period}
+		return samplingKey{kind: store.CPU, count: "samples", amount: "cpu", unit: "nanoseconds", interval: cmp.Or(s.period, s.given)}
 	case s.event == "cpu" || s.event == "itimer" || s.event == "ctimer" || s.event == "cpu-clock":
-		return samplingKey{kind: store.CPU, count: "samples", amount: "cpu", unit: "nanoseconds", interval: cmp.Or(s.interval, defaultInterval)}
+		return samplingKey{kind: store.CPU, count: "samples", amount: "cpu", unit: "nanoseconds", interval: s.intervalOr(defaultInterval)}
 	}
 	return samplingKey{kind: store.Kind(s.event), count: "samples"} // such as cache-misses
 }
@@ -84,7 +93,7 @@ func (s *settings) execution(state string) samplingKey {
 func (s *settings) wallClock() samplingKey {
 	key := samplingKey{kind: store.Wall, amount: "wall", unit: "nanoseconds", interval: cmp.Or(s.wall, defaultWallInterval)}
 	if s.event == "wall" { // otherwise the name "samples" is left to the event, and so stays unambiguous
-		key.count, key.interval = "samples", cmp.Or(s.wall, s.interval, defaultWallInterval)
+		key.count, key.interval = "samples", cmp.Or(s.wall, s.intervalOr(defaultWallInterval))
 	}
 	return key
 }

@@ -116,6 +116,9 @@ func (r *recording) linkStacks() {
 	for i, path := range r.paths {
 		r.Timeline.Samples[i].Stack = stacks.Of(path)
 	}
+	for _, set := range r.liveSets {
+		r.Snapshots = append(r.Snapshots, set.profile(stacks))
+	}
 }
 
 func (key frameKey) frame() store.Frame {

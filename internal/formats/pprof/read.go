@@ -52,10 +52,18 @@ func ParseFrom(data []byte, from formats.Source) (p *store.Profile, err error) {
 	if p, err = parseQuickly(data, o, from.Budget); errors.Is(err, errUnusual) {
 		p, err = parseFully(data, o, from.Budget)
 	}
+	if err != nil && o.sampleTypes > 0 && !errors.Is(err, store.ErrTooLarge) {
+		if mended, ok := numberFunctions(data); ok {
+			return ParseFrom(mended, from)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	p.Kind = cmp.Or(statedKind(data), kindOf(p, from.Name))
+	if p.DefaultType == "" && isMixed(p) {
+		p.DefaultType = string(p.Kind)
+	}
 	return p, nil
 }
 

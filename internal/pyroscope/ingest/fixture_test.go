@@ -81,7 +81,7 @@ func (f *fixture) answer(r *http.Request) (status int, body string) {
 
 func (f *fixture) accept(r *http.Request) {
 	f.Helper()
-	if status, body := f.answer(r); status != http.StatusOK || body != "" {
+	if status, body := f.answer(r); status != http.StatusOK {
 		f.Fatalf("%s: %d %s", r.URL, status, body)
 	}
 }

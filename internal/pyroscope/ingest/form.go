@@ -18,6 +18,7 @@ type form struct {
 	config    []byte // of a pprof's types
 	labels    []byte // of a JFR's samples
 	multipart bool
+	ignored   string // the name of a field that is not read
 }
 
 func readForm(in *intake.Request, r *http.Request, format string) (f form, err error) {
@@ -48,7 +49,6 @@ func readForm(in *intake.Request, r *http.Request, format string) (f form, err e
 }
 
 func readParts(in *intake.Request, parts *multipart.Reader, f *form) error {
-	var unknown string
 	for {
 		part, err := parts.NextRawPart()
 		if err == io.EOF { //nolint:errorlint // one that is wrapped means a form that is cut short
@@ -71,11 +71,11 @@ func readParts(in *intake.Request, parts *multipart.Reader, f *form) error {
 		case name == "prev_profile" && len(data) > 0:
 			return errors.New("it has a prev_profile, which only old SDKs send; upgrade the SDK")
 		case len(data) > 0:
-			unknown = name
+			f.ignored = name
 		}
 	}
-	if f.data == nil && unknown != "" {
-		return fmt.Errorf(`it has a field %.100q, and none named "profile"`, unknown)
+	if f.data == nil && f.ignored != "" {
+		return fmt.Errorf(`it has a field %.100q, and none named "profile"`, f.ignored)
 	}
 	return nil
 }

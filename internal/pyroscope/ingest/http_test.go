@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"net/http"
 	"os"
@@ -28,6 +29,8 @@ func TestEachWayToSendAProfile(t *testing.T) {
 	notAForm.Header.Set("Content-Type", "multipart/form-data")
 	for _, r := range []*http.Request{
 		request("raw", "format=pprof", cpu),
+		request("unnamed-format", "", cpu),
+		request("in-milliseconds", "units=milliseconds", []byte("main;work 30")),
 		request("gzipped-twice", "format=pprof", gzipped(cpu)),
 		formRequest("form", "", "profile", string(cpu)),
 		zippedForm,
@@ -56,6 +59,8 @@ func TestRecordingsKeepTheirTotals(t *testing.T) {
 	check(t, err)
 	f.accept(request("raw", "format=jfr", jfr))
 	f.accept(formRequest("sdk", "format=jfr&spyName=javaspy", "jfr", string(gzipped(jfr)), "labels", string(gzipped(nil))))
+	f.accept(request("unnamed", "", jfr))
+	f.wantTotal(store.Query{Name: "unnamed", Kind: store.CPU, Type: "samples"}, 740)
 	f.wantTotal(store.Query{Name: "raw", Kind: store.CPU, Type: "samples"}, 740)
 	f.wantTotal(store.Query{Name: "sdk", Kind: store.CPU, Type: "samples"}, 740)
 }
@@ -74,6 +79,29 @@ func TestTheEndOfANameSaysWhatATextCounts(t *testing.T) {
 	f.wantTotal(store.Query{Name: "my.app", Type: "inuse_space/bytes"}, 5)
 	f.wantTotal(store.Query{Name: "my.app", Kind: store.Mutex}, 10)
 	f.wantTotal(store.Query{Name: "my.app", Kind: store.Block}, 10)
+}
+
+func TestUnitsAndAggregationSayWhatATextCounts(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	for i, c := range []struct {
+		query, selects string
+		total          int64
+	}{
+		{"units=bytes&aggregationType=average", "inuse_space/bytes", 5},
+		{"units=bytes&aggregationType=sum", "alloc_space/bytes", 10},
+		{"units=objects&aggregationType=average", "inuse_objects/count", 5},
+		{"units=goroutines", "goroutine/count", 5},
+		{"units=lock_nanoseconds", "delay/nanoseconds", 10},
+		{"units=microseconds&sampleRate=7", "cpu/nanoseconds", 10_000},
+		{"units=widgets", "widgets/widgets", 10},
+		{"aggregationType=average", "level", 5},
+	} {
+		for second := range 2 {
+			f.accept(request(fmt.Sprint(i), fmt.Sprint(c.query, "&from=", noon.Unix()+int64(second)), []byte("main 5")))
+		}
+		f.wantTotal(store.Query{Name: fmt.Sprint(i), Type: c.selects}, c.total)
+	}
 }
 
 func TestAnSDKsDeltasAreNotSubtractedAgain(t *testing.T) {
@@ -164,7 +192,7 @@ func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
 		{request("api", "from=now%2B1h", text), 400, "write a Unix time"},
 		{request("api", "from=9999999999", text), 422, "2200"},
 		{request("api", "format=trie", text), 422, "trie and tree"},
-		{request("api", "", cpu), 422, "format=pprof"},
+		{request("api", "", []byte("\x00\x01\x02")), 422, "no pprof, JFR or speedscope"},
 		{request("api", "", []byte("main 9223372036854775807")), 422, "64 bits"},
 		{request("api", "format=pprof", text), 422, "not a pprof profile"},
 		{request("api", "format=pprof", cpu[:len(cpu)/2]), 422, "gunzip"},
@@ -195,11 +223,24 @@ func TestRefusalsNameTheCauseAndStoreNothing(t *testing.T) {
 	}
 }
 
-func TestSkippedLinesAreReported(t *testing.T) {
+func TestWhatIsLeftOutIsAnsweredLoggedAndCounted(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
-	if status, body := f.answer(request("api", "", []byte("main 1\noops\n"))); status != http.StatusOK || !strings.Contains(body, `line 2: "oops"`) {
-		t.Errorf("%d %q", status, body)
+	var log strings.Builder
+	f := newFixture(t, func(o *intake.Options, _ *store.Options) { o.Log = slog.New(slog.NewTextHandler(&log, nil)) })
+	f.accept(request("api", "", []byte("main 1")))
+	for range 2 {
+		for cause, r := range map[string]*http.Request{
+			"oops":            request("api", "", []byte("main;work 1\nmain 1\noops\n")),
+			"negative values": request("api", "", pprofOf(cpuTypes, noon, -1)),
+			"extra":           formRequest("api", "", "profile", string(pprofOf(cpuTypes, noon, 1)), "extra", "x"),
+		} {
+			if status, body := f.answer(r); status != http.StatusOK || !strings.Contains(body, cause) || strings.Count(log.String(), cause) != 1 {
+				t.Errorf("%s: %d %q, and the log is %q", cause, status, body, &log)
+			}
+		}
+	}
+	if stats := f.Stats(); stats.Incomplete != 6 {
+		t.Errorf("%+v", stats)
 	}
 }
 
@@ -215,7 +256,7 @@ func FuzzIngest(f *testing.F) {
 		r.Header.Set("Content-Type", contentType)
 		in := s.Begin(t.Context())
 		defer in.End()
-		if _, err := read(in, r); err != nil && statusOf(err) >= 500 {
+		if err := read(in, r); err != nil && statusOf(err) >= 500 {
 			t.Errorf("%d: %v", statusOf(err), err)
 		}
 	})

@@ -20,7 +20,10 @@ type params struct {
 	labels      map[string]string
 	from, until time.Time
 	format, spy string
-	period      time.Duration // between the samples of a text
+	period      time.Duration // between samples
+	hasRate     bool          // or else period is the default
+	units       string
+	averaged    bool // the values are levels
 }
 
 func parseParams(rawQuery string, now time.Time) (*params, error) {
@@ -28,7 +31,7 @@ func parseParams(rawQuery string, now time.Time) (*params, error) {
 	if err != nil {
 		return nil, badRequest("the query: %w", err)
 	}
-	p := &params{format: q.Get("format"), spy: q.Get("spyName")}
+	p := &params{format: q.Get("format"), spy: q.Get("spyName"), units: q.Get("units"), averaged: isAverage(q.Get("aggregationType"))}
 	if p.app, p.labels, err = parseName(q.Get("name")); err != nil {
 		return nil, err
 	}
@@ -42,12 +45,14 @@ func parseParams(rawQuery string, now time.Time) (*params, error) {
 		p.until = p.from
 	}
 	rate, err := strconv.Atoi(q.Get("sampleRate"))
-	if err != nil || rate <= 0 || rate > int(time.Second) { // SDKs send 0 for "not sampled"
+	if p.hasRate = err == nil && rate > 0 && rate <= int(time.Second); !p.hasRate { // SDKs send 0 for "not sampled"
 		rate = defaultSampleRate
 	}
 	p.period = time.Second / time.Duration(rate)
 	return p, nil
 }
+
+func isAverage(aggregation string) bool { return aggregation == "average" || aggregation == "avg" }
 
 // parseName reads app{key=value,key=value}, which has no way to quote.
 func parseName(name string) (app string, labels map[string]string, err error) {

@@ -39,6 +39,7 @@ func parsePprof(in *intake.Request, data []byte, raw bool, defaultTime time.Time
 func parseSDKProfile(in *intake.Request, data, config []byte, from *params) (formats.Content, error) {
 	var types map[string]struct {
 		DisplayName string `json:"display-name"`
+		Aggregation string `json:"aggregation"`
 	}
 	if len(config) > 0 {
 		if err := json.Unmarshal(config, &types); err != nil {
@@ -49,14 +50,24 @@ func parseSDKProfile(in *intake.Request, data, config []byte, from *params) (for
 	if err != nil {
 		return formats.Content{}, err
 	}
-	// Mutex and block profiles have the same types, and may have no samples to tell them by.
-	for _, t := range p.Types {
-		if kind, _, _ := strings.Cut(types[t.Name].DisplayName, "_"); kind == string(store.Mutex) || kind == string(store.Block) {
+	for i, t := range p.Types {
+		// Mutex and block profiles have the same types, and may have no samples to tell them by.
+		// .NET has such types in its CPU profile, which stays one.
+		if kind, _, _ := strings.Cut(types[t.Name].DisplayName, "_"); (kind == string(store.Mutex) || kind == string(store.Block)) && !isTime(p.Kind) {
 			p.Kind = store.Kind(kind)
 		}
+		if (isAverage(types[t.Name].Aggregation) || from.averaged && len(p.Types) == 1) && !isTime(p.Kind) {
+			p.Types[i].Mode = store.Snapshot
+		}
 	}
-	if from.spy == "nodespy" { // it stamps a profile with its end
-		p.Time = p.Time.Add(-p.Duration)
+	if from.spy == "dotnetspy" {
+		underscoreTypes(p)
 	}
+	if unit, _ := p.PeriodType.Base(); from.hasRate && p.Kind == store.CPU && (p.Period <= 0 || unit == "") {
+		p.PeriodType, p.Period = store.ValueType{Name: "cpu", Unit: "nanoseconds"}, int64(from.period)
+	}
+	adaptToSDK(p, from.spy)
 	return formats.Content{Profile: p}, nil
 }
+
+func isTime(kind store.Kind) bool { return kind == store.CPU || kind == store.Wall }

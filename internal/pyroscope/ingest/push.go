@@ -21,6 +21,9 @@ const (
 	labelDelta  = "__delta__" // "false" asks the server not to subtract
 	deltaPrefix = "godeltaprof_"
 
+	labelInstance = "instance"
+	unknownName   = "unknown" // what profilecli calls a profile whose kind it cannot tell
+
 	maxPushedProfiles = 4096
 )
 
@@ -40,7 +43,7 @@ func (s pusher) Push(ctx context.Context, req *connect.Request[pushv1.PushReques
 		if profiles += len(series.GetSamples()); profiles > maxPushedProfiles {
 			return nil, connectError(badRequest("the request has more than the limit of %d profiles", maxPushedProfiles))
 		}
-		if err := readSeries(in, series); err != nil {
+		if err := readSeries(in, series, clientAddress(req.Header(), req.Peer().Addr)); err != nil {
 			return nil, connectError(fmt.Errorf("series %d: %w", i+1, err))
 		}
 	}
@@ -50,12 +53,15 @@ func (s pusher) Push(ctx context.Context, req *connect.Request[pushv1.PushReques
 	return connect.NewResponse(&pushv1.PushResponse{}), nil
 }
 
-func readSeries(in *intake.Request, series *pushv1.RawProfileSeries) error {
+func readSeries(in *intake.Request, series *pushv1.RawProfileSeries, address string) error {
 	labels := map[string]string{}
 	for _, l := range series.GetLabels() {
 		labels[l.GetName()] = l.GetValue()
 	}
-	from, err := senderOf(labels, "") // the address is a collector's, and its labels name the target
+	if labels[labelInstance] != "" { // it names the target, which any collector may scrape next
+		address = ""
+	}
+	from, err := senderOf(labels, address)
 	if err != nil {
 		return err
 	}
@@ -75,9 +81,10 @@ func readSeries(in *intake.Request, series *pushv1.RawProfileSeries) error {
 		if err != nil {
 			return err
 		}
-		if name != "" {
+		if name != "" && name != unknownName {
 			p.Kind = pyroscope.KindOf(name)
 		}
+		adaptToSDK(p, labels[labelSpy])
 		if err := in.Add(intake.Upload{Content: formats.Content{Profile: p}, From: from, Raw: data, Params: name, ID: sample.GetID()}); err != nil {
 			return err
 		}

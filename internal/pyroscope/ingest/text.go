@@ -2,12 +2,16 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/folded"
+	"github.com/profstore/profstore/internal/formats/jfr"
 	"github.com/profstore/profstore/store"
 )
 
@@ -38,39 +42,76 @@ var textTypes = []textType{
 	{".block_duration", store.Block, store.ValueType{Name: "delay", Unit: "nanoseconds"}},
 	{".lock_count", store.Block, store.ValueType{Name: "contentions", Unit: "count"}},
 	{".lock_duration", store.Block, store.ValueType{Name: "delay", Unit: "nanoseconds"}},
+	{".live", jfr.Live, store.ValueType{Name: "live", Unit: "count", Mode: store.Snapshot}},
 	{".exceptions", "exceptions", store.ValueType{Name: "samples", Unit: "count"}},
 }
 
-// cutType returns the type that the app's name ends in, and removes that from the name.
+// cutType returns the type that the app's name ends in, and removes that from the name. Without
+// one it goes by the request's units and aggregation.
 func (p *params) cutType() textType {
-	for _, m := range textTypes {
-		if app, ok := strings.CutSuffix(p.app, m.suffix); ok && app != "" {
+	for _, t := range textTypes {
+		if app, ok := strings.CutSuffix(p.app, t.suffix); ok && app != "" {
 			p.app = app
-			return m
+			return t
 		}
 	}
-	return textTypes[0]
+	suffix, known := map[string]string{
+		"": ".cpu", "samples": ".cpu", "bytes": ".alloc_space", "objects": ".alloc_objects", "goroutines": ".goroutines",
+		"lock_samples": ".lock_count", "lock_nanoseconds": ".lock_duration", "exceptions": ".exceptions",
+	}[p.units]
+	if p.averaged {
+		suffix = strings.Replace(suffix, "alloc", "inuse", 1)
+	}
+	t := textType{kind: store.Kind(p.units), value: store.ValueType{Name: p.units, Unit: p.units}}
+	switch {
+	case known:
+		t = textTypes[slices.IndexFunc(textTypes, func(t textType) bool { return t.suffix == suffix })]
+	case p.unitIsTime():
+		t = textTypes[0]
+	}
+	if p.averaged && t.kind == store.CPU { // a level of something, which is no time
+		t = textType{kind: "level", value: store.ValueType{Name: "level", Unit: cmp.Or(p.units, "samples")}}
+	}
+	if p.averaged {
+		t.value.Mode = store.Snapshot
+	}
+	return t
+}
+
+func (p *params) unitIsTime() bool {
+	unit, _ := store.ValueType{Unit: p.units}.Base()
+	return unit == "nanoseconds"
 }
 
 // parseText reads folded stacks. Samples of time keep their count, and get their time beside it.
 func parseText(data []byte, from *params, source formats.Source) (formats.Content, error) {
 	c, err := folded.Parse(data, source)
 	if err != nil {
-		return c, fmt.Errorf("read as folded stacks (other formats need format=pprof, jfr or speedscope): %w", err)
+		return c, fmt.Errorf("read as folded stacks, since it is no pprof, JFR or speedscope file: %w", err)
 	}
-	p, m := c.Profile, from.cutType()
-	p.Kind, p.Duration = m.kind, max(from.until.Sub(from.from), 0)
-	if m.kind != store.CPU && m.kind != store.Wall {
-		p.Types = []store.ValueType{m.value}
+	p, t := c.Profile, from.cutType()
+	if !slices.Equal(p.Types, formats.Counted()) { // the text has named its own type
 		return c, nil
 	}
-	p.Types, p.PeriodType, p.Period = append(p.Types, m.value), m.value, int64(from.period)
+	p.Kind, p.Duration = t.kind, max(from.until.Sub(from.from), 0)
+	each := int64(1)
+	switch {
+	case !isTime(t.kind):
+		p.Types = nil
+	case from.unitIsTime():
+		_, each = store.ValueType{Unit: from.units}.Base()
+		p.Types = nil
+	default:
+		p.PeriodType, p.Period, each = t.value, int64(from.period), int64(from.period)
+	}
+	p.Types = append(p.Types, t.value)
 	for i := range p.Samples {
-		count := max(p.Samples[i].Values[0], 0)
-		if count > math.MaxInt64/p.Period {
-			return c, fmt.Errorf("%d samples of %v each: %w", count, from.period, store.ErrOverflow)
+		s := &p.Samples[i]
+		count := s.Values[0]
+		if max(count, -count) > math.MaxInt64/each {
+			return c, fmt.Errorf("%d samples of %v each: %w", count, time.Duration(each), store.ErrOverflow)
 		}
-		p.Samples[i].Values = []int64{count, count * p.Period}
+		s.Values = append(s.Values[:len(p.Types)-1:len(p.Types)-1], count*each)
 	}
 	return c, nil
 }

@@ -107,7 +107,9 @@ type method[In, Out any] = func(context.Context, *connect.Request[In]) (*connect
 
 func call[In, Out any](f *fixture, m method[In, Out], request *In) *Out {
 	f.Helper()
-	response, err := m(f.Context(), connect.NewRequest(request))
+	r := connect.NewRequest(request)
+	r.Header().Set("Accept", "*/*; allow-utf8-labelnames=true")
+	response, err := m(f.Context(), r)
 	check(f.T, err)
 	return response.Msg
 }

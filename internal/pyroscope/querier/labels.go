@@ -3,6 +3,8 @@ package querier
 import (
 	"context"
 	"maps"
+	"mime"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -61,7 +63,7 @@ func (s *service) GetProfileStats(ctx context.Context, _ *connect.Request[typesv
 }
 
 func (s *service) LabelNames(ctx context.Context, r *connect.Request[typesv1.LabelNamesRequest]) (*connect.Response[typesv1.LabelNamesResponse], error) {
-	names := map[string]bool{}
+	names, listable := map[string]bool{}, namesAllowedBy(r.Header())
 	noValues := func(*store.SessionInfo, string) bool { return false }
 	err := s.eachSeries(ctx, r.Msg, noValues, func(session *store.SessionInfo, labels map[string]string) error {
 		for name := range labels {
@@ -74,14 +76,29 @@ func (s *service) LabelNames(ctx context.Context, r *connect.Request[typesv1.Lab
 		}
 		return checkCount(len(names), "label names")
 	})
+	maps.DeleteFunc(names, func(name string, _ bool) bool { return !listable(name) })
 	return connect.NewResponse(&typesv1.LabelNamesResponse{Names: slices.Sorted(maps.Keys(names))}), err
+}
+
+// namesAllowedBy returns a test of the label names that a client can put in a selector. Unless it
+// says that it quotes them, one such as "process.runtime.name" would break its next query.
+func namesAllowedBy(header http.Header) func(name string) bool {
+	for accepted := range strings.SplitSeq(strings.Join(header.Values("Accept"), ","), ",") {
+		if _, params, _ := mime.ParseMediaType(accepted); params["allow-utf8-labelnames"] == "true" {
+			return func(string) bool { return true }
+		}
+	}
+	return func(name string) bool {
+		const digits, letters = "0123456789", "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+		return strings.Trim(name, letters+digits) == "" && strings.IndexAny(name, digits) != 0
+	}
 }
 
 // isListed reports whether a label of samples tells series apart. Those that do not can still
 // be asked for by name.
 func isListed(session *store.SessionInfo, name string) bool {
 	isObjectSize := name == "bytes" && session.Types[store.Heap] != nil
-	return name != "" && name != labelSpan && name != labelTrace && !isObjectSize
+	return name != "" && name != labelSpan && name != pyroscope.LabelOldSpan && name != labelTrace && !isObjectSize
 }
 
 func (s *service) LabelValues(ctx context.Context, r *connect.Request[typesv1.LabelValuesRequest]) (*connect.Response[typesv1.LabelValuesResponse], error) {
@@ -108,11 +125,11 @@ func (s *service) Series(ctx context.Context, r *connect.Request[querierv1.Serie
 	if len(asked) > 0 {
 		isAsked = func(_ *store.SessionInfo, name string) bool { return slices.Contains(asked, name) }
 	}
-	found := map[string]*typesv1.Labels{}
+	found, listable := map[string]*typesv1.Labels{}, namesAllowedBy(r.Header())
 	err = s.eachSeries(ctx, r.Msg, isAsked, func(_ *store.SessionInfo, labels map[string]string) error {
 		names := asked
 		if len(names) == 0 {
-			names = slices.Sorted(maps.Keys(labels))
+			names = slices.DeleteFunc(slices.Sorted(maps.Keys(labels)), func(name string) bool { return !listable(name) })
 		}
 		values := make([]string, len(names))
 		for i, name := range names {

@@ -13,6 +13,7 @@ import (
 
 	"connectrpc.com/connect"
 	"github.com/grafana/pyroscope/api/gen/proto/go/querier/v1/querierv1connect"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/store"
@@ -35,6 +36,7 @@ const (
 // an answer partial, since the protocol has no way to say so.
 func Handler(st *store.Store, log *slog.Logger) (path string, handler http.Handler) {
 	return querierv1connect.NewQuerierServiceHandler(&service{log: log},
+		connect.WithCodec(strictJSON("json")), connect.WithCodec(strictJSON("json; charset=utf-8")),
 		connect.WithReadMaxBytes(maxRequestBytes), connect.WithInterceptors(connect.UnaryInterceptorFunc(guard), withView(st)))
 }
 
@@ -43,9 +45,12 @@ type service struct {
 	log *slog.Logger
 }
 
-// guard bounds the time of a call, and gives its error a code.
+// guard refuses a request that it cannot wholly read, bounds the time of a call, and gives its error a code.
 func guard(call connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+		if err := checkKnown(request.Any().(proto.Message).ProtoReflect()); err != nil {
+			return nil, err
+		}
 		ctx, cancel := context.WithTimeout(ctx, maxDuration)
 		defer cancel()
 		response, err := call(ctx, request)

@@ -19,7 +19,7 @@ import (
 
 // The labels that tracing libraries put on samples.
 const (
-	labelSpan  = "span_id"
+	labelSpan  = pyroscope.LabelSpan
 	labelTrace = "trace_id"
 )
 
@@ -127,7 +127,10 @@ func (s *service) selection(ctx context.Context, r typed, only ids) (sel selecti
 		}
 	}
 	sel.Source = analysis.Source{View: viewOf(ctx), Query: q}
-	return sel, nil
+	if r, ok := r.(withSelector); ok {
+		sel.Filter, err = frameFilter(r.GetStackTraceSelector())
+	}
+	return sel, err
 }
 
 func (sel selection) labelsOf(session *store.SessionInfo) map[string]string {
