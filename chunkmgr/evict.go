@@ -43,8 +43,8 @@ func (l *Listing) liveClaims() (total int64) {
 }
 
 // evictionOrder returns the chunks that are not live, written longest ago first,
-// except that what the latest crash left open comes last.
-func (l *Listing) evictionOrder() []Info {
+// except that the precious ones, and then what the latest crash left open, come last.
+func (l *Listing) evictionOrder(precious map[Number]bool) []Info {
 	order := slices.DeleteFunc(slices.Clone(l.Chunks), func(c Info) bool { return c.State == Live })
 	written := l.steadyWriteTimes()
 	slices.SortStableFunc(order, func(a, b Info) int { return written[a.Number].Compare(written[b.Number]) })
@@ -55,7 +55,10 @@ func (l *Listing) evictionOrder() []Info {
 		}
 	}
 	rank := func(c Info) int {
-		if c.State == Crashed && c.header.writer == latestCrash {
+		switch {
+		case c.State == Crashed && c.header.writer == latestCrash:
+			return 2
+		case precious[c.Number]:
 			return 1
 		}
 		return 0
@@ -96,7 +99,11 @@ func (l *Listing) steadyWriteTimes() map[Number]time.Time {
 func (m *Manager) victims(l *Listing, excess int64, maxAge time.Duration) ([]Info, int64) {
 	var victims []Info
 	groups := m.groupsIn(l)
-	for _, c := range l.evictionOrder() {
+	var precious map[Number]bool
+	if m.opts.Precious != nil && excess > 0 {
+		precious = m.opts.Precious(l)
+	}
+	for _, c := range l.evictionOrder(precious) {
 		if expired := maxAge > 0 && time.Since(c.Written) > maxAge; !expired && excess <= 0 {
 			continue
 		}

@@ -39,6 +39,10 @@ type Options struct {
 	// evicted together.
 	AttachedTo func(Info) Number
 
+	// Precious, if set, picks the chunks of a listing that are evicted only after all the others. It
+	// runs as Keep does.
+	Precious func(*Listing) map[Number]bool
+
 	// Keep, if set, is asked before a chunk is evicted, and may forbid it. It runs
 	// on any goroutine, and may read chunks but not write or remove them.
 	Keep func(Info) bool
