@@ -26,9 +26,11 @@ func (s *shares) attribute(observed candidate) candidate {
 	var candidates []candidate
 	sharesSamples := s.within(observed.function)
 	for _, f := range s.tested {
-		// A function that varies wildly can have a high deviance by chance. So it must be nearly as
-		// significant as the observed one, or share most of its samples with it.
-		if step := s.counts(f).Test(observed.Split); step.Z >= 0.75*observed.Z || sharesSamples[f] {
+		// A function that varies wildly can have a high deviance by chance. So it must stand out
+		// from its own noise nearly as well as the observed one, or share most of its samples with it.
+		// Z alone would not do: in a short history it also says how little is known of that noise.
+		step := s.counts(f).Test(observed.Split)
+		if step.Z >= 0.75*observed.Z || step.T >= 0.75*observed.T || sharesSamples[f] {
 			candidates = append(candidates, candidate{f, step})
 		}
 	}
@@ -107,6 +109,20 @@ func (s *shares) within(f functionID) []bool {
 	marks := make([]bool, len(balance))
 	for other, v := range balance {
 		marks[other] = v > 0
+	}
+	return marks
+}
+
+// relatives marks the functions most of whose samples pass through f, and those through which most of f's pass.
+func (s *shares) relatives(f functionID) []bool {
+	marks, through, shared := s.within(f), s.through(f, nil), make([]float64, len(s.names))
+	for id, v := range s.byPath {
+		if through[id] && v != 0 && !s.excluded[id] {
+			s.eachFunction(pathID(id), func(other functionID) { shared[other] += v })
+		}
+	}
+	for other, v := range shared {
+		marks[other] = marks[other] || v > shared[f]/2
 	}
 	return marks
 }

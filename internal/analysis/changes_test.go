@@ -43,6 +43,11 @@ func TestFalseAlarmsAreRare(t *testing.T) {
 		_, failed := f.diff(3, 2, analysis.ByDuration).Over(0)
 		return map[string]bool{"changes": len(f.changes()) > 0, "diff": failed}
 	})
+	wantFewAlarms(t, counts)
+}
+
+func wantFewAlarms(t *testing.T, counts map[string]int) {
+	t.Helper()
 	for command, alarms := range counts {
 		if alarms > max(histories()*2/100, 1) { // the rate that the manual states
 			t.Errorf("%s raised %d false alarms", command, alarms)
@@ -68,6 +73,36 @@ func TestTripledFunctionIsFoundOnceAndDated(t *testing.T) {
 		if counts[claim] < histories()*8/10 {
 			t.Errorf("%q held in only %d", claim, counts[claim])
 		}
+	}
+}
+
+func TestFalseAlarmsAreRareWithFewSamples(t *testing.T) {
+	t.Parallel()
+	wantFewAlarms(t, simulate(t, func(f fixture, s *service) map[string]bool {
+		light := newLightService(s)
+		f.record("1", light.run(0, 1)...)
+		f.record("2", light.run(1, 1)...)
+		_, failed := f.diff(2, 1, analysis.ByDuration).Over(0)
+		return map[string]bool{"changes": len(f.changes()) > 0, "diff": failed}
+	}))
+}
+
+func TestSlowerReleaseIsFoundWithFewSamples(t *testing.T) {
+	t.Parallel()
+	counts := simulate(t, func(f fixture, s *service) map[string]bool {
+		light := newLightService(s)
+		f.record("1", light.run(0, 1)...)
+		f.record("2", light.run(1, 5)...)
+		found, d := f.changes(), f.diff(2, 1, analysis.ByDuration)
+		_, failed := d.Over(0.25)
+		return map[string]bool{
+			"changes": len(found) > 0 && found[0].Function == "main.task0", "gate": failed,
+			"diff":         d.Functions[0].Name == "main.task0" && d.Functions[0].Responsible,
+			"other causes": slices.ContainsFunc(d.Functions, func(f analysis.FunctionDiff) bool { return f.Responsible && f.Name != "main.task0" }),
+		}
+	})
+	if counts["diff"] < histories()*8/10 || counts["gate"] < histories()*8/10 {
+		t.Errorf("diff named the cause in %d, and failed its gate in %d", counts["diff"], counts["gate"])
 	}
 }
 

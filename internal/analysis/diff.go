@@ -186,12 +186,17 @@ func (d *Diff) markSignificant(all *paths, histories [2]*history) {
 			among[i] *= factor
 		}
 	}
-	d.Significant = d.Delta != 0 && s.sampleWeight > 0 && s.countsOf(s.totals, among, s.sampleWeight).Test(split).Z >= threshold
-	rows := map[functionID]*FunctionDiff{}
+	var totalZ float64
+	if s.sampleWeight > 0 {
+		totalZ = s.countsOf(s.totals, among, s.sampleWeight).Test(split).Z
+	}
+	d.Significant = d.Delta != 0 && totalZ >= threshold
+	rows, z := map[functionID]*FunctionDiff{}, map[functionID]float64{}
 	for i := range d.Functions {
 		row := &d.Functions[i]
 		if f, known := all.functions[row.Name]; known && s.values[f] != nil {
-			rows[f], row.Significant = row, row.Delta != 0 && s.countsOf(s.values[f], among, s.sampleWeights[f]).Test(split).Z >= threshold
+			rows[f], z[f] = row, s.countsOf(s.values[f], among, s.sampleWeights[f]).Test(split).Z
+			row.Significant = row.Delta != 0 && z[f] >= threshold
 		}
 	}
 	for range maxCauses {
@@ -207,6 +212,18 @@ func (d *Diff) markSignificant(all *paths, histories [2]*history) {
 		cause := s.attribute(strongest(significant))
 		if row := rows[cause.function]; row != nil && row.Delta != 0 && row.Delta > 0 == cause.rose() {
 			row.Significant, row.Responsible = true, true
+
+			// A cause predicts that its callers, its callees and the total moved with it. Those were not
+			// searched for, so each needs only the evidence of a single test.
+			follows := func(other *Difference, z float64) {
+				other.Significant = other.Significant || z >= stats.Threshold(falseAlarms, 1) && other.Delta != 0 && other.Delta > 0 == cause.rose()
+			}
+			follows(&d.Difference, totalZ)
+			for f, related := range s.relatives(cause.function) {
+				if other := rows[functionID(f)]; related && other != nil {
+					follows(&other.Difference, z[functionID(f)])
+				}
+			}
 		}
 		s.exclude(cause.function)
 	}

@@ -1,9 +1,11 @@
 package analysis_test
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/store"
 )
 
 func TestLongerRunIsNoSlower(t *testing.T) {
@@ -60,5 +62,32 @@ func TestExportedDiffAddsUpThoughSamplesAreRounded(t *testing.T) {
 	}
 	if sum != 3 {
 		t.Errorf("got %d, want 5 less a third of 6", sum)
+	}
+}
+
+// These are the samples in each second of two releases of a small service. Most of the time of normalize,
+// which became nearly six times as slow, is spent in the standard library.
+func TestSlowerFunctionIsTheCauseThoughOnlyItsCalleeStandsOut(t *testing.T) {
+	all := []int64{12, 14, 19, 13, 12, 13, 14, 13, 10, 8, 11, 10, 10, 13, 12, 10, 10, 10, 10, 11, 16, 16, 17, 16, 19, 18, 21, 20, 20, 23, 24, 19, 15, 16, 18, 17, 18, 17, 21, 22}
+	normalize := []int64{3, 1, 2, 1, 4, 2, 4, 2, 1, 1, 1, 1, 1, 0, 0, 1, 0, 1, 4, 3, 8, 7, 9, 6, 9, 6, 13, 11, 14, 15, 11, 9, 8, 8, 4, 8, 9, 5, 16, 10}
+	format := []int64{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 6, 1, 2, 4, 2, 2, 5, 2, 4, 3, 4, 2, 3, 1, 0, 2, 3, 3, 5, 3}
+	var run []*store.Profile
+	for i := range all {
+		values := stacks{"main.normalize;strconv.Itoa;strconv.format": format[i], "main.normalize;strconv.Itoa": normalize[i] - format[i]}
+		for n := range all[i] - normalize[i] { // in many functions, which raises the threshold
+			values["main.other;f"+strconv.Itoa(int(n)+i%8)]++
+		}
+		run = append(run, lasting(1, profileOf(sampleCount, i, values)))
+	}
+	f := newFixture(t, 0)
+	f.record("1", run[:20]...)
+	f.record("2", run[20:]...)
+	d := f.diff(2, 1, analysis.ByDuration)
+	first, second := d.Functions[0], d.Functions[1]
+	if first.Name != "main.normalize" || !first.Responsible || second.Name != "strconv.Itoa" || !second.Significant || second.Responsible || !d.Significant {
+		t.Errorf("want normalize as the one cause, and Itoa and the total changed with it: %+v", d)
+	}
+	if _, over := d.Over(0.25); !over {
+		t.Error("the gate passed")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/profstore/profstore/store"
 )
@@ -104,4 +105,46 @@ func (s *service) poisson(mean float64) (n int64) {
 		n++
 	}
 	return n
+}
+
+// A lightService is a simulated program that is mostly idle, and is profiled each second for a short
+// time. So few samples say little about how its load drifts. Its tasks spend their time in
+// the standard library, where some small function may by chance look steadier than the task.
+type lightService struct {
+	*service
+	weights [lightTasks]float64
+}
+
+const (
+	lightTasks    = 3
+	lightProfiles = 20
+	lightSamples  = 12
+)
+
+func newLightService(s *service) lightService {
+	share := 0.1 + 0.1*s.r.Float64()
+	return lightService{s, [lightTasks]float64{share, 0.6 - share, 0.4}}
+}
+
+// run returns the profiles of the n'th run, in which main.task0 does so many times its usual work.
+func (s lightService) run(n int, factor float64) (run []*store.Profile) {
+	callees := []struct {
+		path  string
+		share float64
+	}{{"", 0.05}, {";strconv.f#", 0.2}, {";strconv.f#;strconv.g#", 0.3}, {";strconv.f#;bytes.h#", 0.1}, {";strconv.f#;bytes.h#;runtime.mallocgc", 0.35}}
+	for i := range lightProfiles {
+		values := stacks{}
+		for task, weight := range s.weights {
+			s.drift[task] = 0.6*s.drift[task] + 0.2*s.r.NormFloat64()
+			if task == 0 {
+				weight *= factor
+			}
+			for _, c := range callees {
+				path := strings.ReplaceAll("main.main;main.task#"+c.path, "#", strconv.Itoa(task))
+				values[path] = s.poisson(lightSamples * weight * c.share * math.Exp(s.drift[task]))
+			}
+		}
+		run = append(run, lasting(1, profileOf(sampleCount, n*lightProfiles+i, values)))
+	}
+	return run
 }

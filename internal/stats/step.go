@@ -39,7 +39,9 @@ type Step struct {
 	Deviance float64
 	// Dispersion is the factor, at least 1, by which the data varies more than those would.
 	Dispersion float64
-	// Z is the evidence in standard normal deviations, after allowing for Dispersion and machine noise.
+	// T is the size of the step in standard errors, which allow for Dispersion and machine noise.
+	T float64
+	// Z is the evidence in standard normal deviations. It is less than T where Dispersion is uncertain.
 	Z float64
 }
 
@@ -100,6 +102,7 @@ func (c Counts) test(at Split, known dispersion) Step {
 	s.Dispersion = max(local.factor, known.factor)
 	size := after.logOdds() - before.logOdds()
 	tSquared := 1 / (s.Dispersion/s.Deviance + machineNoise*machineNoise/(size*size))
+	s.T = math.Sqrt(tSquared)
 
 	// Wallace's approximation turns Student's t into a normal deviate.
 	degrees := cmp.Or(known.degrees, local.degrees) + priorDegrees/s.Dispersion
