@@ -50,6 +50,7 @@ type (
 	Call          = model.Call
 	Term          = model.Term
 	StoredProfile = model.StoredProfile
+	ProfileInfo   = model.ProfileInfo
 	RawBlock      = model.RawBlock
 	Record        = model.Record
 )

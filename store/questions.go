@@ -53,6 +53,12 @@ func (r *questions) Profiles(ctx context.Context, q Query) iter.Seq2[StoredProfi
 	return stream(ctx, r, q, query.Profiles)
 }
 
+// ProfileInfos is Profiles without the samples, which is far quicker. It also yields the profiles
+// that begin before the window and reach into it.
+func (r *questions) ProfileInfos(ctx context.Context, q Query) iter.Seq2[ProfileInfo, error] {
+	return stream(ctx, r, q, query.ProfileInfos)
+}
+
 // Samples yields the timestamped samples that q selects, in the order of writing. That, like
 // the order of all events, need not be the order of time.
 func (r *questions) Samples(ctx context.Context, q Query) iter.Seq2[TimedSample, error] {
@@ -62,6 +68,12 @@ func (r *questions) Samples(ctx context.Context, q Query) iter.Seq2[TimedSample,
 // Markers yields the markers that q selects, in the order of writing.
 func (r *questions) Markers(ctx context.Context, q Query) iter.Seq2[Marker, error] {
 	return stream(ctx, r, q, query.Markers)
+}
+
+// EvictedStarts yields, for each session that q selects and whose start is evicted, the starts of the
+// intervals that were open where its records now begin. It has the oldest 32 at most, without stacks.
+func (r *questions) EvictedStarts(ctx context.Context, q Query) iter.Seq2[Marker, error] {
+	return stream(ctx, r, q, query.EvictedStarts)
 }
 
 // Counters yields the counter values that q selects, in the order of writing. If a session's

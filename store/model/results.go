@@ -58,6 +58,15 @@ type StoredProfile struct {
 	*Profile
 }
 
+// A ProfileInfo describes a stored profile, without its samples.
+type ProfileInfo struct {
+	Origin
+	Kind     Kind
+	Types    []ValueType // as they were written; they must not be changed
+	Time     time.Time
+	Duration time.Duration
+}
+
 // A RawBlock is what Session.Append wrote.
 type RawBlock struct {
 	Index   BlockIndex

@@ -88,6 +88,23 @@ func Markers(ctx context.Context, cat *catalog.Catalog, q model.Query, yield fun
 	return readEvents(ctx, cat, q, yield, f, (*eventReader).marker)
 }
 
+// EvictedStarts answers [store.Store.EvictedStarts].
+func EvictedStarts(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.Marker) bool) error {
+	q, f := markerQuery(q)
+	sel, err := selectSessions(ctx, cat, q)
+	if err != nil {
+		return err
+	}
+	f.kinds, f.anyTime = record.KindSet(record.KindOpenInterval), true
+	isFirstPart := func(c *catalog.Chunk, id model.SessionID) bool { return sel.sessions[id].Parts[0].Chunk == c }
+	f.part = func(c *catalog.Chunk, p *index.Session) bool { return isFirstPart(c, model.SessionID(p.ID)) }
+	convert := func(er *eventReader, e *record.Event) (model.Marker, bool) {
+		m, ok := er.marker(e)
+		return m, ok && isFirstPart(er.chunk, e.Session)
+	}
+	return cmp.Or(yieldEvents(ctx, sel, f, convert, yield), sel.damage.Err())
+}
+
 // Counters answers [store.Store.Counters].
 func Counters(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.CounterValue) bool) error {
 	q, f, convert := counterQuery(q)

@@ -181,7 +181,7 @@ func (er *eventReader) selects(r *record.Record, e *record.Event, f *eventFilter
 	case record.KindSample:
 		s := er.chunk.Series[e.Series]
 		onThread, defined = onThread && selectsSeries(&er.sel.query, s), defined && len(e.Values) == len(s.Types)
-	case record.KindMarker:
+	case record.KindMarker, record.KindOpenInterval:
 		t, typed := er.types[e.Tag]
 		_, named := er.markerNames[e.Name]
 		onThread, defined = onThread && (f.markerType == "" || t.Name() == f.markerType), defined && typed && named

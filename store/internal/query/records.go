@@ -83,7 +83,7 @@ func describeEvents(out *model.Record, r *record.Record, c *catalog.Chunk) index
 			out.Summary = fmt.Sprintf("%d events", count)
 		case e.Kind == record.KindSample:
 			out.Summary = fmt.Sprintf("series %d, thread %d, stack %d, %v", e.Series+1, e.Thread, e.Key.Stack, e.Values)
-		case e.Kind == record.KindMarker:
+		case e.Kind == record.KindMarker || e.Kind == record.KindOpenInterval:
 			out.Summary = fmt.Sprintf("%v, type %d, name %d, thread %d", e.Phase, e.Tag, e.Name, e.Thread)
 		case e.Kind == record.KindCounterValue:
 			out.Summary = fmt.Sprintf("counter %d is %.16g", e.Counter, e.Level.Value)

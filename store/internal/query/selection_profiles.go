@@ -1,11 +1,13 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
@@ -18,7 +20,13 @@ type profileRef struct {
 }
 
 // profiles returns the selected profiles, by index.
-func (sel *selection) profiles(ctx context.Context) (refs []profileRef, err error) {
+func (sel *selection) profiles(ctx context.Context) ([]profileRef, error) {
+	return sel.profilesBy(ctx, func(head *record.ProfileHead) index.Range { return record.Lasting(head.Time, 0) })
+}
+
+// profilesBy is profiles for another rule of which times put a profile in the window.
+func (sel *selection) profilesBy(ctx context.Context, times func(*record.ProfileHead) index.Range) (refs []profileRef, err error) {
+	var head record.ProfileHead
 	inWindow := func(span index.Span) bool {
 		return span.Kinds&record.KindSet(record.KindProfile) != 0 && span.Times.Overlaps(sel.window)
 	}
@@ -30,9 +38,9 @@ func (sel *selection) profiles(ctx context.Context) (refs []profileRef, err erro
 			if r.Kind != record.KindProfile || r.Index <= sel.query.After {
 				return
 			}
-			head := r.ProfileHead(len(c.Series))
+			head = r.ProfileHead(len(c.Series))
 			if r.Err() == nil && sel.sessions[head.Session] != nil && selectsSeries(&sel.query, c.Series[head.Series]) &&
-				sel.window.Overlaps(record.Lasting(head.Time, 0)) {
+				sel.window.Overlaps(times(&head)) {
 				refs = append(refs, profileRef{head, c, c.Series[head.Series]})
 			}
 		})
@@ -41,6 +49,22 @@ func (sel *selection) profiles(ctx context.Context) (refs []profileRef, err erro
 		}
 	}
 	return refs, nil
+}
+
+// ProfileInfos answers [store.Store.ProfileInfos].
+func ProfileInfos(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.ProfileInfo) bool) error {
+	sel, err := selectSessions(ctx, cat, q)
+	if err != nil {
+		return err
+	}
+	refs, err := sel.profilesBy(ctx, func(head *record.ProfileHead) index.Range { return record.Lasting(head.Time, head.Duration) })
+	for _, ref := range refs {
+		origin := model.Origin{Session: ref.Session, Index: ref.Index}
+		if !yield(model.ProfileInfo{Origin: origin, Kind: ref.of.Kind, Types: ref.of.Types, Time: clock.Time(ref.Time), Duration: ref.Duration}) {
+			break
+		}
+	}
+	return cmp.Or(err, sel.damage.Err())
 }
 
 // replayProfiles decodes refs, which are by index and all of one chunk, and visits

@@ -91,8 +91,9 @@ func (r *Record) event(e *Event, session model.SessionID, base int64, definedSer
 		for e.Values = e.Values[:0]; r.Len() > 0; {
 			e.Values = append(e.Values, r.Varint())
 		}
-	case KindMarker:
+	case KindMarker, KindOpenInterval:
 		flags := r.Byte()
+		e.Carried = r.Kind == KindOpenInterval
 		e.Phase, e.Tag, e.Name, e.Thread = markers.Phase(flags&markerPhaseMask), index.MarkerTag(r.Uvarint32()), r.LocalID(), r.LocalID()
 		if e.HasOther = flags&markerHasOther != 0; e.HasOther {
 			e.Other = e.Time + r.Varint()

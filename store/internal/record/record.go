@@ -41,8 +41,9 @@ const (
 	KindEvents Kind = 16
 	KindGroup  Kind = 17
 
-	KindCrashReport Kind = 18
-	KindTrace       Kind = 19
+	KindCrashReport  Kind = 18
+	KindTrace        Kind = 19
+	KindOpenInterval Kind = 20
 )
 
 var kindNames = map[Kind]string{
@@ -51,7 +52,7 @@ var kindNames = map[Kind]string{
 	KindThread: "thread", KindMarkerType: "marker-type", KindMarkerName: "marker-name", KindCounter: "counter",
 	KindSample: "sample", KindMarker: "marker", KindCounterValue: "counter-value", KindPause: "pause",
 	KindOverhead: "overhead", KindEvents: "events", KindGroup: "group", KindCrashReport: "crash-report",
-	KindTrace: "trace",
+	KindTrace: "trace", KindOpenInterval: "open-interval",
 }
 
 func (k Kind) String() string {
@@ -62,7 +63,7 @@ func (k Kind) String() string {
 }
 
 // IsEvent reports whether k is the kind of a single event.
-func (k Kind) IsEvent() bool { return KindSample <= k && k <= KindOverhead }
+func (k Kind) IsEvent() bool { return KindSample <= k && k <= KindOverhead || k == KindOpenInterval }
 
 // DefinesEvents reports whether k is the kind of a definition that only events refer to.
 func (k Kind) DefinesEvents() bool { return KindThread <= k && k <= KindCounter }

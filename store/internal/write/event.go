@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
@@ -77,7 +78,11 @@ func (s *Session) WriteMarker(m *model.Marker) error {
 	}
 	s.writer.mu.Lock()
 	defer s.writer.mu.Unlock()
-	return s.writeEvent(record.KindMarker, m.Stack != nil, func(e *record.EventEncoder) error { return e.Marker(m) })
+	err := s.writeEvent(record.KindMarker, m.Stack != nil, func(e *record.EventEncoder) error { return e.Marker(m) })
+	if m.Phase == markers.End || m.Phase == markers.Start && err == nil { // an interval has ended even if that is not on record
+		s.open.note(m, s.pool.Clock.Now)
+	}
+	return err
 }
 
 // WriteCounter does the work of [store.Session.WriteCounter].
@@ -98,8 +103,9 @@ func (s *Session) WriteCounter(v model.CounterValue) error {
 	return err
 }
 
+// rememberLevel keeps a recording's last level even if its clock has stepped back.
 func (s *Session) rememberLevel(c *model.Counter, level record.Level) {
-	if before, known := s.levels[*c]; level.Time >= before.Time && (known || len(s.levels) < maxCarriedCounters) {
+	if before, known := s.levels[*c]; (!s.header.Imported || level.Time >= before.Time) && (known || len(s.levels) < maxCarriedCounters) {
 		s.levels[*c] = level
 	}
 }
@@ -146,7 +152,7 @@ func (s *Session) WriteOverhead(o model.Overhead) error {
 	return s.writeEvent(record.KindOverhead, false, func(e *record.EventEncoder) error { return e.Overhead(&o) })
 }
 
-// carryOver repeats the counter levels and open pauses in a new chunk. chunkWriter.mu is held.
+// carryOver repeats the counter levels, open pauses and open intervals in a new chunk. chunkWriter.mu is held.
 func (s *Session) carryOver(b *record.Batch) {
 	add := func(kind record.Kind, encode func(*record.EventEncoder)) {
 		var e record.EventEncoder
@@ -160,5 +166,8 @@ func (s *Session) carryOver(b *record.Batch) {
 	}
 	for _, reason := range slices.Sorted(maps.Keys(s.pauses)) {
 		add(record.KindPause, func(e *record.EventEncoder) { e.Pause(reason, s.pauses[reason], 0, record.EventCarried) })
+	}
+	for i := range min(len(s.open.starts), maxCarriedIntervals) {
+		add(record.KindOpenInterval, func(e *record.EventEncoder) { s.open.encode(e, i) })
 	}
 }

@@ -25,6 +25,7 @@ type Session struct {
 	losses  lossCursor
 	records uint64 // those that index.Counts counts
 	levels  map[model.Counter]record.Level
+	open    openIntervals
 	pauses  map[string]int64 // when each open one began, by reason
 
 	// Guarded by chunkWriter.symbolsMu.

@@ -40,6 +40,7 @@ func (s *Session) WriteTimeline(t *model.Timeline) error {
 		level, _ := record.LevelOf(s.pool.Clock, &v) // it was checked
 		s.rememberLevel(v.Counter, level)
 	}
+	s.open.noteTimeline(t, s.pool.Clock.Now)
 	for _, p := range t.Pauses {
 		s.rememberPause(p.Reason, p.Start.UnixNano(), p.End.IsZero())
 	}
