@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -64,13 +65,16 @@ func wantStatus(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// makeProfile is "mkprofile FILE TYPE/UNIT TIME STACK=VALUE...", which writes a pprof
+// makeProfile is "mkprofile FILE TYPE/UNIT TIME[+DURATION] STACK=VALUE...", which writes a pprof
 // file. A stack is as in "main;f", and may hold Go escapes.
 func makeProfile(ts *testscript.TestScript, _ bool, args []string) {
 	name, unit, _ := strings.Cut(args[1], "/")
-	when, err := time.Parse(time.RFC3339, args[2])
+	start, length, _ := strings.Cut(args[2], "+")
+	when, err := time.Parse(time.RFC3339, start)
 	ts.Check(err)
-	p := &profile.Profile{SampleType: []*profile.ValueType{{Type: name, Unit: unit}}, TimeNanos: when.UnixNano()}
+	duration, err := time.ParseDuration(cmp.Or(length, "0"))
+	ts.Check(err)
+	p := &profile.Profile{SampleType: []*profile.ValueType{{Type: name, Unit: unit}}, TimeNanos: when.UnixNano(), DurationNanos: int64(duration)}
 	for _, arg := range args[3:] {
 		stack, number, _ := strings.Cut(arg, "=")
 		value, err := strconv.ParseInt(number, 10, 64)

@@ -252,7 +252,7 @@ func TestPostmortemSaysWhenNothingCrashed(t *testing.T) {
 	if shown, said := u.run("postmortem"); shown != "" || !strings.Contains(said, "No crashed session") {
 		t.Errorf("got %q and %q", shown, said)
 	}
-	if shown, _ := u.run("postmortem", "--session", "last"); !strings.Contains(shown, "It closed its session") || !strings.Contains(shown, "Heap in use") {
+	if shown, _ := u.run("postmortem", "--session", "last"); !strings.Contains(shown, "Its input ended") || !strings.Contains(shown, "Heap in use") {
 		t.Errorf("got:\n%s", shown)
 	}
 }

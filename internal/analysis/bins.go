@@ -58,7 +58,7 @@ func newHistory(stacks *stackReader) *history {
 }
 
 func (h *history) add(t *store.Term) {
-	h.Measure = measureOf(t.Kind, t.Type)
+	h.Measure = MeasureOf(t.Kind, t.Type)
 	h.noteSpan(t)
 	key := t.Time.UnixNano() / h.width
 	b := h.bins[key]

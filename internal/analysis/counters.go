@@ -50,8 +50,16 @@ type CounterSummary struct {
 	groups map[CounterName]*CounterGroup
 }
 
-// Add takes a value, in any order of time.
-func (s *CounterSummary) Add(v *store.CounterValue) {
+// WrittenInOrder reports whether a session's records were stored as they were made. Their order then
+// says more than their times, since a clock can be set back. Files may be imported in any order.
+func WrittenInOrder(s *store.SessionInfo) bool {
+	const slack = time.Second // a stream's session is created on its first line
+	return !s.Imported || s.Created.Before(s.End.Add(slack)) && s.Created.After(s.Start.Add(-slack))
+}
+
+// Add takes the next value in the order of writing, which decides what is first and last if inOrder
+// is set. If not, their times do.
+func (s *CounterSummary) Add(v *store.CounterValue, inOrder bool) {
 	if s.groups == nil {
 		s.groups = map[CounterName]*CounterGroup{}
 	}
@@ -61,10 +69,10 @@ func (s *CounterSummary) Add(v *store.CounterValue) {
 	}
 	g := s.groups[name]
 	g.Count, g.Min, g.Max = g.Count+1, min(g.Min, v.Value), max(g.Max, v.Value)
-	if v.Time.Before(g.Start) {
+	if !inOrder && v.Time.Before(g.Start) {
 		g.Start, g.First = v.Time, v.Value
 	}
-	if !v.Time.Before(g.End) {
+	if inOrder || !v.Time.Before(g.End) {
 		g.End, g.Last = v.Time, v.Value
 	}
 }

@@ -42,8 +42,9 @@ type Diff struct {
 	// rest, each by the size of the change.
 	Functions []FunctionDiff `json:"functions"`
 
-	sides [2]Source // the base first
-	trees [2]*store.CallTree
+	sides  [2]Source // the base first
+	trees  [2]*store.CallTree
+	shared []store.SessionID
 }
 
 // A Difference is a total on both sides.
@@ -88,7 +89,7 @@ func NewDiff(ctx context.Context, src, base Source, how Normalization) (*Diff, e
 			return nil, err
 		}
 	}
-	d := &Diff{Measure: measureOf(tree.Kind, tree.Type), sides: [2]Source{base, src}, trees: [2]*store.CallTree{baseTree, tree}}
+	d := &Diff{Measure: MeasureOf(tree.Kind, tree.Type), sides: [2]Source{base, src}, trees: [2]*store.CallTree{baseTree, tree}}
 
 	var histories [2]*history
 	all := newPaths()
@@ -99,7 +100,7 @@ func NewDiff(ctx context.Context, src, base Source, how Normalization) (*Diff, e
 		}
 	}
 	d.normalize(how, histories[0].duration(), histories[1].duration())
-	if err := d.subtract(); err != nil {
+	if err := cmp.Or(d.subtract(), d.findShared(ctx, histories)); err != nil {
 		return nil, err
 	}
 	d.markSignificant(all, histories)

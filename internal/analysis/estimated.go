@@ -10,13 +10,13 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-// Estimated returns how much of a tree from s is CPU time that the kernel counted and no sample saw.
+// Estimated returns how much of the total of s is CPU time that the kernel counted and no sample saw.
 // Where the recorder sampled everything, that takes only a look at the index.
-func (s Source) Estimated(ctx context.Context, tree *store.CallTree) (int64, error) {
-	if tree == nil || tree.Kind != store.CPU || tree.Type.Name != "cpu" {
+func (s Source) Estimated(ctx context.Context, m Measure) (int64, error) {
+	if m.Kind != store.CPU || m.Type != "cpu" {
 		return 0, nil
 	}
-	s.Query.Kind, s.Query.Type = tree.Kind, tree.Type.String()
+	s.Query.Kind, s.Query.Type = m.Kind, store.ValueType{Name: m.Type, Unit: m.Unit}.String()
 	if slices.Contains(s.Query.Sessions, store.LastSession) { // or the label would pick an earlier one
 		var read Outcome
 		var ids []store.SessionID

@@ -50,7 +50,7 @@ func newSeriesBuilder(g grid, sessions map[store.SessionID]*store.SessionInfo, f
 }
 
 func (b *seriesBuilder) add(t *store.Term) error {
-	b.Measure = measureOf(t.Kind, t.Type)
+	b.Measure = MeasureOf(t.Kind, t.Type)
 	b.runs.note(t)
 	from := t.Time.UnixNano()
 	to, last := from+min(int64(t.Duration), math.MaxInt64-from), from

@@ -82,7 +82,8 @@ type Measure struct {
 	Averaged bool `json:"averaged,omitempty"`
 }
 
-func measureOf(kind store.Kind, t store.ValueType) Measure {
+// MeasureOf returns the Measure of a kind and type.
+func MeasureOf(kind store.Kind, t store.ValueType) Measure {
 	return Measure{Kind: kind, Type: t.Name, Unit: t.Unit, Averaged: t.Mode == store.Snapshot}
 }
 

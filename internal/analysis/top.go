@@ -45,7 +45,7 @@ func NewTop(tree *store.CallTree) *Top { return NewTopBy(tree, ByFunction) }
 
 // NewTopBy is NewTop for any Grouping.
 func NewTopBy(tree *store.CallTree, group Grouping) *Top {
-	top := &Top{Measure: measureOf(tree.Kind, tree.Type), Total: tree.Total}
+	top := &Top{Measure: MeasureOf(tree.Kind, tree.Type), Total: tree.Total}
 	names, rowOf := groupSites(tree.Sites, group)
 
 	// A function's total is what is charged between entering and leaving it. Only its

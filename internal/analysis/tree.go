@@ -49,7 +49,7 @@ func NewTree(tree *store.CallTree, opts TreeOptions) (*Tree, error) {
 			whole = values[0].total
 		}
 	}
-	return &Tree{measureOf(tree.Kind, tree.Type), tree.Total, layOut(all, values, whole, opts)}, nil
+	return &Tree{MeasureOf(tree.Kind, tree.Type), tree.Total, layOut(all, values, whole, opts)}, nil
 }
 
 type pathValue struct{ self, total, base int64 }

@@ -26,6 +26,9 @@ const (
 	LogType     = "Log"
 )
 
+// InputCutType is the type of the marker that the importer adds to a stream that ends in the middle of a line.
+const InputCutType = "InputCut"
+
 // Keys of markers' attributes.
 const (
 	PartOf    = "part_of"    // the ID of the interval whose context it was written with

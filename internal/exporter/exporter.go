@@ -58,7 +58,25 @@ func (f Format) Prepare(ctx context.Context, r Request) (Writer, error) {
 	if f.timeline && !r.Filter.KeepsAll() {
 		return nil, selection.Errorf("focus and ignore do not apply to the %s format, which is a whole timeline", f.Name)
 	}
-	return f.prepare(ctx, r)
+	write, err := f.prepare(ctx, r)
+	if write != nil {
+		f.warnOfCrashReports(ctx, r)
+	}
+	return write, err
+}
+
+// warnOfCrashReports says so if a selected session has one, since none of these formats can hold it.
+func (f Format) warnOfCrashReports(ctx context.Context, r Request) {
+	sessions, _ := analysis.Collect(r.View.Sessions(ctx, r.Query)) // the export tells of any error
+	for _, s := range slices.Backward(sessions) {
+		if s.Status != store.Crashed {
+			continue
+		}
+		if report, _ := r.View.CrashReport(ctx, s.ID); report.Text != "" {
+			r.Warnf("the %s format leaves out crash reports; `profstore postmortem --session %v --report` prints the latest", f.Name, s.ID)
+			return
+		}
+	}
 }
 
 // PrepareDiff is Prepare for a difference.

@@ -15,6 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/profstore/profstore/internal/conventions"
+	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
 
@@ -197,12 +200,32 @@ func (r *run) store(ctx context.Context, p part) error {
 			p.err, r.abandoned = refusal, p.from
 		}
 	}
+	if errors.Is(p.err, jsonl.ErrCut) && p.from.endless && r.session != nil {
+		if err := r.noteCut(ctx); err != nil {
+			return err
+		}
+	}
 	if p.err != nil {
 		r.result.Failed = append(r.result.Failed, FileError{p.from.Name, p.err})
 	} else if p.last {
 		r.result.Stored++
 	}
 	return nil
+}
+
+// noteCut records that a stream ended in the middle of a line, which is all that is known of a
+// producer that was killed. The marker gets the session's last time, so as not to lengthen it.
+func (r *run) noteCut(ctx context.Context) error {
+	cut, err := markers.NewType(markers.Schema{Name: conventions.InputCutType, Locations: []markers.Location{markers.MarkerTable}})
+	if err != nil {
+		return err
+	}
+	for s, err := range r.st.Sessions(ctx, store.Query{Sessions: []store.SessionID{r.session.ID()}}) {
+		if err == nil {
+			return r.session.WriteMarker(store.Marker{Type: cut, Name: "the input ended in the middle of a line", Start: s.End})
+		}
+	}
+	return nil // the session is pruned, or beyond reading
 }
 
 // write stores a part. A refusal is the part's fault, and an error the store's.

@@ -110,8 +110,8 @@ func parseFrames(body string) []Frame {
 	return frames
 }
 
-// crashSite returns the innermost function outside the standard library. Deferred calls that panicked
-// again lie above the first panic, and are passed over.
+// crashSite returns the innermost function outside the standard library and the recorder. Deferred calls
+// that panicked again lie above the first panic, and are passed over.
 func crashSite(stack []Frame) string {
 	for i, f := range slices.Backward(stack) {
 		if f.Function == "panic" {
@@ -119,8 +119,10 @@ func crashSite(stack []Frame) string {
 			break
 		}
 	}
-	for _, passOver := range []func(string) bool{isLibrary, isRuntime} {
-		if i := slices.IndexFunc(stack, func(f Frame) bool { return !passOver(f.Function) }); i >= 0 {
+	isOwn := func(f Frame) bool { return !isLibrary(f.Function, f.File) }
+	isStandard := func(f Frame) bool { return !isRuntime(f.Function) && !isRecorder(f.Function, f.File) }
+	for _, wanted := range []func(Frame) bool{isOwn, isStandard} {
+		if i := slices.IndexFunc(stack, wanted); i >= 0 {
 			return stack[i].Function
 		}
 	}

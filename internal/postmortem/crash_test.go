@@ -17,6 +17,8 @@ func goroutine(heading string, functions ...string) string {
 }
 
 func TestCrashReports(t *testing.T) {
+	const module = "github.com/profstore/profstore/"
+	const recorder = module + "store/recorder."
 	for _, c := range []struct {
 		text               string
 		cause              Cause
@@ -34,6 +36,10 @@ func TestCrashReports(t *testing.T) {
 			Signal, "net/http.(*Server).Serve", ""},
 		{"panic: x\n" + goroutine("goroutine 1 [running]", "image.NewRGBA", "image.example.com/thumbs.Resize", "main.main"),
 			Panic, "image.example.com/thumbs.Resize", ""},
+		{"panic: x\n" + goroutine("goroutine 1 [running]", recorder+"logHandler.Handle", module+"store.(*Session).Mark", "log/slog.Info", "main.load"), Panic, "main.load", ""},
+		{"panic: x\n" + goroutine("goroutine 1 [running]", recorder+"(*middleware).ServeHTTP", "net/http.(*conn).serve"), Panic, "net/http.(*conn).serve", ""},
+		{"SIGABRT: abort\n" + goroutine("goroutine 9 [select]", "runtime.selectgo", module+"internal/cpuprofiler.(*Profiler).read", recorder+"Start.func1"), Signal, "", ""},
+		{"panic: x\n" + goroutine("goroutine 1 [running]", module+"internal/demo/shop.Checkout", "main.main"), Panic, module + "internal/demo/shop.Checkout", ""},
 		{"SIGQUIT: quit\n" + goroutine("goroutine 1 [select]", "main.main"), Signal, "", ""},
 		{"panic: cut short\n\ngoroutine 1 [running]:\nmain.ma", Panic, "", ""},
 		{"words of the program's own", Unknown, "", ""},

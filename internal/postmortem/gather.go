@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -15,18 +16,24 @@ import (
 // nearLimit is the share of its limit from which a process's memory is worth a mention.
 const nearLimit = 0.8
 
-// trendLength is how far back counters and heap profiles are looked for first.
+// trendLength is how far back counters are shown.
 const trendLength = 5 * time.Minute
 
-// gather returns the report of a session. If the store is damaged, it returns what is intact and an
+// gather returns the report of the session that ended last. If the store is damaged, it returns what is intact and an
 // error that matches store.ErrPartial.
-func gather(ctx context.Context, view *store.View, s store.SessionInfo, opts *Question) (*Report, error) {
-	g := &gatherer{ctx: ctx, view: view, opts: opts, all: store.Query{Sessions: []store.SessionID{s.ID}}}
-	g.Report = Report{Session: analysis.NewSession(s), Ended: s.End, Markers: []render.Marker{}, Unfinished: []render.Marker{}, Pauses: []analysis.Pause{}}
+func gather(ctx context.Context, view *store.View, sessions []store.SessionInfo, opts *Question) (*Report, error) {
+	g := &gatherer{ctx: ctx, view: view, opts: opts}
+	s, stretch := endedLast(ctx, view, sessions, &g.read)
+	g.all = store.Query{Sessions: []store.SessionID{s.ID}}
+	g.Report = Report{Session: analysis.NewSession(s), Ended: stretch.end, ClockStep: stretch.step, stretch: stretch}
+	g.Markers, g.Unfinished, g.Pauses = []render.Marker{}, []render.Marker{}, []analysis.Pause{}
 	g.ending(s)
+	if g.length = g.Ended.Sub(s.Start); stretch.step > 0 {
+		g.length = max(g.Ended.Add(stretch.step).Sub(s.Created), 0)
+	}
 	g.cpu(s)
 	g.counters(s)
-	g.heap(s)
+	g.heap()
 	g.markers()
 	if g.read.Failure != nil {
 		return nil, g.read.Failure
@@ -55,7 +62,7 @@ func (g *gatherer) ending(s store.SessionInfo) {
 	g.Crash = parseCrash(words.Text)
 	g.Cause = g.Crash.Cause
 	// A file's time is coarse, and changes when a store is copied.
-	if late := words.Time.Sub(s.End); late > 0 && late < time.Minute {
+	if late := words.Time.Sub(g.Ended); late > 0 && late < time.Minute {
 		g.Ended = words.Time
 	}
 }
@@ -70,62 +77,67 @@ func (g *gatherer) hot(q store.Query) *Hot {
 	}
 	chargeCallers(tree)
 	top := analysis.NewTop(tree)
-	top.Estimated, err = analysis.Source{View: g.view, Query: q}.Estimated(g.ctx, tree)
+	top.Estimated, err = analysis.Source{View: g.view, Query: q}.Estimated(g.ctx, top.Measure)
 	g.read.Note(err)
 	top.Functions = slices.DeleteFunc(top.Functions, func(f analysis.Function) bool { return f.Self == 0 })
 	top.Functions = top.Functions[:min(len(top.Functions), g.opts.Limit)]
 	return &Hot{Top: top, Since: q.Since}
 }
 
-// lastProfile returns the start of the last profile that q selects, or the zero time.
-func (g *gatherer) lastProfile(s store.SessionInfo, q store.Query) (last time.Time) {
-	for _, q.Since = range []time.Time{s.End.Add(-g.opts.Last), s.End.Add(-trendLength), {}} {
-		analysis.Each(&g.read, g.view.Profiles(g.ctx, q), analysis.Always(func(p store.StoredProfile) {
-			if p.Time.After(last) {
-				last = p.Time
-			}
-		}))
-		if !last.IsZero() {
-			break
+// hotInLastProfile is hot for the last profile of q's kind and type.
+func (g *gatherer) hotInLastProfile(q store.Query) *Hot {
+	var last store.ProfileInfo
+	q.Since, q.After = time.Time{}, 0
+	analysis.Each(&g.read, g.view.ProfileInfos(g.ctx, q), analysis.Always(func(p store.ProfileInfo) {
+		if g.stretch.step > 0 || p.Time.After(last.Time) {
+			last = p
 		}
+	}))
+	if last.Index == 0 {
+		return nil
 	}
-	return last
+	if q.Since = last.Time; g.stretch.step > 0 {
+		q.After = last.Index - 1
+	}
+	hot := g.hot(q)
+	if hot != nil {
+		hot.Since = g.stretch.adjust(last.Index, last.Time)
+	}
+	return hot
 }
 
 func (g *gatherer) cpu(s store.SessionInfo) {
 	q := g.all
-	if q.Kind, q.Since = store.CPU, s.End.Add(-g.opts.Last); len(s.Types[store.CPU]) == 0 {
+	if q.Kind, q.Since = store.CPU, g.stretch.end.Add(-g.opts.Last); len(s.Types[store.CPU]) == 0 {
 		q.Kind = store.Wall
 	}
+	q.After = g.stretch.after
 	if g.CPU = g.hot(q); g.CPU == nil { // its profiles may be longer than the window
-		if last := g.lastProfile(s, q); !last.IsZero() {
-			q.Since = last
-			g.CPU = g.hot(q)
+		if g.CPU = g.hotInLastProfile(q); g.CPU != nil {
+			q.Since = g.CPU.Since
 		}
 	}
-	if g.CPU != nil && g.CPU.Since.Before(s.Start) {
-		g.CPU.Since = s.Start
+	if start := g.Ended.Add(-g.length); g.CPU != nil && g.CPU.Since.Before(start) {
+		g.CPU.Since = start
 	}
 	analysis.Each(&g.read, g.view.Pauses(g.ctx, store.Query{Sessions: q.Sessions, Since: q.Since}), analysis.Always(func(p store.Pause) {
 		g.Pauses = append(g.Pauses, analysis.NewPause(p))
 	}))
 }
 
-func (g *gatherer) heap(s store.SessionInfo) {
+func (g *gatherer) heap() {
 	q := g.all
 	q.Kind, q.Type = store.Heap, "inuse_space"
-	if q.Since = g.lastProfile(s, q); !q.Since.IsZero() {
-		g.Heap = g.hot(q)
-	}
+	g.Heap = g.hotInLastProfile(q)
 }
 
 func (g *gatherer) counters(s store.SessionInfo) {
-	since, trends := s.End.Add(-trendLength), map[string]*Trend{}
+	since, trends := g.stretch.end.Add(-trendLength), map[string]*Trend{}
 	analysis.Each(&g.read, g.view.Counters(g.ctx, g.all), analysis.Always(func(v store.CounterValue) {
 		if trends[v.Counter.Name] == nil {
 			trends[v.Counter.Name] = &Trend{}
 		}
-		t, p := trends[v.Counter.Name], Point{v.Time, int64(v.Value)}
+		t, p := trends[v.Counter.Name], Point{g.stretch.adjust(v.Index, v.Time), int64(v.Value)}
 		if p.Time.Before(since) { // only the level that the trend starts from is kept
 			t.Points, p.Time = t.Points[:0], since
 		}
@@ -154,17 +166,22 @@ func (g *gatherer) counters(s store.SessionInfo) {
 func (g *gatherer) markers() {
 	var pairing analysis.Pairing
 	last := map[bool][]store.Marker{}
+	analysis.Each(&g.read, g.view.EvictedStarts(g.ctx, g.all), analysis.Always(func(m store.Marker) { pairing.Add(&m) }))
 	analysis.Each(&g.read, g.view.Markers(g.ctx, g.all), analysis.Always(func(m store.Marker) {
-		if pairing.Add(&m); m.Phase != markers.Start {
-			isLog := m.Type.Name() == "Log"
+		g.InputCut = m.Type.Name() == conventions.InputCutType
+		if pairing.Add(&m); m.Phase != markers.Start && !g.InputCut {
+			isLog := m.Type.Name() == conventions.LogType
 			last[isLog] = append(last[isLog][max(len(last[isLog])-g.opts.Limit+1, 0):], m)
 		}
 	}))
 	for _, m := range slices.Concat(last[false], last[true]) {
 		g.Markers = append(g.Markers, render.NewMarker(&m))
 	}
-	slices.SortStableFunc(g.Markers, func(a, b render.Marker) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(g.Markers, func(a, b render.Marker) int { return g.timeOf(a).Compare(g.timeOf(b)) })
 	unfinished := pairing.Unfinished()
+	slices.SortStableFunc(unfinished, func(a, b store.Marker) int {
+		return g.stretch.adjust(a.Index, a.Start).Compare(g.stretch.adjust(b.Index, b.Start))
+	})
 	for _, m := range unfinished[:min(len(unfinished), g.opts.Limit)] {
 		g.Unfinished = append(g.Unfinished, render.NewMarker(&m))
 	}

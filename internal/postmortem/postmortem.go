@@ -4,7 +4,6 @@ package postmortem
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
@@ -40,7 +39,7 @@ func (q *Question) Answer(ctx context.Context, src question.Source) (*Report, er
 	} else if len(sessions) == 0 {
 		return nil, errors.Join(store.ErrNoData, err)
 	}
-	return gather(ctx, src.View, slices.MaxFunc(sessions, func(a, b store.SessionInfo) int { return a.End.Compare(b.End) }), q)
+	return gather(ctx, src.View, sessions, q)
 }
 
 // A Report is the last moments of a session. A part is nil if the session did not record it.
@@ -49,6 +48,10 @@ type Report struct {
 	Cause   Cause            `json:"cause"`
 	Ended   time.Time        `json:"ended"` // the time of its crash report, or else when it was last seen
 	Crash   *Crash           `json:"crash,omitempty"`
+	// InputCut says that a stream of lines ended in the middle of one.
+	InputCut bool `json:"input_cut,omitempty"`
+	// ClockStep is how far the session's clock last stepped back.
+	ClockStep time.Duration `json:"clock_step_ns,omitempty"`
 
 	CPU        *Hot    `json:"cpu,omitempty"`
 	Memory     *Memory `json:"memory,omitempty"`
@@ -60,6 +63,9 @@ type Report struct {
 	UnfinishedCount int              `json:"unfinished_count"`
 	Pauses          []analysis.Pause `json:"pauses"` // those in the time that CPU covers
 	Dropped         int64            `json:"dropped"`
+
+	stretch lastStretch
+	length  time.Duration // of the session
 }
 
 // Hot is the costliest functions of some profiles, each with its calls to the standard library.

@@ -30,7 +30,7 @@ func (r *Report) Print(w io.Writer, columns, limit int) error {
 		p.crash(limit)
 	}
 	if r.CPU != nil {
-		p.hot(fmt.Sprintf("Hottest in the last %s", term.Duration(r.Session.End.Sub(r.CPU.Since))), r.CPU)
+		p.hot(fmt.Sprintf("Hottest in the last %s", term.Duration(r.stretch.end.Sub(r.CPU.Since))), r.CPU)
 	} else if r.Session.Profiles+r.Session.Samples == 0 {
 		p.section("It has no profile, so its hottest functions are unknown.")
 	}
@@ -102,12 +102,21 @@ func (p printer) ending() {
 		}
 	}
 	p.line("Session %v: %s", s.ID, strings.Join(about, " "))
-	when := fmt.Sprintf("at %s, after %s", term.Time(p.Ended), term.Duration(p.Ended.Sub(s.Start)))
+	when := fmt.Sprintf("at %s, after %s", term.Time(p.Ended), term.Duration(p.length))
 	switch p.Cause {
 	case Running:
 		p.line("It is still running. It was last seen %s.", when)
 	case Closed:
-		p.line("It closed its session %s.", when)
+		switch {
+		case p.InputCut:
+			p.line("Its input ended in the middle of a line %s.", when)
+		case s.Imported && s.Profiles > 0: // files
+			p.line("Its input ended %s.", when)
+		case s.Imported:
+			p.line("Its input ended %s. Whether its producer finished or was killed is not known.", when)
+		default:
+			p.line("It closed its session %s.", when)
+		}
 	case Panic:
 		p.line("It panicked %s.", when)
 	case Signal:
@@ -122,6 +131,9 @@ func (p printer) ending() {
 		if m := p.Memory; m != nil && m.NearLimit {
 			p.line("Its memory was at %s of the limit, which suggests an OOM kill.", term.Percent(m.RSS.Last(), m.Limit))
 		}
+	}
+	if p.ClockStep > 0 {
+		p.line("Its clock stepped back by about %s. The times below allow for that.", term.Duration(p.ClockStep))
 	}
 	if p.Dropped > 0 {
 		p.line("The recorder could not write at least %s, so this may be incomplete.", term.Count(p.Dropped, "record"))
@@ -188,7 +200,7 @@ func (p printer) memory() {
 		if t != nil {
 			since = t.Points[0].Time
 			levels := slices.Compact([]string{format(t.Points[0].Value), format(t.Last())})
-			rows = append(rows, []string{name, sparkline(t.Steps(trendSteps, p.Session.End)), strings.Join(levels, " to ") + note})
+			rows = append(rows, []string{name, sparkline(t.Steps(trendSteps, p.stretch.end)), strings.Join(levels, " to ") + note})
 		}
 	}
 	if m := p.Memory; m != nil {
@@ -200,7 +212,7 @@ func (p printer) memory() {
 		add("heap", m.Heap, term.Bytes, "")
 	}
 	if add("goroutines", p.Goroutines, term.Number, ""); len(rows) > 0 {
-		p.section("Memory over the last %s:", term.Duration(p.Session.End.Sub(since)))
+		p.section("Memory over the last %s:", term.Duration(p.stretch.end.Sub(since)))
 		p.rows(0, rows)
 	}
 }
@@ -226,7 +238,7 @@ func (p printer) markers(heading string, list []render.Marker) {
 		if m.Duration != nil {
 			text = strings.TrimSpace(text + " in " + term.Duration(*m.Duration))
 		}
-		rows = append(rows, []string{p.before(m.Time), m.Name, text})
+		rows = append(rows, []string{p.before(p.timeOf(m)), m.Name, text})
 	}
 	p.rows(1, rows)
 }

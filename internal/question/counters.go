@@ -42,6 +42,8 @@ func (q *Counters) List(ctx context.Context, src Source, emit func([]analysis.Co
 func (q *Counters) Summarise(ctx context.Context, src Source, emit func([]analysis.CounterGroup) error) error {
 	var read analysis.Outcome
 	var summary analysis.CounterSummary
-	analysis.Each(&read, q.values(ctx, src), analysis.Always(func(v store.CounterValue) { summary.Add(&v) }))
+	inOrder := map[store.SessionID]bool{}
+	analysis.Each(&read, src.View.Sessions(ctx, store.Query{Name: src.Query.Name}), analysis.Always(func(s store.SessionInfo) { inOrder[s.ID] = analysis.WrittenInOrder(&s) }))
+	analysis.Each(&read, q.values(ctx, src), analysis.Always(func(v store.CounterValue) { summary.Add(&v, inOrder[v.Session]) }))
 	return emitLast(read, first(summary.Groups(), q.Limit), emit)
 }

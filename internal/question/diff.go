@@ -2,10 +2,12 @@ package question
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/internal/term"
 )
 
 // A Diff asks how the selection differs from a base.
@@ -46,11 +48,21 @@ func (q *Diff) Answer(ctx context.Context, src Source) (*DiffAnswer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the base: %w", err)
 	}
-	base.View = src.View
+	base.View, base.Warn = src.View, func(text string) { src.Warnf("the base: %s", text) }
 	d, err := analysis.NewDiff(ctx, src.Source, base.Source, q.Normalization)
 	if d == nil {
+		empty := src
+		if errors.Is(err, analysis.ErrNoBase) {
+			empty = base
+		}
+		_, err = WarnOfCaveats(ctx, empty.Source, analysis.Measure{}, 0, err)
 		return nil, err
 	}
+	_, err = WarnOfCaveats(ctx, src.Source, d.Measure, d.Total, err)
+	if _, err = WarnOfCaveats(ctx, base.Source, d.Measure, d.UnscaledBase(), err); analysis.Failed(err) {
+		return nil, err
+	}
+	q.warn(src, d)
 	answer := &DiffAnswer{Diff: *d, Whole: d}
 	if !q.All {
 		answer.Functions = d.Functions[:d.CountSignificant()]
@@ -59,4 +71,25 @@ func (q *Diff) Answer(ctx context.Context, src Source) (*DiffAnswer, error) {
 		answer.Nodes = d.Tree(0, q.Nodes).Nodes
 	}
 	return answer, err
+}
+
+// warn tells of the ways in which the comparison can hide a change.
+func (q *Diff) warn(src Source, d *analysis.Diff) {
+	if shared := d.Shared(); len(shared) > 0 {
+		var ids []string
+		for _, id := range shared {
+			ids = append(ids, id.String())
+		}
+		src.Warnf("the two sides overlap, which hides a part of any change: both count data of session %s", term.Some(ids, 3))
+	}
+	const advice = "give both sides the same amount of work, and --normalize none"
+	switch {
+	case d.Normalization == analysis.Unscaled:
+	case d.IsBenchmark():
+		src.Warnf("a benchmark that runs for a fixed time looks the same however slow it gets: %s (for Go, -benchtime 1000x)", advice)
+	case d.Normalization == analysis.ByDuration && !d.Significant && d.IsAlwaysBusy():
+		src.Warnf("both sides were always busy, so their CPU time per second cannot show a slowdown: %s", advice)
+	case d.Normalization != q.Normalization && d.Scale > 1.1:
+		src.Warnf("the total is %.3g times the base's, and normalising by total hides that: if the sides did the same work, give --normalize none", d.Scale)
+	}
 }

@@ -30,10 +30,15 @@ func (q *Series) Answer(ctx context.Context, src Source) (*analysis.Series, erro
 	opts.Points = min(cmp.Or(opts.Points, defaultPoints), analysis.MaxSteps)
 	s, err := analysis.NewSeries(ctx, src.Source, opts)
 	if s == nil {
+		_, err = WarnOfCaveats(ctx, src.Source, analysis.Measure{}, 0, err)
 		return &analysis.Series{Lines: []analysis.Line{}, Starts: []analysis.Start{}}, err
 	}
 	if s.By != "" && len(s.Lines) == 1 && s.Lines[0].Label == "" {
 		src.Warnf("nothing selected has the label %q", s.By)
 	}
+	if q.Function != "" { // the share that was sampled is of all functions together
+		return s, cmp.Or(warnOfEdges(ctx, src.Source, s.Measure), err)
+	}
+	_, err = WarnOfCaveats(ctx, src.Source, s.Measure, s.Total, err)
 	return s, err
 }

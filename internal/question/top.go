@@ -35,14 +35,7 @@ func (q *Top) Params() []selection.Param {
 func (q *Top) Answer(ctx context.Context, src Source) (TopAnswer, error) {
 	tree, err := src.CallTree(ctx)
 	top := analysis.NewTopBy(cmp.Or(tree, &store.CallTree{}), map[string]analysis.Grouping{"function": analysis.ByFunction, "file": analysis.ByFile, "line": analysis.ByLine}[q.By])
-	if !analysis.Failed(err) {
-		var failure error
-		if top.Estimated, failure = src.Estimated(ctx, tree); analysis.Failed(failure) {
-			err = failure
-		} else if share := top.SampledShare(); share != "" {
-			src.Warnf("%s", share)
-		}
-	}
+	top.Estimated, err = WarnOfCaveats(ctx, src.Source, top.Measure, top.Total, err)
 	if q.Sort == "total" {
 		top.SortByTotal()
 	}

@@ -32,6 +32,7 @@ func (q *Tree) Params() []selection.Param {
 func (q *Tree) Answer(ctx context.Context, src Source) (answer TreeAnswer, err error) {
 	calls, partial := src.CallTree(ctx)
 	if calls == nil {
+		_, partial = WarnOfCaveats(ctx, src.Source, analysis.Measure{}, 0, partial)
 		return TreeAnswer{Tree: &analysis.Tree{Nodes: []analysis.Node{}}}, partial
 	}
 	opts := q.TreeOptions
@@ -46,5 +47,6 @@ func (q *Tree) Answer(ctx context.Context, src Source) (answer TreeAnswer, err e
 		}
 		answer.Callers = callers.Nodes
 	}
+	_, partial = WarnOfCaveats(ctx, src.Source, answer.Measure, answer.Total, partial)
 	return answer, partial
 }

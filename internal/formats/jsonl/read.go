@@ -19,6 +19,9 @@ import (
 // MaxLine is the most bytes in a line.
 const MaxLine = 16 << 20
 
+// ErrCut means that the input ends in the middle of a line.
+var ErrCut = errors.New("the input ends in the middle of it")
+
 // Recognise reports whether the first line of a text is one of this format.
 func Recognise(firstLine []byte) bool {
 	var h struct{ Record string }
@@ -31,10 +34,19 @@ func Read(r io.Reader, kind store.Kind, into *store.Timeline) error {
 	p := parser{into: into, kind: kind, types: map[string]*markers.Type{"": nil, markers.Text.Name(): markers.Text}, samplings: map[string]*store.Sampling{}}
 	lines, number := bufio.NewScanner(r), 1
 	lines.Buffer(nil, MaxLine)
+	unended := false // the line has no line break
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		n, line, err := bufio.ScanLines(data, atEOF)
+		unended = n > 0 && data[n-1] != '\n'
+		return n, line, err
+	})
 	for ; lines.Scan(); number++ {
 		// A byte-order mark is left where files were joined.
 		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))); len(line) > 0 {
 			if err := p.parse(line); err != nil {
+				if unended && errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(&json.RawMessage{}), io.ErrUnexpectedEOF) {
+					err = ErrCut
+				}
 				return fmt.Errorf("line %d: %w", number, cmp.Or(lines.Err(), err))
 			}
 		}
