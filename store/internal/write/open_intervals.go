@@ -21,11 +21,13 @@ const (
 type openIntervals struct {
 	starts []int64         // searched apart from the rest, for speed
 	all    []*openInterval // those beyond len(starts) are spare, so that a start allocates nothing
+	types  record.Cache[markers.ID, *markers.Type]
 }
 
+// An openInterval holds copies. A pointer taken from the marker would move the caller's attributes to the heap.
 type openInterval struct {
 	typ            *markers.Type
-	name, category string
+	name, category []byte
 	thread         model.Thread
 	payload        []byte
 }
@@ -46,18 +48,32 @@ func (o *openIntervals) begin(m *model.Marker, at int64) {
 	if n == len(o.all) {
 		o.all = append(o.all, &openInterval{})
 	}
-	payload := m.Type.AppendPayload(o.all[n].payload[:0], m.Attrs)
-	if len(payload) > maxCarriedPayload {
-		payload = nil
+	open := o.all[n]
+	open.typ, open.thread = o.copyOf(m.Type), threadOf(m)
+	open.name, open.category = append(open.name[:0], m.Name...), append(open.category[:0], m.Category...)
+	if open.payload = m.Type.AppendPayload(open.payload[:0], m.Attrs); len(open.payload) > maxCarriedPayload {
+		open.payload = nil
 	}
-	*o.all[n], o.starts = openInterval{m.Type, m.Name, m.Category, threadOf(m), payload}, append(o.starts, at)
+	o.starts = append(o.starts, at)
+}
+
+func (o *openIntervals) copyOf(t *markers.Type) *markers.Type {
+	if t == nil {
+		return nil
+	}
+	known := o.types.Get(new(t.ID()))
+	if known == nil {
+		known, _ = markers.DecodeType(t.AppendSchema(nil)) // a type's own schema is valid
+		o.types.Put(t.ID(), known)
+	}
+	return known
 }
 
 // end forgets the start that a reader would pair an end with.
 func (o *openIntervals) end(m *model.Marker) {
 	anyStart, start := m.Start.IsZero(), m.Start.UnixNano()
 	for i, at := range slices.Backward(o.starts) {
-		if (anyStart || at == start) && o.all[i].name == m.Name && o.all[i].thread == threadOf(m) {
+		if (anyStart || at == start) && string(o.all[i].name) == m.Name && o.all[i].thread == threadOf(m) {
 			spare := o.all[i]
 			copy(o.all[i:], o.all[i+1:len(o.starts)])
 			o.starts = slices.Delete(o.starts, i, i+1)
@@ -96,7 +112,7 @@ func (o *openIntervals) noteTimeline(t *model.Timeline, now func() int64) {
 // encode appends the body of the i'th start.
 func (o *openIntervals) encode(e *record.EventEncoder, i int) {
 	open := o.all[i]
-	m := model.Marker{Type: open.typ, Name: open.name, Category: open.category, Phase: markers.Start, Start: time.Unix(0, o.starts[i])}
+	m := model.Marker{Type: open.typ, Name: string(open.name), Category: string(open.category), Phase: markers.Start, Start: time.Unix(0, o.starts[i])}
 	if open.thread != (model.Thread{}) {
 		m.Thread = &open.thread
 	}
