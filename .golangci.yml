@@ -107,6 +107,7 @@ linters:
             - github.com/profstore/profstore/mmapring
             - github.com/profstore/profstore/store/model
             - github.com/profstore/profstore/store/internal
+            - github.com/profstore/profstore/internal/cputime
             - github.com/profstore/profstore/internal/idset
             - github.com/profstore/profstore/internal/meta
             - github.com/profstore/profstore/internal/symbols
@@ -115,6 +116,13 @@ linters:
             - github.com/profstore/profstore/internal/tally
             - github.com/profstore/profstore/internal/wire
             - github.com/dustin/go-humanize
+        # The rule for CPU time is for the queries and the archive alike.
+        cputime:
+          list-mode: strict
+          files: ["**/internal/cputime/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/store/model
         # Writing needs no catalog, and asks no questions.
         write:
           list-mode: lax

@@ -1,7 +1,7 @@
 WITH calls AS (
   SELECT leaf, value, explode(array_distinct(stack)) AS function
   FROM samples
-  WHERE kind = 'cpu' AND type = 'cpu' AND unit = 'nanoseconds'
+  WHERE type = 'cpu' AND unit = 'nanoseconds'
 )
 SELECT function, sum(CASE WHEN function = leaf THEN value ELSE 0 END) AS self, sum(value) AS total
 FROM calls

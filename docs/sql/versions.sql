@@ -3,7 +3,7 @@ WITH sides AS (
     CASE WHEN labels['version'] = '1.4' THEN value ELSE 0 END AS base,
     CASE WHEN labels['version'] = '1.5' THEN value ELSE 0 END AS value
   FROM samples
-  WHERE name = 'api' AND kind = 'cpu' AND type = 'cpu' AND unit = 'nanoseconds'
+  WHERE name = 'api' AND type = 'cpu' AND unit = 'nanoseconds'
     AND labels['version'] IN ('1.4', '1.5')
 ),
 whole AS (SELECT sum(base) AS all_base, sum(value) AS all_value FROM sides),

@@ -31,6 +31,7 @@ func (s Source) CallTree(ctx context.Context) (*store.CallTree, error) {
 	tree, err := s.View.CallTree(ctx, s.Query)
 	if tree != nil {
 		s.Filter.PruneTree(tree)
+		s.warnOfUntimedSessions(ctx)
 	}
 	return tree, err
 }

@@ -4,6 +4,8 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
+
+	"github.com/profstore/profstore/internal/cputime"
 )
 
 const (
@@ -20,6 +22,7 @@ type batch struct {
 	markers  table[markerRow]
 	counters table[counterRow]
 	stacks   flattener
+	cpuTimes cputime.Adder
 
 	files []file // those that are closed
 	bytes int64  // in them

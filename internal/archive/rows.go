@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/profstore/profstore/internal/cputime"
 	"github.com/profstore/profstore/internal/eventjson"
 	"github.com/profstore/profstore/store"
 )
@@ -54,6 +55,7 @@ func (b *batch) addSession(j *job) {
 }
 
 func (b *batch) addProfile(j *job, p *store.StoredProfile) {
+	cputime.AddToProfile(p.Profile)
 	at := partitionOf(j.info.Name, p.Time)
 	row := sampleRow{source: j.source, event: newEvent(p.Origin, p.Time), Duration: int64(p.Duration), Kind: text(string(p.Kind))}
 	for _, s := range p.Samples {
@@ -69,6 +71,10 @@ func (b *batch) addProfile(j *job, p *store.StoredProfile) {
 }
 
 func (b *batch) addSample(j *job, s *store.TimedSample) {
+	if b.cpuTimes == nil || len(b.cpuTimes) > maxFrames {
+		b.cpuTimes = cputime.Adder{}
+	}
+	b.cpuTimes.Add(s)
 	row := sampleRow{
 		source: j.source, event: newEvent(s.Origin, s.Time), thread: newThread(s.Thread),
 		Duration: int64(s.Sampling.Interval), Kind: text(string(s.Sampling.Kind)),

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"testing"
+
+	"github.com/profstore/profstore/store"
 )
 
 func TestExpiredFilesStayGoneAndALostJournalShipsAgain(t *testing.T) {
@@ -61,4 +63,22 @@ func TestASingleRunGivesUpAfterFiveTries(t *testing.T) {
 	if _, err := newHost(t, nil).archiver(to).Ship(t.Context()); !errors.Is(err, errUnavailable) || to.asked != 5 {
 		t.Errorf("after %d tries: %v", to.asked, err)
 	}
+}
+
+func TestCPUTimeGetsRowsOfItsOwnOnlyWhereItHasNone(t *testing.T) {
+	t.Parallel()
+	h, to := newHost(t, nil), newMemory()
+	s, counted, cpu := h.start("api"), store.ValueType{Name: "samples", Unit: "count"}, store.ValueType{Name: "cpu", Unit: "microseconds"}
+	for _, types := range [][]store.ValueType{{counted}, {counted, cpu}} {
+		values := []int64{3, 100}[:len(types)]
+		_, err := s.WriteProfile(&store.Profile{Kind: store.CPU, Types: types, PeriodType: cpu, Period: 10, Samples: []store.Sample{{Values: values}}})
+		check(t, errors.Join(err, s.WriteSample(store.TimedSample{Sampling: &store.Sampling{Kind: store.CPU, Types: types, Interval: 7}, Values: values})))
+	}
+	h.ship(to)
+	totals := map[string]int64{}
+	for _, row := range rowsOf[sampleRow](t, to, "samples") {
+		totals[row.Type+"/"+row.Unit] += row.Value
+	}
+	equal(t, "CPU time", totals["cpu/nanoseconds"], 30_000+21+2*100_000)
+	equal(t, "samples", totals["samples/count"], 12)
 }

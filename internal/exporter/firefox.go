@@ -101,7 +101,7 @@ func (e *firefoxExport) addProfile(t *store.Timeline, p *store.Profile) error {
 	if column < 0 {
 		return nil
 	}
-	sampling := &store.Sampling{Kind: p.Kind, Types: p.Types[column : column+1]}
+	sampling := &store.Sampling{Kind: e.Kind, Types: p.Types[column : column+1]}
 	track := &store.Thread{Name: cmp.Or(e.Type.Name, string(e.Kind)) + " profiles"}
 	for _, s := range p.Samples {
 		if s.Values[column] == 0 {

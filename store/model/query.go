@@ -27,7 +27,8 @@ type Query struct {
 
 	Kind Kind
 	// Type is a value's NAME or NAME/UNIT. For markers it is the name of their type, and
-	// for counters their own name.
+	// for counters their own name. "cpu" is CPU time in nanoseconds, also of the profiles and
+	// samples that give it under another name or as a count of periods.
 	Type string
 
 	// Thread is a thread's name, its ID, or PID/ID. Profiles are of no thread.

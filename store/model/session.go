@@ -61,6 +61,8 @@ type SessionInfo struct {
 	Types        map[Kind][]ValueType
 	SampleLabels []string
 	MarkerTypes  []string
+	// HasCPUTime says that the type "cpu" selects something, even if Types has it under another name.
+	HasCPUTime bool
 }
 
 // A BlockIndex names a record. It is unique in the store, rises within a session, and

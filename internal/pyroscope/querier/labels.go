@@ -13,6 +13,7 @@ import (
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/cputime"
 	"github.com/profstore/profstore/internal/pyroscope"
 	"github.com/profstore/profstore/store"
 )
@@ -46,6 +47,9 @@ func typesOf(session *store.SessionInfo) (types []pyroscope.Type) {
 		for _, v := range values {
 			types = append(types, pyroscope.TypeOf(kind, v))
 		}
+	}
+	if cpu := pyroscope.TypeOf(store.CPU, cputime.Type); session.HasCPUTime && !slices.Contains(types, cpu) {
+		types = append(types, cpu)
 	}
 	return types
 }

@@ -2,9 +2,11 @@ package query
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
+	"github.com/profstore/profstore/internal/cputime"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/units"
 	"github.com/profstore/profstore/store/model"
@@ -23,6 +25,30 @@ type source struct {
 	column int
 	mode   model.Mode
 	factor uint64 // converts its unit to the result's
+
+	// These are only for CPU time.
+	plus        []int // further columns that are added to it
+	timesPeriod bool  // it counts periods, and factor converts their unit
+}
+
+// value returns what a row has for the source, in the row's own unit.
+func (from *source) value(row []int64) int64 {
+	v := row[from.column]
+	for _, column := range from.plus {
+		v += row[column]
+	}
+	return v
+}
+
+// weight returns what to multiply a value by, given the period or interval of its record.
+func (from *source) weight(period int64) (uint64, error) {
+	if !from.timesPeriod {
+		return from.factor, nil
+	}
+	if high, low := bits.Mul64(from.factor, uint64(max(period, 0))); high == 0 {
+		return low, nil
+	}
+	return 0, model.ErrOverflow
 }
 
 // preferredKinds are taken, in this order, when a query names neither kind nor type.
@@ -31,8 +57,14 @@ var preferredKinds = []model.Kind{model.CPU, model.Wall, model.Heap}
 // chooseLayout decides what a merge of the series adds up. Series of other kinds are
 // not among its sources. It never leaves out one of the chosen kind: it fails instead.
 func chooseLayout(q *model.Query, all []*record.Series) (*layout, error) {
+	if l := (&layout{kind: all[0].Kind, sources: map[*record.Series][]source{}}); cputime.IsAskedBy(q.Type) && l.addCPUTime(all) {
+		if q.Kind == model.CPU || slices.ContainsFunc(all, func(s *record.Series) bool { return s.Kind != l.kind }) {
+			l.kind = model.CPU
+		}
+		return l, nil
+	}
 	for _, kind := range preferredKinds {
-		if q.Type == "" && slices.ContainsFunc(all, func(s *record.Series) bool { return s.Kind == kind }) {
+		if q.Type == "" && slices.ContainsFunc(all, func(s *record.Series) bool { return s.Kind == kind && !isSecondary(s) }) {
 			all = slices.DeleteFunc(all, func(s *record.Series) bool { return s.Kind != kind })
 		}
 	}
@@ -46,11 +78,17 @@ func chooseLayout(q *model.Query, all []*record.Series) (*layout, error) {
 			l.addIfShared(t, i, all, q.Type)
 		}
 	}
+	// Sources that disagree on what to show are added up by what they all measure.
+	disagree := slices.ContainsFunc(all, func(s *record.Series) bool { return defaultOf(s).Name != defaultOf(first).Name })
+	if q.Type == "" && l.kind == model.CPU && (disagree || len(l.types) == 0) && l.addCPUTime(all) {
+		l.defaultType = cputime.Type.Name
+		return l, nil
+	}
 	if len(l.types) == 0 {
 		return nil, ambiguous("they have no type and unit in common", q, all)
 	}
 	// A default that is not shared gives way to a type that is.
-	wanted := first.Types[typeIndex(first.Types, first.DefaultType)].Name
+	wanted := defaultOf(first).Name
 	if last := l.types[len(l.types)-1].Name; first.DefaultType != "" || wanted != last {
 		l.defaultType = l.types[typeIndex(l.types, wanted)].Name
 	}
@@ -85,7 +123,7 @@ func (l *layout) addIfShared(t model.ValueType, i int, all []*record.Series, ask
 	}
 	for n, s := range all {
 		own := s.Types[columns[n]]
-		l.sources[s] = append(l.sources[s], source{columns[n], own.Mode, units.Of(own.Unit).Size / units.Of(t.Unit).Size})
+		l.sources[s] = append(l.sources[s], source{column: columns[n], mode: own.Mode, factor: units.Of(own.Unit).Size / units.Of(t.Unit).Size})
 	}
 	if t.Mode == model.Cumulative {
 		t.Mode = model.Rate // growth
@@ -110,6 +148,9 @@ func (l *layout) needsValues(s *record.Series) bool {
 func ambiguous(why string, q *model.Query, all []*record.Series) error {
 	var choices []string
 	for _, s := range all {
+		if s.CPUTime != nil && !s.CPUTime.Named && (q.Type == "" || cputime.IsAskedBy(q.Type)) {
+			choices = append(choices, fmt.Sprintf("kind %s, type %v (%v)", s.Kind, cputime.Type, model.Rate))
+		}
 		for i, t := range s.Types {
 			if q.Type == "" || i == s.Find(q.Type) {
 				choices = append(choices, strings.ReplaceAll(fmt.Sprintf("kind %s, type %v (%v)", s.Kind, t, t.Mode), "\n", `\n`))

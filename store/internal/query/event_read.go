@@ -7,6 +7,7 @@ import (
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/internal/cputime"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
@@ -79,6 +80,13 @@ func counterQuery(q model.Query) (model.Query, eventFilter, func(*eventReader, *
 
 // Samples answers [store.Store.Samples].
 func Samples(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.TimedSample) bool) error {
+	if cputime.IsAskedBy(q.Type) {
+		adder, yieldAsItIs := cputime.Adder{}, yield
+		yield = func(s model.TimedSample) bool {
+			adder.Add(&s)
+			return yieldAsItIs(s)
+		}
+	}
 	return readEvents(ctx, cat, q, yield, eventFilter{kinds: record.KindSet(record.KindSample)}, (*eventReader).sample)
 }
 

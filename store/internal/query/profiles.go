@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/profstore/profstore/internal/cputime"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
@@ -47,7 +48,11 @@ func Profiles(ctx context.Context, cat *catalog.Catalog, q model.Query, yield fu
 	for _, run := range byChunk(refs) {
 		if err == nil && more {
 			err = sel.replayProfiles(ctx, run, func(*record.Series) bool { return true }, func(r *replay, p *decodedProfile) {
-				more = more && yield(model.StoredProfile{Origin: model.Origin{Session: p.Session, Index: p.Index}, Profile: r.resolve(p, sel.sessions[p.Session])})
+				resolved := r.resolve(p, sel.sessions[p.Session])
+				if cputime.IsAskedBy(q.Type) {
+					cputime.AddToProfile(resolved)
+				}
+				more = more && yield(model.StoredProfile{Origin: model.Origin{Session: p.Session, Index: p.Index}, Profile: resolved})
 			})
 		}
 	}

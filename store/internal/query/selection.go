@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/internal/cputime"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/record"
@@ -128,6 +129,9 @@ func windowOf(q *model.Query) index.Range {
 
 // selectsSeries reports whether a series has the kind and a type that q asks for.
 func selectsSeries(q *model.Query, s *record.Series) bool {
+	if s.CPUTime != nil && cputime.IsAskedBy(q.Type) && (q.Kind == "" || q.Kind == model.CPU) {
+		return q.Thread == "" || s.Timed
+	}
 	return (q.Kind == "" || s.Kind == q.Kind) && (q.Type == "" || s.Find(q.Type) >= 0) && (q.Thread == "" || s.Timed)
 }
 

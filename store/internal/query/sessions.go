@@ -17,6 +17,7 @@ func sessionInfo(cat *catalog.Catalog, s *catalog.Session) model.SessionInfo {
 	info.Dropped = cat.State.DroppedBy(uint64(s.ID))
 	info.Types = map[model.Kind][]model.ValueType{}
 	for _, series := range s.Parts.Series() {
+		info.HasCPUTime = info.HasCPUTime || series.CPUTime != nil
 		for _, t := range series.Types {
 			if !slices.Contains(info.Types[series.Kind], t) {
 				info.Types[series.Kind] = append(info.Types[series.Kind], t)

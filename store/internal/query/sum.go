@@ -148,7 +148,10 @@ func (m *merger) addValues(sums *tally.Sums, r *replay, p *decodedProfile, sourc
 		}
 		for i, from := range sources {
 			if (from.mode == model.Cumulative) == cumulative {
-				weights[i] = from.factor
+				var err error
+				if weights[i], err = from.weight(p.Period); err != nil {
+					return err
+				}
 			}
 			if from.mode == model.Snapshot {
 				var high uint64
@@ -164,12 +167,12 @@ func (m *merger) addValues(sums *tally.Sums, r *replay, p *decodedProfile, sourc
 			// Whole values repeat a chain's rows, of which most have nothing to add.
 			values, counts := rows.Row(n), p.Base == 0
 			for i, from := range sources {
-				counts = counts || weights[i] != 0 && values[from.column] != 0
+				counts = counts || weights[i] != 0 && from.value(values) != 0
 			}
 			if counts && r.accepts(session, key.Labels) {
 				row := sums.For(key)
 				for i, from := range sources {
-					row[i].AddProduct(values[from.column], weights[i])
+					row[i].AddProduct(from.value(values), weights[i])
 				}
 			}
 		}

@@ -51,7 +51,8 @@ func (m *merger) addSamples(ctx context.Context, total *subtotal) (*subtotal, er
 		}
 		row := current.sums.For(e.Key)
 		for i, from := range sources {
-			row[i].AddProduct(e.Values[from.column], from.factor)
+			weight, _ := from.weight(int64(s.Interval)) // an interval is in nanoseconds, and so fits
+			row[i].AddProduct(from.value(e.Values), weight)
 		}
 		times, interval = times.Union(record.Lasting(e.Time, s.Interval)), max(interval, s.Interval)
 		return true

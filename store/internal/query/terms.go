@@ -38,8 +38,8 @@ func (t *termReader) profile(r *replay, p *decodedProfile) {
 	}
 	t.term.Period = units.Convert(p.Period, s.PeriodType.Unit, t.term.Type.Unit)
 	for n, key := range rows.Keys {
-		if v := rows.Row(n)[from.column]; v != 0 && r.accepts(t.sessions[p.Session], key.Labels) {
-			t.add(r, key, v, from)
+		if v := from.value(rows.Row(n)); v != 0 && r.accepts(t.sessions[p.Session], key.Labels) {
+			t.add(r, key, v, &from, p.Period)
 		}
 	}
 	t.end()
@@ -49,8 +49,8 @@ func (t *termReader) sample(r *eventReader, e *record.Event, s *record.Series) b
 	from := t.layout.sources[s][0]
 	t.begin(e.Session, e.Time, s.Interval, from)
 	t.term.Timestamped = true
-	if v := e.Values[from.column]; v != 0 {
-		t.add(r.replay, e.Key, v, from)
+	if v := from.value(e.Values); v != 0 {
+		t.add(r.replay, e.Key, v, &from, int64(s.Interval))
 	}
 	t.end()
 	return !t.stopped
@@ -63,13 +63,13 @@ func (t *termReader) begin(session model.SessionID, at int64, duration time.Dura
 	t.term.Restarts, _ = slices.BinarySearch(t.restarts[session], at+min(int64(duration), math.MaxInt64-at))
 }
 
-func (t *termReader) add(r *replay, key tally.Key, v int64, from source) {
-	if from.factor != 1 {
+func (t *termReader) add(r *replay, key tally.Key, v int64, from *source, period int64) {
+	if weight, weightErr := from.weight(period); weight != 1 {
 		var product tally.Wide
 		var err error
-		product.AddProduct(v, from.factor)
+		product.AddProduct(v, weight)
 		v, err = product.Over(1)
-		t.overflow = cmp.Or(t.overflow, err)
+		t.overflow = cmp.Or(t.overflow, weightErr, err)
 	}
 	t.values = append(t.values, v)
 	t.term.Samples = append(t.term.Samples, model.Sample{

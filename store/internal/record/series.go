@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/profstore/profstore/internal/cputime"
 	"github.com/profstore/profstore/internal/wire"
 	"github.com/profstore/profstore/store/internal/units"
 	"github.com/profstore/profstore/store/model"
@@ -25,6 +26,8 @@ type Series struct {
 
 	Timed    bool // it is of timestamped samples
 	Interval time.Duration
+
+	CPUTime *cputime.Rule // follows from the rest, in a series that was decoded; nil if it has none
 }
 
 // SeriesOf returns the series that a profile belongs to.
@@ -86,6 +89,13 @@ func DecodeSeries(definition []byte) (*Series, error) {
 	s.Timed, s.Interval = d.Bool(), time.Duration(d.Varint())
 	if d.Err() != nil {
 		return nil, d.Err()
+	}
+	rule, ok := cputime.ForProfile(s.Kind, s.Types, s.PeriodType)
+	if s.Timed {
+		rule, ok = cputime.ForSamples(s.Kind, s.Types, s.Interval)
+	}
+	if ok {
+		s.CPUTime = &rule
 	}
 	return s, (&model.Profile{Kind: s.Kind, Types: s.Types}).Check()
 }
