@@ -141,7 +141,7 @@ linters:
           list-mode: strict
           files:
             - "**/store/recorder/*.go"
-            - "**/internal/{conventions,cpuprofiler,pprofconv}/*.go"
+            - "**/internal/{conventions,cpuprofiler,pprofconv,tracefile}/*.go"
             - "!$test"
           allow:
             - $gostd
@@ -150,6 +150,8 @@ linters:
             - github.com/profstore/profstore/internal/conventions
             - github.com/profstore/profstore/internal/cpuprofiler
             - github.com/profstore/profstore/internal/pprofconv
+            - github.com/profstore/profstore/internal/tracefile
+            - github.com/profstore/profstore/internal/wire
             - github.com/profstore/profstore/internal/sys
             - github.com/google/pprof/profile
             - golang.org/x/sys
@@ -200,6 +202,7 @@ linters:
             - github.com/profstore/profstore/store$
             - github.com/profstore/profstore/store/model
             - github.com/profstore/profstore/internal/analysis
+            - github.com/profstore/profstore/internal/conventions
             - github.com/profstore/profstore/internal/selection
             - github.com/profstore/profstore/internal/term
         # What draws parses nothing.
@@ -212,6 +215,7 @@ linters:
             - github.com/profstore/profstore/store$
             - github.com/profstore/profstore/store/model
             - github.com/profstore/profstore/internal/analysis
+            - github.com/profstore/profstore/internal/conventions
             - github.com/profstore/profstore/internal/eventjson
             - github.com/profstore/profstore/internal/render
             - github.com/profstore/profstore/internal/term
@@ -220,7 +224,7 @@ linters:
         postmortem:
           list-mode: lax
           files:
-            - "**/internal/postmortem/*.go"
+            - "**/internal/{explain,postmortem}/*.go"
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/internal/formats, desc: it is above the postmortem }
@@ -229,7 +233,7 @@ linters:
         formats:
           list-mode: lax
           files:
-            - "**/internal/{formats,postmortem}/**"
+            - "**/internal/{explain,formats,postmortem}/**"
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/internal/exporter, desc: it is above the formats }
@@ -238,7 +242,7 @@ linters:
         files:
           list-mode: lax
           files:
-            - "**/internal/{exporter,formats,importer,postmortem}/**"
+            - "**/internal/{explain,exporter,formats,importer,postmortem}/**"
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/internal/view, desc: it is above the importer and the exporter }
@@ -246,7 +250,7 @@ linters:
         shared:
           list-mode: lax
           files:
-            - "**/internal/{analysis,eventjson,exporter,formats,importer,postmortem,question,render,selection,stats,term,view}/**"
+            - "**/internal/{analysis,eventjson,explain,exporter,formats,importer,postmortem,question,render,selection,stats,term,view}/**"
             - "!$test"
           deny:
             - { pkg: net/http, desc: it belongs to a front end }
@@ -324,6 +328,15 @@ linters:
             - { pkg: github.com/profstore/profstore/chunkmgr, desc: go through store }
             - { pkg: github.com/profstore/profstore/index, desc: go through store }
             - { pkg: github.com/profstore/profstore/mmapring, desc: go through store }
+        # Reading a trace is below the answers and the formats that need it.
+        exectrace:
+          list-mode: strict
+          files: ["**/internal/exectrace/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/store$
+            - github.com/profstore/profstore/internal/tracefile
+            - golang.org/x/exp/trace
         # Each outside protocol has one home.
         fuse:
           list-mode: lax

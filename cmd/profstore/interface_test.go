@@ -20,6 +20,7 @@ import (
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/archive"
 	"github.com/profstore/profstore/internal/eventjson"
+	"github.com/profstore/profstore/internal/explain"
 	"github.com/profstore/profstore/internal/postmortem"
 	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/render"
@@ -68,6 +69,9 @@ var answers = map[string]reflect.Type{
 	"diff":               reflect.TypeFor[question.DiffAnswer](),
 	"dump":               reflect.TypeFor[recordJSON](),
 	"dump INDEX":         reflect.TypeFor[rawJSON](),
+	"explain":            reflect.TypeFor[explain.Report](),
+	"list":               reflect.TypeFor[analysis.Listing](),
+	"slow":               reflect.TypeFor[[]render.Interval](),
 	"export":             reflect.TypeFor[exportJSON](),
 	"import":             reflect.TypeFor[importJSON](),
 	"info":               reflect.TypeFor[analysis.Info](),
@@ -187,6 +191,8 @@ func TestEveryRouteAnswers(t *testing.T) {
 		{"GET /api/diff?base-session=1", "", jsonType},
 		{"GET /api/changes", "", jsonType},
 		{"GET /api/postmortem", "", jsonType},
+		{"GET /api/list?function=.", "", jsonType},
+		{"GET /api/slow?status=5xx", "", jsonType},
 		{"GET /api/markers", "", linesType},
 		{"GET /api/counters", "", linesType},
 		{"GET /export/pprof?session=1&since=2000-01-01", "", "application/gzip"},

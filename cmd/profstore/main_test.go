@@ -23,7 +23,7 @@ var update = flag.Bool("update", false, "rewrite the files that the scripts comp
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"profstore": main, "acking-writer": ackingWriter, "marking-writer": markingWriter,
-		"doomed": doomedService, "chatty": chattyService, "pprof-server": pprofServer,
+		"doomed": doomedService, "slow-service": slowService, "chatty": chattyService, "pprof-server": pprofServer,
 	})
 }
 

@@ -16,13 +16,14 @@ func (a *app) markersCommand() *cobra.Command {
 any window that it touches. With --json there is one object a line.`,
 		Example: `  profstore markers --session last -n 20
   profstore markers --type HTTP --min-duration 250ms --grep /checkout
+  profstore markers --field status=500
   profstore markers --name api --since 1h --summary
   profstore markers --name api --since now --follow`,
 	}
 	addFlags(cmd, asked.Params()...)
 	addFollowFlag(cmd, &asked.Listing, "markers")
 	a.reading(cmd, func(q *query) error {
-		if asked.Summary {
+		if asked.Filter.Shown = render.ShownText(); asked.Summary {
 			return printList(a, q, &asked.Listing, asked.Summarise, render.MarkerGroupTable())
 		}
 		return printList(a, q, &asked.Listing, question.Convert(asked.List, render.NewMarker), render.MarkerTable())

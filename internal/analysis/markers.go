@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/profstore/profstore/internal/tally"
-	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
 
@@ -18,24 +16,6 @@ func MarkerDuration(m *store.Marker) (d time.Duration, known bool) {
 		return 0, false
 	}
 	return m.End.Sub(m.Start), true
-}
-
-// A MarkerFilter narrows markers by what the store's index does not know.
-type MarkerFilter struct {
-	Name        string
-	MinDuration time.Duration
-	Text        string // in the name, the category or any value, whatever its case
-}
-
-// Accepts reports whether m passes. start is its other half, if it is an end that has one.
-func (f *MarkerFilter) Accepts(m, start *store.Marker) bool {
-	d, _ := MarkerDuration(m)
-	return (f.Name == "" || m.Name == f.Name) && (f.MinDuration == 0 || d >= f.MinDuration) && (f.mentions(m) || f.mentions(start))
-}
-
-func (f *MarkerFilter) mentions(m *store.Marker) bool {
-	has := func(s string) bool { return strings.Contains(strings.ToLower(s), strings.ToLower(f.Text)) }
-	return f.Text == "" || has(m.Name) || has(m.Category) || slices.ContainsFunc(m.Attrs, func(a markers.Attr) bool { return has(a.Value.String()) })
 }
 
 // A MarkerGroup sums up the markers of one type and name.

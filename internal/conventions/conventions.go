@@ -24,6 +24,8 @@ const (
 	HTTPType    = "HTTP"
 	RequestType = "Request" // any other request or job
 	LogType     = "Log"
+	TaskType    = "Task"   // of an imported execution trace
+	RegionType  = "Region" // likewise
 )
 
 // InputCutType is the type of the marker that the importer adds to a stream that ends in the middle of a line.
@@ -35,9 +37,21 @@ const (
 	TraceID   = "trace_id"   // from a W3C traceparent
 	RequestID = "request_id" // the caller's own
 	Goroutine = "goroutine"
+	Task      = "task" // a task's number in its trace
+	InTask    = "in_task"
 	Status    = "status"
 	Error     = "error"
 	Panicked  = "panicked"
+)
+
+// With Options.Trace, a span is a task of the execution trace that logs its ID under IDCategory. The
+// session has the label TraceThreshold, the counter TracesSkipped, and a pause for any time without
+// the flight recorder.
+const (
+	IDCategory          = "profstore.id"
+	TraceThreshold      = "trace_threshold"
+	TracesSkipped       = "traces_skipped"
+	FlightRecorderTaken = "something else held the flight recorder"
 )
 
 // Failed reports whether the attributes of an interval say that it failed.

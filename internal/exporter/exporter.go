@@ -34,7 +34,8 @@ type Writer = func(io.Writer) error
 // A Request says what to export.
 type Request struct {
 	analysis.Source
-	Redact bool // leave out the URL and file path fields of markers
+	Interval string // the ID of a request or span, whose session and time replace the selection's
+	Redact   bool   // leave out the URL and file path fields of markers
 	// MaxEvents, unless it is 0, bounds the formats that hold each event in memory.
 	MaxEvents int
 }
@@ -48,6 +49,7 @@ func (r Request) Of(src analysis.Source) Request {
 // Params returns those of a Request, beside the selection.
 func (r *Request) Params() []selection.Param {
 	return []selection.Param{
+		{Name: "request", Value: selection.Text(&r.Interval), Usage: "the session and the time of the request or span with this `ID`"},
 		{Name: "redact", Value: selection.Switch(&r.Redact), Usage: "leave out the fields of markers that hold URLs and file paths"},
 	}
 }
@@ -57,6 +59,14 @@ func (r *Request) Params() []selection.Param {
 func (f Format) Prepare(ctx context.Context, r Request) (Writer, error) {
 	if f.timeline && !r.Filter.KeepsAll() {
 		return nil, selection.Errorf("focus and ignore do not apply to the %s format, which is a whole timeline", f.Name)
+	}
+	if r.Interval != "" {
+		in, err := analysis.FindInterval(ctx, r.Source, r.Interval)
+		if in == nil {
+			return nil, err
+		}
+		window := in.Window()
+		r.Query.Sessions, r.Query.Since, r.Query.Until = window.Sessions, window.Since, window.Until
 	}
 	write, err := f.prepare(ctx, r)
 	if write != nil {
@@ -108,6 +118,7 @@ var formats = []Format{
 	{Name: "svg", MediaType: "image/svg+xml", Suffix: ".svg", prepare: prepareFlameGraph, prepareDiff: prepareFlameGraphDiff},
 	{Name: "firefox", MediaType: "application/json", Suffix: ".json", timeline: true, prepare: prepareFirefox},
 	{Name: "jsonl", MediaType: "application/x-ndjson", Suffix: ".jsonl", aliases: []string{".ndjson"}, timeline: true, prepare: prepareLines},
+	{Name: "trace", MediaType: "application/octet-stream", Suffix: ".trace", Binary: true, timeline: true, prepare: prepareTrace},
 }
 
 // Named returns the format of a name.

@@ -11,6 +11,7 @@ import (
 	"github.com/profstore/profstore/internal/formats/chrome"
 	"github.com/profstore/profstore/internal/formats/firefox"
 	"github.com/profstore/profstore/internal/formats/folded"
+	"github.com/profstore/profstore/internal/formats/gotrace"
 	"github.com/profstore/profstore/internal/formats/jfr"
 	"github.com/profstore/profstore/internal/formats/perf"
 	"github.com/profstore/profstore/internal/formats/pprof"
@@ -33,6 +34,7 @@ var known = []format{
 	{firefox.Recognise, firefox.Parse},
 	{speedscope.Recognise, speedscope.Parse},
 	{v8.Recognise, v8.Parse},
+	{gotrace.Recognise, gotrace.Parse},
 	{pprof.Recognise, parsePprof},
 	{isNearMiss, refuse},
 	{isJSON, refuse},

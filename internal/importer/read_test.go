@@ -96,7 +96,6 @@ func TestNearMissIsRefusedByName(t *testing.T) {
 	for data, cause := range map[string]string{
 		"PERFILE2h\x00\x00\x00":                                 "perf script -i FILE",
 		string(gzipOf(t, []byte("PERFILE2h\x00"))):              "perf script -i FILE",
-		"go 1.26 trace\x00\x00\x00\x01":                         "go tool trace -pprof",
 		`{"snapshot":{"meta":{"node_fields":[]}},"nodes":[]}`:   "V8 heap snapshot",
 		`{"head":{"callFrame":{},"selfSize":0},"samples":[]}`:   "V8 heap profile",
 		"--- Execution profile ---\nTotal samples       : 12\n": "asprof -f",

@@ -16,7 +16,7 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-const knownFormats = "pprof, folded stacks, perf script, V8 .cpuprofile, Chrome trace events, speedscope, JFR, the Firefox Profiler's and jsonl"
+const knownFormats = "pprof, folded stacks, perf script, V8 .cpuprofile, Chrome trace events, speedscope, JFR, Go execution traces, the Firefox Profiler's and jsonl"
 
 // headBytes is how much of a file tells whether it is a near miss.
 const headBytes = 2 << 10
@@ -40,7 +40,6 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 		{magic: "2ELIFREP", is: perfData},
 		{magic: "PERFFILE", is: perfData},
 		{magic: "SIMPLEPERF", is: "a simpleperf report; convert the perf.data that it came from with: report_sample.py -i perf.data | profstore import -"},
-		{text: match(`\Ago 1\.\d+ trace\x00`), is: "a Go execution trace; take a profile from it with: go tool trace -pprof=sync FILE | profstore import - (or net, syscall, sched)"},
 		{text: match(`\A\s*\{\s*"snapshot"\s*:\s*\{`), is: "a V8 heap snapshot, which holds objects and not stacks; record a profile with: node --cpu-prof"},
 		{text: match(`(?s)\A\s*\{\s*"head"\s*:.*"selfSize"`), is: "a V8 heap profile, and only its CPU profiles are read; record one with: node --cpu-prof"},
 		{magic: "--- Execution profile ---", is: "the summary that async-profiler prints; record with: asprof -f app.jfr PID"},

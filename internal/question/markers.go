@@ -3,6 +3,7 @@ package question
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/selection"
@@ -18,11 +19,10 @@ type Markers struct {
 
 // Params returns the ways to change the question.
 func (q *Markers) Params() []selection.Param {
-	return append([]selection.Param{
-		{Name: "marker", Value: selection.Text(&q.Filter.Name), Usage: "the markers of this `name`"},
-		{Name: "min-duration", Value: selection.Length(&q.Filter.MinDuration), Usage: "the intervals that took at least this `length` of time, such as 100ms"},
-		{Name: "grep", Value: selection.Text(&q.Filter.Text), Usage: "the markers with this `text` in their name or fields, in any case"},
-	}, q.params("markers", "show the count, p50, p99 and maximum of each type and name")...)
+	return slices.Concat(
+		[]selection.Param{{Name: "marker", Value: selection.Text(&q.Filter.Name), Usage: "the markers of this `name`"}},
+		markerParams(&q.Filter), q.params("markers", "show the count, p50, p99 and maximum of each type and name"),
+	)
 }
 
 // List is the Lister of markers, by time.

@@ -20,7 +20,7 @@ func CounterGroupTable() Table[analysis.CounterGroup] {
 }
 
 func counterCells(v *analysis.CounterValue) []string {
-	return []string{preciseTime(v.Time), v.Session.String(), counterLevel(v.CounterName, v.Value), counterTitle(v.CounterName)}
+	return []string{PreciseTime(v.Time), v.Session.String(), counterLevel(v.CounterName, v.Value), counterTitle(v.CounterName)}
 }
 
 func counterGroupCells(g *analysis.CounterGroup) []string {

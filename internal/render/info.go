@@ -79,7 +79,7 @@ func addRecording(table *term.Table, r *analysis.Info) {
 		if !p.End.IsZero() {
 			length = "for " + term.Duration(p.End.Sub(p.Start))
 		}
-		table.Add(heading, fmt.Sprintf("%s %s: %s", preciseTime(p.Start), length, p.Reason))
+		table.Add(heading, fmt.Sprintf("%s %s: %s", PreciseTime(p.Start), length, p.Reason))
 		heading = ""
 	}
 	if o := r.Overhead; o.Rounds > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,30 +21,55 @@ import (
 var placeholder = regexp.MustCompile(`\{\s*marker\.([^{}?\s]+)\s*(\?\s*'([^']*)'\s*:\s*'([^']*)'\s*)?\}`)
 
 // markerText returns a marker's table label, and then the fields that the label leaves out.
-func markerText(m *store.Marker) string {
-	schema := m.Type.Schema()
+func markerText(m *store.Marker) string { return parseTableLabel(m.Type).text(m) }
+
+// A tableLabel is a schema's label, as plain texts that are each followed by a placeholder.
+type tableLabel []labelPiece
+
+type labelPiece struct {
+	plain       string
+	name        string // such as "name" or "data.KEY", and empty in the last piece
+	conditional bool
+	yes, no     string
+}
+
+func parseTableLabel(t *markers.Type) (label tableLabel) {
 	// The name has a column of its own.
-	template := strings.TrimLeft(strings.TrimPrefix(schema.TableLabel, "{marker.name}"), " -—:")
-	shown := map[string]bool{}
-	label := placeholder.ReplaceAllStringFunc(template, func(text string) string {
-		parts := placeholder.FindStringSubmatch(text)
-		key, isData := strings.CutPrefix(parts[1], "data.")
-		if !isData {
-			return markerProperty(m, parts[1])
-		}
-		shown[key] = true
-		value, present := attr(m, key)
-		switch {
-		case parts[2] == "" && present:
-			return formatValue(value, m.Type.Field(key).Format)
-		case present && isTruthy(value):
-			return parts[3]
-		}
-		return parts[4]
-	})
+	rest := strings.TrimLeft(strings.TrimPrefix(t.Schema().TableLabel, "{marker.name}"), " -—:")
+	for _, parts := range placeholder.FindAllStringSubmatch(rest, -1) {
+		piece := labelPiece{name: parts[1], conditional: parts[2] != "", yes: parts[3], no: parts[4]}
+		piece.plain, rest, _ = strings.Cut(rest, parts[0])
+		label = append(label, piece)
+	}
+	return append(label, labelPiece{plain: rest})
+}
+
+func (p *labelPiece) value(m *store.Marker) string {
+	key, isData := strings.CutPrefix(p.name, "data.")
+	if !isData {
+		return markerProperty(m, p.name)
+	}
+	switch value, present := analysis.Attr(m, key); {
+	case !p.conditional && present:
+		return formatValue(value, m.Type.Field(key).Format)
+	case present && isTruthy(value):
+		return p.yes
+	}
+	return p.no
+}
+
+func (l tableLabel) shows(key string) bool {
+	return slices.ContainsFunc(l, func(p labelPiece) bool { return p.name == "data."+key })
+}
+
+func (l tableLabel) text(m *store.Marker) string {
+	var label string
+	for i := range l {
+		label += l[i].plain + l[i].value(m)
+	}
 	var fields []string
 	for _, a := range m.Attrs {
-		if f := m.Type.Field(a.Key); !shown[a.Key] && !f.Hidden {
+		if f := m.Type.Field(a.Key); !l.shows(a.Key) && !f.Hidden {
 			fields = append(fields, cmp.Or(f.Label, a.Key)+": "+formatValue(a.Value, f.Format))
 		}
 	}
@@ -65,15 +91,6 @@ func markerProperty(m *store.Marker, name string) string {
 		}
 	}
 	return ""
-}
-
-func attr(m *store.Marker, key string) (markers.Value, bool) {
-	for _, a := range m.Attrs {
-		if a.Key == key {
-			return a.Value, true
-		}
-	}
-	return markers.Value{}, false
 }
 
 func isTruthy(v markers.Value) bool {

@@ -37,11 +37,32 @@ func NewMarker(m *store.Marker) Marker {
 	if d, known := analysis.MarkerDuration(m); known {
 		out.Duration = &d
 	}
-	for s := m.Stack; s != nil; s = s.Caller {
-		out.Stack = append(out.Stack, s.Frame.Names()...)
-	}
-	slices.Reverse(out.Stack)
+	out.Stack = StackNames(m.Stack)
 	return out
+}
+
+// StackNames returns the functions of a stack, root first.
+func StackNames(s *store.Stack) (names []string) {
+	for ; s != nil; s = s.Caller {
+		names = append(names, s.Frame.Names()...)
+	}
+	slices.Reverse(names)
+	return names
+}
+
+// ShownText returns a function that gives a marker's row, after its time and session.
+func ShownText() func(*store.Marker) string {
+	labels := map[*markers.Type]tableLabel{}
+	return func(m *store.Marker) string {
+		if labels[m.Type] == nil {
+			labels[m.Type] = parseTableLabel(m.Type)
+		}
+		row := Marker{Phase: m.Phase}
+		if d, known := analysis.MarkerDuration(m); known {
+			row.Duration = &d
+		}
+		return m.Thread.String() + "  " + markerDuration(&row) + "  " + m.Name + "  " + labels[m.Type].text(m)
+	}
 }
 
 // MarkerTable returns an empty table of markers.
@@ -57,7 +78,7 @@ func MarkerGroupTable() Table[analysis.MarkerGroup] {
 }
 
 func markerCells(m *Marker) []string {
-	return []string{preciseTime(m.Time), m.Session.String(), (*store.Thread)(m.Thread).String(), markerDuration(m), m.Name, m.Text}
+	return []string{PreciseTime(m.Time), m.Session.String(), (*store.Thread)(m.Thread).String(), markerDuration(m), m.Name, m.Text}
 }
 
 func markerDuration(m *Marker) string {

@@ -44,8 +44,8 @@ func Total(m analysis.Measure, total int64) string {
 	return m.Title() + ": " + Value(m, total) + " in all"
 }
 
-// preciseTime is term.Time to the millisecond.
-func preciseTime(t time.Time) string { return t.Local().Format(time.DateTime + ".000") }
+// PreciseTime is term.Time to the millisecond.
+func PreciseTime(t time.Time) string { return t.Local().Format(time.DateTime + ".000") }
 
 // Labels lists labels by key, as in "host=a version=2".
 func Labels(labels map[string]string) string {

@@ -18,6 +18,8 @@ type Spec struct {
 	Kind, Type       string
 	Thread           string
 	Focus, Ignore    string // patterns for stacks, which are no part of the Query
+
+	OfRequests bool // Status may be HTTP's too, which is no part of the Query either
 }
 
 // Params returns those that every question takes.
@@ -56,7 +58,7 @@ func (s *Spec) Query(now time.Time) (q store.Query, err error) {
 		}
 		q.Labels = append(q.Labels, m)
 	}
-	if s.Status != "" {
+	if s.Status != "" && s.HTTPStatus() == "" {
 		if err := q.Status.UnmarshalText([]byte(strings.ToLower(s.Status))); err != nil {
 			return q, err
 		}
@@ -71,6 +73,14 @@ func (s *Spec) Query(now time.Time) (q store.Query, err error) {
 		return q, fmt.Errorf("the window ends (%s) before it begins (%s)", q.Until.Format(time.RFC3339), q.Since.Format(time.RFC3339))
 	}
 	return q, nil
+}
+
+// HTTPStatus returns the Status if it is one such as 500 or 5xx, and that is allowed.
+func (s *Spec) HTTPStatus() string {
+	if status := strings.ToLower(s.Status); s.OfRequests && len(status) == 3 && strings.Trim(status, "0123456789x") == "" {
+		return status
+	}
+	return ""
 }
 
 // ParseSessions parses IDs and "last", of which a text may list several with commas.

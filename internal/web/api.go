@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/explain"
 	"github.com/profstore/profstore/internal/postmortem"
 	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/render"
@@ -26,8 +28,17 @@ func routeAPI(mux *http.ServeMux, st *store.Store) {
 			var q postmortem.Question
 			return sendOne(re, q.Answer, q.Params())
 		},
+		"list": func(re *reply) error {
+			var q question.List
+			return sendOne(re, q.Answer, re.spec.StackParams(), q.Params(), []selection.Param{{Name: "function", Value: selection.Text(&q.Function)}})
+		},
+		"slow": sendSlow,
+		"explain": func(re *reply) error {
+			var q explain.Question
+			return sendOne(re, q.Answer, []selection.Param{{Name: "id", Value: selection.Text(&q.ID)}})
+		},
 		"markers": func(re *reply) error {
-			var q question.Markers
+			q := question.Markers{Filter: analysis.MarkerFilter{Shown: render.ShownText()}}
 			return sendListing(re, q.Params(), &q.Listing, question.Convert(q.List, render.NewMarker), q.Summarise)
 		},
 		"counters": func(re *reply) error {
@@ -60,6 +71,21 @@ func sendJSON[T any](re *reply, value T) error {
 func sendStacks[T any](re *reply, q question.Question[T]) error {
 	return sendOne(re, q.Answer, re.spec.StackParams(), q.Params())
 }
+
+func sendSlow(re *reply) error {
+	q := question.Slow{Filter: analysis.MarkerFilter{Shown: render.ShownText()}}
+	re.spec.OfRequests = true
+	return sendOne(re, func(ctx context.Context, src question.Source) ([]render.Interval, error) {
+		if q.Limit == 0 || q.Limit > maxSlowest {
+			return nil, selection.Errorf("limit: give one from 1 to %d; the slow command has no such bound", maxSlowest)
+		}
+		slowest, err := q.Answer(ctx, src)
+		return render.NewIntervals(slowest), err
+	}, q.Params())
+}
+
+// maxSlowest bounds a list that is built in memory.
+const maxSlowest = 10_000
 
 func sendDiff(re *reply) error {
 	var q question.Diff

@@ -134,10 +134,11 @@ func (re *reply) fail(err error) {
 func statusOf(err error) (status int, advice string) {
 	_, misuse := errors.AsType[selection.Error](err)
 	_, unknown := errors.AsType[*analysis.UnknownFunctionError](err)
+	_, noInterval := errors.AsType[*analysis.UnknownIntervalError](err)
 	switch {
 	case misuse:
 		return http.StatusBadRequest, ""
-	case unknown:
+	case unknown, noInterval:
 		return http.StatusNotFound, ""
 	case errors.Is(err, store.ErrNoData):
 		return http.StatusNotFound, "\nWiden the selection; /api/info says what the store holds."

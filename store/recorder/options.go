@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/store"
 )
 
@@ -37,6 +38,9 @@ type Options struct {
 	// default is its cgroup's limit.
 	MemoryLimit int64
 
+	// Trace keeps Go's execution trace around each slow request or span, for "profstore explain".
+	// It takes the process's one [runtime/trace.FlightRecorder].
+	Trace bool
 	// SlowThreshold is how long a request or span must take to count as slow. The default is 250 ms.
 	SlowThreshold time.Duration
 
@@ -64,6 +68,9 @@ func (o *Options) setDefaults() {
 		o.WallBudget = 0.01
 	}
 	labels := processLabels()
+	if o.Trace {
+		labels[conventions.TraceThreshold] = o.SlowThreshold.String()
+	}
 	maps.Copy(labels, o.Labels)
 	o.Labels = labels
 }

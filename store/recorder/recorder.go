@@ -29,9 +29,10 @@ const ownLabel, ownLabelValue = "profstore", "recorder"
 // A Recorder records the running program into one session. A nil *Recorder does nothing, so
 // its methods may be called after Start has failed.
 type Recorder struct {
-	opts Options
-	sink *sink
-	cpu  cpuRecorder
+	opts   Options
+	sink   *sink
+	cpu    cpuRecorder
+	tracer *tracer // nil without Options.Trace
 
 	cost         atomic.Int64 // nanoseconds spent on profiles since the overhead was last written
 	restoreRates func()
@@ -81,6 +82,10 @@ func Start(dir string, opts *Options) (*Recorder, error) {
 	r.goWorker(ctx, func(ctx context.Context) { r.recordSnapshots(ctx, repeated) })
 	if r.opts.WallInterval > 0 {
 		r.goWorker(ctx, r.sampleWallClock)
+	}
+	if r.opts.Trace {
+		r.tracer = newTracer(r.sink)
+		r.goWorker(ctx, r.tracer.run)
 	}
 	running.Store(r)
 	return r, nil

@@ -17,7 +17,8 @@ type Span struct {
 	typ      *markers.Type
 	name     string
 	id       conventions.IntervalID
-	began    time.Time // for its monotonic reading
+	began    time.Time   // for its monotonic reading
+	traced   *tracedSpan // nil without Options.Trace
 }
 
 // Begin records the start of an interval. If the program dies before End, the postmortem lists it:
@@ -36,6 +37,9 @@ func Begin(t *markers.Type, name string, attrs ...markers.Attr) Span {
 	s.id = conventions.IntervalID{Session: uint64(session.ID()), Start: uniqueTime(s.began)}
 	if !r.sink.wrote(session.WriteMarker(store.Marker{Type: t, Name: name, Phase: markers.Start, Start: time.Unix(0, s.id.Start), Attrs: attrs})) {
 		return Span{}
+	}
+	if r.tracer != nil {
+		s.traced = r.tracer.spans.begin(name, s.id, s.began)
 	}
 	return s
 }
@@ -60,10 +64,13 @@ func (s Span) end(stack *store.Stack, attrs []markers.Attr) {
 	if s.recorder == nil {
 		return
 	}
+	start, took := time.Unix(0, s.id.Start), time.Since(s.began)
+	if s.traced != nil {
+		s.recorder.tracer.spans.end(s.traced, took)
+	}
 	if session := s.recorder.sink.session(); session != nil {
-		start := time.Unix(0, s.id.Start)
 		s.recorder.sink.wrote(session.WriteMarker(store.Marker{
-			Type: s.typ, Name: s.name, Phase: markers.End, Start: start, End: start.Add(time.Since(s.began)), Stack: stack, Attrs: attrs,
+			Type: s.typ, Name: s.name, Phase: markers.End, Start: start, End: start.Add(took), Stack: stack, Attrs: attrs,
 		}))
 	}
 }

@@ -1,0 +1,64 @@
+package render
+
+import (
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/conventions"
+	"github.com/profstore/profstore/internal/eventjson"
+	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
+)
+
+// An Interval is a request or a span as it is listed.
+type Interval struct {
+	ID        string                 `json:"id"`
+	Session   store.SessionID        `json:"session"`
+	Type      string                 `json:"type"`
+	Name      string                 `json:"name"`
+	Start     time.Time              `json:"start"`
+	Duration  time.Duration          `json:"duration_ns"`
+	State     analysis.IntervalState `json:"state"`
+	Failed    bool                   `json:"failed"`
+	Explained bool                   `json:"explained"`
+	Text      string                 `json:"text"`
+	Data      eventjson.Object       `json:"data"`
+}
+
+// NewInterval returns the listed form of in.
+func NewInterval(in *analysis.Interval) Interval {
+	m := &in.Marker
+	return Interval{
+		ID: in.ID, Session: m.Session, Type: m.Type.Name(), Name: m.Name, Start: in.Start, Duration: in.Duration, State: in.State,
+		Failed: conventions.Failed(m.Attrs), Explained: in.Explained, Text: markerText(m), Data: eventjson.Data(*m),
+	}
+}
+
+// NewIntervals is NewInterval for each. The list is never nil.
+func NewIntervals(all []analysis.Interval) []Interval {
+	listed := make([]Interval, len(all))
+	for i := range all {
+		listed[i] = NewInterval(&all[i])
+	}
+	return listed
+}
+
+// Slowest prints a table of intervals.
+func (s Screen) Slowest(all []Interval) error {
+	table := term.NewTable(">DURATION", "START", "ID", "TRACE", "NAME", "DETAILS")
+	table.LimitWidth(48)
+	table.Fold(s.Columns)
+	for _, in := range all {
+		took, traced := term.Duration(in.Duration), "no"
+		if in.State != analysis.Finished {
+			took = "≥ " + took
+		}
+		if in.Explained {
+			traced = "yes"
+		}
+		state := map[analysis.IntervalState]string{analysis.InProgress: "still running", analysis.NeverFinished: "never finished"}[in.State]
+		table.Add(took, PreciseTime(in.Start), in.ID, traced, in.Name, strings.Trim(state+": "+in.Text, ": "))
+	}
+	return table.Print(s)
+}
