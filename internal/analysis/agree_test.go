@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -67,7 +68,7 @@ func randomSource(f fixture, r *rand.Rand) analysis.Source {
 		src.Query.Labels = []store.Matcher{m}
 	}
 	var err error
-	src.Filter, err = analysis.NewFilter(pick(r, "", "", "^[fg]$"), pick(r, "", "", "h"))
+	src.Filter, err = analysis.NewFilter(strings.Fields(pick(r, "", "", "^[fg]$")), strings.Fields(pick(r, "", "", "h")))
 	check(f.T, err)
 	return src
 }

@@ -10,14 +10,14 @@ import (
 
 // A Filter keeps or drops whole samples by the functions and files on their stacks. The
 // zero Filter keeps all.
-type Filter struct {
-	focus, ignore *regexp.Regexp
-	functions     *functionPatterns
+type Filter struct{ *patterns }
+
+type patterns struct {
+	include, exclude []*regexp.Regexp
+	ofFiles          bool // they are tried on files too, and not only on functions
 }
 
-type functionPatterns struct{ include, exclude []*regexp.Regexp }
-
-// MaxFunctionPatterns is the most that NewFunctionFilter can include.
+// MaxFunctionPatterns is the most that a Filter can include.
 const MaxFunctionPatterns = 60
 
 // NewFunctionFilter returns the Filter that keeps a sample if each of include matches the name of
@@ -26,23 +26,39 @@ func NewFunctionFilter(include, exclude []*regexp.Regexp) Filter {
 	if len(include)+len(exclude) == 0 {
 		return Filter{}
 	}
-	return Filter{functions: &functionPatterns{include, exclude}}
+	return Filter{&patterns{include: include, exclude: exclude}}
 }
 
-// NewFilter returns the Filter that keeps a sample if some frame matches focus and none
-// matches ignore. Either may be empty.
-func NewFilter(focus, ignore string) (f Filter, err error) {
-	if focus != "" {
-		if f.focus, err = regexp.Compile(focus); err != nil {
-			return f, fmt.Errorf("focus: %w", err)
-		}
+// NewFilter returns the Filter that keeps a sample if each of focus matches some function or file on
+// its stack, and none of ignore does.
+func NewFilter(focus, ignore []string) (Filter, error) {
+	if len(focus) > MaxFunctionPatterns {
+		return Filter{}, fmt.Errorf("focus: give at most %d", MaxFunctionPatterns)
 	}
-	if ignore != "" {
-		if f.ignore, err = regexp.Compile(ignore); err != nil {
-			return f, fmt.Errorf("ignore: %w", err)
-		}
+	include, err := compileAll(focus)
+	if err != nil {
+		return Filter{}, fmt.Errorf("focus: %w", err)
+	}
+	exclude, err := compileAll(ignore)
+	if err != nil {
+		return Filter{}, fmt.Errorf("ignore: %w", err)
+	}
+	f := NewFunctionFilter(include, exclude)
+	if !f.KeepsAll() {
+		f.ofFiles = true
 	}
 	return f, nil
+}
+
+func compileAll(texts []string) (all []*regexp.Regexp, err error) {
+	for _, text := range texts {
+		re, err := regexp.Compile(text)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, re)
+	}
+	return all, nil
 }
 
 // KeepsAll reports whether f is the zero Filter.
@@ -52,31 +68,21 @@ func (f Filter) KeepsAll() bool { return f == Filter{} }
 type matches uint64
 
 const (
-	focused matches = 1 << iota
-	ignored
-	firstIncluded // and a bit for each further pattern
+	excluded      matches = 1 << iota
+	firstIncluded         // and a bit for each further pattern
 )
 
 func (f Filter) match(function, file string) (m matches) {
 	meets := func(re *regexp.Regexp) bool {
-		return re != nil && (re.MatchString(function) || file != "" && re.MatchString(file))
+		return re.MatchString(function) || f.ofFiles && file != "" && re.MatchString(file)
 	}
-	if meets(f.focus) {
-		m |= focused
-	}
-	if meets(f.ignore) {
-		m |= ignored
-	}
-	if f.functions == nil {
-		return m
-	}
-	for i, re := range f.functions.include {
-		if re.MatchString(function) {
+	for i, re := range f.include {
+		if meets(re) {
 			m |= firstIncluded << i
 		}
 	}
-	if slices.ContainsFunc(f.functions.exclude, func(re *regexp.Regexp) bool { return re.MatchString(function) }) {
-		m |= ignored
+	if slices.ContainsFunc(f.exclude, meets) {
+		m |= excluded
 	}
 	return m
 }
@@ -96,14 +102,19 @@ func (f Filter) matchFrame(frame *store.Frame) (m matches) {
 }
 
 func (f Filter) keeps(m matches) bool {
-	var needed matches
-	if f.focus != nil {
-		needed = focused
+	return f.KeepsAll() || m == firstIncluded<<len(f.include)-firstIncluded
+}
+
+// StackTest returns a function that reports whether f keeps the samples of a stack.
+func (f Filter) StackTest() func(*store.Stack) bool {
+	if f.KeepsAll() {
+		return func(*store.Stack) bool { return true }
 	}
-	if f.functions != nil {
-		needed |= firstIncluded<<len(f.functions.include) - firstIncluded
+	stacks := newStackReader(newPaths(), f)
+	return func(s *store.Stack) bool {
+		_, kept := stacks.path(s)
+		return kept
 	}
-	return m&ignored == 0 && m&needed == needed
 }
 
 // PruneTree drops from a tree the samples that f does not keep.
@@ -142,11 +153,6 @@ func (f Filter) PruneTree(tree *store.CallTree) {
 
 // PruneProfile drops from a profile the samples that f does not keep.
 func (f Filter) PruneProfile(p *store.Profile) {
-	if !f.KeepsAll() {
-		stacks := newStackReader(newPaths(), f)
-		p.Samples = slices.DeleteFunc(p.Samples, func(s store.Sample) bool {
-			_, kept := stacks.path(s.Stack)
-			return !kept
-		})
-	}
+	keeps := f.StackTest()
+	p.Samples = slices.DeleteFunc(p.Samples, func(s store.Sample) bool { return !keeps(s.Stack) })
 }

@@ -25,7 +25,7 @@ type Format struct {
 	prepare func(context.Context, Request) (Writer, error)
 	// prepareDiff is nil if the format cannot hold a difference.
 	prepareDiff func(context.Context, *analysis.Diff) (Writer, error)
-	timeline    bool // it keeps each record apart, and so takes no Filter
+	whole       bool // it has no samples to leave out, and so takes no Filter
 }
 
 // A Writer writes an export.
@@ -57,8 +57,8 @@ func (r *Request) Params() []selection.Param {
 // Prepare runs the query, so that nothing need be created for one that fails. With an error
 // that matches store.ErrPartial it may still return a Writer, or the Writer may return one.
 func (f Format) Prepare(ctx context.Context, r Request) (Writer, error) {
-	if f.timeline && !r.Filter.KeepsAll() {
-		return nil, selection.Errorf("focus and ignore do not apply to the %s format, which is a whole timeline", f.Name)
+	if f.whole && !r.Filter.KeepsAll() {
+		return nil, selection.Errorf("focus and ignore do not apply to the %s format, which cannot leave out a sample", f.Name)
 	}
 	if r.Interval != "" {
 		in, err := analysis.FindInterval(ctx, r.Source, r.Interval)
@@ -116,9 +116,9 @@ var formats = []Format{
 	{Name: "pprof", MediaType: "application/gzip", Suffix: ".pb.gz", Binary: true, prepare: preparePprof, prepareDiff: preparePprofDiff},
 	{Name: "folded", MediaType: "text/plain; charset=utf-8", Suffix: ".folded", aliases: []string{".collapsed", ".txt"}, prepare: prepareFolded},
 	{Name: "svg", MediaType: "image/svg+xml", Suffix: ".svg", prepare: prepareFlameGraph, prepareDiff: prepareFlameGraphDiff},
-	{Name: "firefox", MediaType: "application/json", Suffix: ".json", timeline: true, prepare: prepareFirefox},
-	{Name: "jsonl", MediaType: "application/x-ndjson", Suffix: ".jsonl", aliases: []string{".ndjson"}, timeline: true, prepare: prepareLines},
-	{Name: "trace", MediaType: "application/octet-stream", Suffix: ".trace", Binary: true, timeline: true, prepare: prepareTrace},
+	{Name: "firefox", MediaType: "application/json", Suffix: ".json", prepare: prepareFirefox},
+	{Name: "jsonl", MediaType: "application/x-ndjson", Suffix: ".jsonl", aliases: []string{".ndjson"}, prepare: prepareLines},
+	{Name: "trace", MediaType: "application/octet-stream", Suffix: ".trace", Binary: true, whole: true, prepare: prepareTrace},
 }
 
 // Named returns the format of a name.

@@ -18,12 +18,13 @@ type firefoxExport struct {
 	firefox.Export
 	read     analysis.Outcome
 	sessions map[store.SessionID]*firefox.Recording
+	keeps    func(*store.Stack) bool
 
 	events, maxEvents int
 }
 
 func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
-	e, view := &firefoxExport{sessions: map[store.SessionID]*firefox.Recording{}, maxEvents: r.MaxEvents}, r.View
+	e, view := &firefoxExport{sessions: map[store.SessionID]*firefox.Recording{}, keeps: r.Filter.StackTest(), maxEvents: r.MaxEvents}, r.View
 
 	// Each later query is of these sessions, whatever else it matches.
 	q := r.Query
@@ -67,6 +68,13 @@ func add[T any](e *firefoxExport, list *[]T, item T) error {
 	return nil
 }
 
+func (e *firefoxExport) addSample(t *store.Timeline, s store.TimedSample) error {
+	if !e.keeps(s.Stack) {
+		return nil
+	}
+	return add(e, &t.Samples, s)
+}
+
 // addValues adds the samples and profiles of the type that top would show.
 func (e *firefoxExport) addValues(ctx context.Context, view *store.View, q store.Query) {
 	tree, err := view.CallTree(ctx, q)
@@ -79,7 +87,7 @@ func (e *firefoxExport) addValues(ctx context.Context, view *store.View, q store
 		e.addAverage(ctx, view, q)
 		return
 	}
-	analysis.Each(&e.read, view.Samples(ctx, q), func(s store.TimedSample) error { return add(e, &e.timeline(s.Origin).Samples, s) })
+	analysis.Each(&e.read, view.Samples(ctx, q), func(s store.TimedSample) error { return e.addSample(e.timeline(s.Origin), s) })
 	analysis.Each(&e.read, view.Profiles(ctx, q), func(p store.StoredProfile) error { return e.addProfile(e.timeline(p.Origin), p.Profile) })
 }
 
@@ -108,7 +116,7 @@ func (e *firefoxExport) addProfile(t *store.Timeline, p *store.Profile) error {
 			continue
 		}
 		timed := store.TimedSample{Sampling: sampling, Time: p.Time, Thread: track, Stack: s.Stack, Values: s.Values[column : column+1]}
-		if err := add(e, &t.Samples, timed); err != nil {
+		if err := e.addSample(t, timed); err != nil {
 			return err
 		}
 	}

@@ -17,7 +17,7 @@ type Spec struct {
 	Since, Until     string
 	Kind, Type       string
 	Thread           string
-	Focus, Ignore    string // patterns for stacks, which are no part of the Query
+	Focus, Ignore    []string // patterns for stacks, which are no part of the Query
 
 	OfRequests bool // Status may be HTTP's too, which is no part of the Query either
 }
@@ -40,8 +40,8 @@ func (s *Spec) Params() []Param {
 // StackParams returns those of the questions that add up stacks.
 func (s *Spec) StackParams() []Param {
 	return []Param{
-		{Name: "focus", Value: Text(&s.Focus), Usage: "only the stacks with a function or file that matches this `regexp`"},
-		{Name: "ignore", Value: Text(&s.Ignore), Usage: "none of the stacks with one that matches this `regexp`"},
+		{Name: "focus", Value: (*patterns)(&s.Focus), Usage: "only the stacks with a function or file that matches this `regexp` (repeatable, to narrow)"},
+		{Name: "ignore", Value: (*patterns)(&s.Ignore), Usage: "none of the stacks with one that matches this `regexp` (repeatable)"},
 	}
 }
 

@@ -123,3 +123,16 @@ func (t *texts) Set(text string) error {
 	*t = append(*t, text)
 	return nil
 }
+
+// patterns is a Value that may be repeated, and in which an empty text stands for none.
+type patterns []string
+
+func (p *patterns) String() string { return strings.Join(*p, " ") }
+func (p *patterns) Type() string   { return "string" }
+
+func (p *patterns) Set(text string) error {
+	if text != "" {
+		*p = append(*p, text)
+	}
+	return nil
+}

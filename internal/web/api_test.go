@@ -53,7 +53,7 @@ func TestEachOutcomeHasItsStatusAndNamesItsCause(t *testing.T) {
 		{"/export/pprof?name=none", 404, "nothing matches"},
 		{"/export/jsonl?name=none", 404, "nothing matches"},
 		{"/export/pprof?type=delay", 422, "mutex"},
-		{"/export/firefox?focus=main", 400, "whole timeline"},
+		{"/export/trace?focus=main", 400, "cannot leave out a sample"},
 		{"/export/folded?base-session=1", 400, "choose pprof or svg"},
 		{"/assets/none.js", 404, "not found"},
 	} {
