@@ -77,6 +77,15 @@ func (s Source) Edges(ctx context.Context, m Measure) (e Edges, err error) {
 	return e, read.Failure
 }
 
+// Extent returns the part of the window that the selected sessions span.
+func (s Source) Extent(ctx context.Context) (from, to time.Time, err error) {
+	sessions, err := s.sessions(ctx)
+	if len(sessions) > 0 {
+		from, to = s.extent(sessions)
+	}
+	return from, to, err
+}
+
 // extent returns the part of the window that some sessions span.
 func (s Source) extent(sessions map[store.SessionID]*store.SessionInfo) (from, to time.Time) {
 	for _, info := range sessions {

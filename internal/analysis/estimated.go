@@ -17,13 +17,9 @@ func (s Source) Estimated(ctx context.Context, m Measure) (int64, error) {
 		return 0, nil
 	}
 	s.Query.Kind, s.Query.Type = m.Kind, store.ValueType{Name: m.Type, Unit: m.Unit}.String()
-	if slices.Contains(s.Query.Sessions, store.LastSession) { // or the label would pick an earlier one
-		var read Outcome
-		var ids []store.SessionID
-		if Each(&read, s.View.Sessions(ctx, s.Query), Always(func(info store.SessionInfo) { ids = append(ids, info.ID) })); len(ids) == 0 {
-			return 0, read.Failure
-		}
-		s.Query.Sessions = ids
+	s, err := s.WithLastResolved(ctx)
+	if err != nil {
+		return 0, err
 	}
 	s.Query.Labels = append(slices.Clip(s.Query.Labels), store.LabelIs(conventions.CPUTimeLabel, conventions.Estimated))
 	part, err := s.View.CallTree(ctx, s.Query)

@@ -37,6 +37,9 @@ func (f *MarkerFilter) Accepts(m, start *store.Marker) bool {
 		(f.Text == "" || f.mentions(m) || f.mentions(start) || f.Shown != nil && f.isIn(f.Shown(m)))
 }
 
+// LooksAtStarts reports whether an end may pass for what its start holds.
+func (f *MarkerFilter) LooksAtStarts() bool { return f.Text != "" || len(f.Fields) > 0 }
+
 func (f *MarkerFilter) isIn(text string) bool {
 	return strings.Contains(strings.ToLower(text), strings.ToLower(f.Text))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/profstore/profstore/store"
 )
@@ -24,6 +26,19 @@ func (s Source) Warnf(format string, args ...any) {
 	if s.Warn != nil {
 		s.Warn(fmt.Sprintf(format, args...))
 	}
+}
+
+// WithLastResolved replaces "last" with the session that it means, so that a narrower query does not pick
+// an earlier one. If it means none, then so it does in any narrower query.
+func (s Source) WithLastResolved(ctx context.Context) (Source, error) {
+	if !slices.Contains(s.Query.Sessions, store.LastSession) {
+		return s, nil
+	}
+	sessions, err := s.sessions(ctx)
+	if len(sessions) > 0 {
+		s.Query.Sessions = slices.Sorted(maps.Keys(sessions))
+	}
+	return s, err
 }
 
 // CallTree returns the merged values of the default type.

@@ -33,9 +33,11 @@ func (q *Counters) values(ctx context.Context, src Source) iter.Seq2[store.Count
 
 // List is the Lister of values, by time.
 func (q *Counters) List(ctx context.Context, src Source, emit func([]analysis.CounterValue) error) error {
-	list := byTime[analysis.CounterValue]{Listing: q.Listing, emit: emit, timeOf: func(v *analysis.CounterValue) time.Time { return v.Time }}
-	analysis.Each(&list.read, q.values(ctx, src), func(v store.CounterValue) error { return list.add(analysis.NewCounterValue(&v)) })
-	return list.finish()
+	empty := byTime[analysis.CounterValue]{Listing: q.Listing, emit: emit, timeOf: func(v *analysis.CounterValue) time.Time { return v.Time }}
+	return listLatest(ctx, src, empty, func(src Source, list *byTime[analysis.CounterValue], count func() error) time.Time {
+		analysis.Each(&list.read, q.values(ctx, src), func(v store.CounterValue) error { return cmp.Or(count(), list.add(analysis.NewCounterValue(&v))) })
+		return time.Time{}
+	})
 }
 
 // Summarise is the Lister of the summary.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/selection"
@@ -27,19 +28,25 @@ func (q *Markers) Params() []selection.Param {
 
 // List is the Lister of markers, by time.
 func (q *Markers) List(ctx context.Context, src Source, emit func([]store.Marker) error) error {
-	stored := src.View.Markers(ctx, src.Query)
-	if q.Follow {
-		stored = warnOfDamage(src, src.Store.FollowMarkers(ctx, src.Query))
-	}
-	var pairing analysis.Pairing
-	list := byTime[store.Marker]{Listing: q.Listing, emit: emit, timeOf: (*store.Marker).Time}
-	analysis.Each(&list.read, stored, func(m store.Marker) error {
-		if start, _ := pairing.Add(&m); q.Filter.Accepts(&m, &start) {
-			return list.add(m)
+	empty := byTime[store.Marker]{Listing: q.Listing, emit: emit, timeOf: (*store.Marker).Time}
+	return listLatest(ctx, src, empty, func(src Source, list *byTime[store.Marker], count func() error) (doubt time.Time) {
+		stored := src.View.Markers(ctx, src.Query)
+		if q.Follow {
+			stored = warnOfDamage(src, src.Store.FollowMarkers(ctx, src.Query))
 		}
-		return nil
+		var pairing analysis.Pairing
+		analysis.Each(&list.read, stored, func(m store.Marker) error {
+			start, paired := pairing.Add(&m)
+			if m.Phase == markers.End && !paired && (m.Start.IsZero() || q.Filter.LooksAtStarts()) && m.End.After(doubt) {
+				doubt = m.End
+			}
+			if err := count(); err != nil || !q.Filter.Accepts(&m, &start) {
+				return err
+			}
+			return list.add(m)
+		})
+		return doubt
 	})
-	return list.finish()
 }
 
 // Summarise is the Lister of the summary.

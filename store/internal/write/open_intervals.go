@@ -63,6 +63,9 @@ func (o *openIntervals) copyOf(t *markers.Type) *markers.Type {
 	}
 	known := o.types.Get(new(t.ID()))
 	if known == nil {
+		if len(o.types.Entries) >= maxOpenIntervals {
+			o.types = record.Cache[markers.ID, *markers.Type]{}
+		}
 		known, _ = markers.DecodeType(t.AppendSchema(nil)) // a type's own schema is valid
 		o.types.Put(t.ID(), known)
 	}
