@@ -129,6 +129,13 @@ func (s Source) markerSessions(ctx context.Context, read *Outcome) map[store.Ses
 // does not say when they started, and those with no end.
 func (s Source) unpaired(ctx context.Context, read *Outcome, visit func(store.Marker)) {
 	var pairing Pairing
+	var evicted []store.Marker
+	Each(read, s.View.EvictedStarts(ctx, s.Query), Always(func(m store.Marker) { evicted = append(evicted, m) }))
+	for _, m := range evicted {
+		if !s.isNamedByAnEnd(ctx, &m, read) {
+			pairing.Add(&m)
+		}
+	}
 	Each(read, s.View.UnpairedMarkers(ctx, s.Query), Always(func(m store.Marker) {
 		named := !m.Start.IsZero()
 		if start, paired := pairing.Add(&m); paired && !named {
@@ -138,6 +145,15 @@ func (s Source) unpaired(ctx context.Context, read *Outcome, visit func(store.Ma
 	for _, m := range pairing.Unfinished() {
 		visit(m)
 	}
+}
+
+// isNamedByAnEnd reports whether a stored end says that it belongs to a start.
+func (s Source) isNamedByAnEnd(ctx context.Context, start *store.Marker, read *Outcome) (named bool) {
+	q := store.Query{Sessions: []store.SessionID{start.Session}, Since: start.Start, Until: start.Start.Add(1)}
+	Each(read, s.View.Markers(ctx, q), Always(func(m store.Marker) {
+		named = named || m.Phase == markers.End && m.Name == start.Name && m.Start.Equal(start.Start)
+	}))
+	return named
 }
 
 func (s Source) markExplained(ctx context.Context, all []Interval, read *Outcome) {

@@ -32,6 +32,7 @@ func (q *List) Answer(ctx context.Context, src Source) (*analysis.Listing, error
 	if len(listing.Functions) == 0 && tree != nil {
 		return nil, &analysis.UnknownFunctionError{Name: q.Function}
 	}
+	_, err = WarnOfCaveats(ctx, src.Source, listing.Measure, listing.Total, err)
 	if all := len(listing.Functions); q.Limit > 0 && all > q.Limit {
 		src.Warnf("%d functions match, and these are the costliest", all)
 	}
