@@ -33,7 +33,8 @@ type Session struct {
 	Last       uint32 // the offset of its last block
 	Ended      bool
 	EndTime    int64
-	Times      Range // of its records, with their durations
+	Ending     []byte // how it ended, verbatim
+	Times      Range  // of its records, with their durations
 	Counts     Counts
 	Series     []SeriesID
 	MarkerTags []MarkerTag // ascending

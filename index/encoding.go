@@ -11,7 +11,7 @@ import (
 
 // layout numbers the encoding of an entry. An entry in any other is ignored and then
 // replaced, so it may change freely.
-const layout = 3
+const layout = 4
 
 func (n ChunkNumber) key() []byte { return binary.BigEndian.AppendUint32(nil, uint32(n)) }
 
@@ -27,6 +27,7 @@ func (c *Chunk) encode() []byte {
 		e.Uvarint(uint64(s.Last))
 		e.Bool(s.Ended)
 		e.Varint(s.EndTime - c.Created)
+		e.Bytes(s.Ending)
 		s.Times.encode(&e, c.Created)
 		for _, n := range s.Counts.fields() {
 			e.Uvarint(*n)
@@ -86,6 +87,9 @@ func decode(value []byte) *Chunk {
 	var tags []MarkerTag
 	c.Sessions = wire.List(d, func() Session {
 		s := Session{ID: SessionID(d.Uvarint()), Header: d.Bytes(), Last: d.Uvarint32(), Ended: d.Bool(), EndTime: c.Created + d.Varint()}
+		if ending := d.Bytes(); len(ending) > 0 {
+			s.Ending = ending
+		}
 		s.Times = decodeRange(d, c.Created)
 		for _, n := range s.Counts.fields() {
 			*n = d.Uvarint()

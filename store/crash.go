@@ -206,9 +206,9 @@ func (st *Store) foldCrashFiles() error {
 		}
 		s, _ := cat.Session(id)
 		switch {
-		case s == nil && cat.Damage.Err() != nil, s != nil && s.Status == Live:
+		case s == nil && cat.Damage.Err() != nil, s != nil && (s.Status == Live || s.Exit != nil && s.Parts.Last().Chunk.State == chunkmgr.Live):
 			continue // it may be all that is left of the session, or is still in use
-		case s != nil && s.Status == Crashed:
+		case s != nil && (s.Status == Crashed || s.Exit != nil):
 			if foldErr := st.foldCrashFile(cat, s); foldErr != nil {
 				err = errors.Join(err, foldErr)
 				continue

@@ -38,6 +38,7 @@ type (
 	Status         = model.Status
 	BlockIndex     = model.BlockIndex
 	Receipt        = model.Receipt
+	Exit           = model.Exit
 	CrashReport    = model.CrashReport
 )
 

@@ -122,6 +122,10 @@ func (st *Store) findImported(id SessionID, header *record.SessionHeader, wanted
 // ID returns the session's ID.
 func (s *Session) ID() SessionID { return s.id }
 
+// SetExit records that the process is about to end, and how. From then on the session counts as
+// closed, even if the process dies first, and still takes records. A nil exit takes that back.
+func (s *Session) SetExit(exit *Exit) error { return s.writer.SetExit(exit) }
+
 // Close ends the session and syncs it. It fails if any sync has lost records of the session, or if
 // part of an import has been evicted. Closing twice does nothing.
 func (s *Session) Close() error {

@@ -35,6 +35,8 @@ type SessionInfo struct {
 	Name   string
 	Labels map[string]string
 	Status Status
+	// Exit is how its process said that it would end, or nil.
+	Exit *Exit
 
 	// End, unless the session is closed, is the last moment at which it was seen.
 	Start, End time.Time

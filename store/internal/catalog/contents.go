@@ -66,7 +66,7 @@ func (s *contentsScanner) add(r *record.Record) {
 		}
 	case record.KindSessionEnd:
 		part := s.part(r, r.Session())
-		part.Ended, part.EndTime = true, r.Varint()
+		part.Ended, part.EndTime, part.Ending = true, r.Varint(), bytes.Clone(r.Rest())
 	case record.KindRaw:
 		s.part(r, r.Session()).Counts.Raw++
 	case record.KindSeries:

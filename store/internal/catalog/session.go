@@ -51,7 +51,9 @@ type Outline struct {
 	record.HeaderStart
 	Name     []byte
 	Status   model.Status
+	Exit     *model.Exit
 	Lifetime index.Range
+	LastSeen int64 // when it ended, or else when its last chunk was written
 }
 
 // Outline works out the session's name, status and lifetime.
@@ -59,10 +61,13 @@ func (parts Parts) Outline() Outline {
 	d := parts.firstHeader()
 	o := Outline{HeaderStart: record.DecodeHeaderStart(&d), Name: d.Bytes(), Lifetime: index.NoTime()}
 	last := parts.Last()
-	lastSeen := last.Chunk.Written.UnixNano()
+	o.LastSeen = last.Chunk.Written.UnixNano()
 	switch {
 	case last.Ended:
-		o.Status, lastSeen = model.Closed, last.EndTime
+		how := record.DecodeEnding(last.Ending)
+		if o.Status, o.Exit, o.LastSeen = model.Closed, how.Exit, last.EndTime; how.Crashed {
+			o.Status = model.Crashed
+		}
 	case last.Chunk.State == chunkmgr.Live:
 		o.Status = model.Live
 	case o.Remote:
@@ -76,7 +81,7 @@ func (parts Parts) Outline() Outline {
 		o.Lifetime = o.Lifetime.Union(p.Times)
 	}
 	if !o.Imported || o.Lifetime.Empty() {
-		o.Lifetime = o.Lifetime.Union(record.Lasting(cmp.Or(o.Start, lastSeen), 0)).Union(record.Lasting(lastSeen, 0))
+		o.Lifetime = o.Lifetime.Union(record.Lasting(cmp.Or(o.Start, o.LastSeen), 0)).Union(record.Lasting(o.LastSeen, 0))
 	}
 	return o
 }
@@ -93,7 +98,7 @@ func (cat *Catalog) Describe(parts Parts) *Session {
 	o, d, last := parts.Outline(), parts.firstHeader(), parts.Last()
 	header, counts := record.DecodeSessionHeader(&d), parts.Counts()
 	s := &Session{Header: header, Parts: parts, SessionInfo: model.SessionInfo{
-		ID: parts.ID(), Name: header.Name, Labels: header.Labels, Status: o.Status,
+		ID: parts.ID(), Name: header.Name, Labels: header.Labels, Status: o.Status, Exit: o.Exit,
 		Start: clock.Time(o.Lifetime.Min), End: clock.Time(o.Lifetime.Max),
 		Imported: header.Imported, Pinned: cat.State.Pinned.Has(uint64(parts.ID())), Truncated: header.Continued,
 		Profiles: counts.Profiles, Samples: counts.Samples, Markers: counts.Markers, Counters: counts.Counters, RawBlocks: counts.Raw,

@@ -62,6 +62,13 @@ func (k Kind) String() string {
 	return fmt.Sprintf("unknown-%d", byte(k))
 }
 
+// IsKnown reports whether this release knows the kind.
+func (k Kind) IsKnown() bool { return kindNames[k] != "" }
+
+// IsDefinition reports whether records of the kind belong to their chunk. All others but a group
+// start with the ID of their session.
+func (k Kind) IsDefinition() bool { return k == KindSymbols || k == KindSeries || k.DefinesEvents() }
+
 // IsEvent reports whether k is the kind of a single event.
 func (k Kind) IsEvent() bool { return KindSample <= k && k <= KindOverhead || k == KindOpenInterval }
 
@@ -148,13 +155,6 @@ func sessionStart(header []byte) int64 {
 	d := wire.NewDecoder(header)
 	d.Raw(3)
 	return d.Varint()
-}
-
-// SessionEndEntry returns the record that a session was closed at a time.
-func SessionEndEntry(id model.SessionID, at int64) []byte {
-	e := NewEntry(KindSessionEnd, id)
-	e.Varint(at)
-	return e
 }
 
 // Lasting returns the range from start through a duration.

@@ -22,6 +22,7 @@ type Session struct {
 	// Guarded by chunkWriter.mu.
 	closed  bool
 	chunks  []chunkmgr.Number // the first that it wrote to, and if keepWhole all the others
+	exit    *model.Exit
 	losses  lossCursor
 	records uint64 // those that index.Counts counts
 	levels  map[model.Counter]record.Level
@@ -88,6 +89,9 @@ func (s *Session) preamble(b *record.Batch) {
 	header.Continued, header.Earlier = true, s.records
 	b.Add(header.Entry(s.id))
 	s.carryOver(b)
+	if s.exit != nil {
+		b.Add(s.endEntry())
+	}
 }
 
 // Sync does the work of [store.Session.Sync].
@@ -116,7 +120,7 @@ func (s *Session) leave() (shared bool, err error) {
 		return false, nil
 	}
 	s.closed = true
-	end := record.SessionEndEntry(s.id, p.Clock.Now())
+	end := s.endEntry()
 	if len(cw.sessions) > 1 {
 		_, err = cw.write(entryBuilder(end))
 		cw.sessions = slices.DeleteFunc(cw.sessions, func(other *Session) bool { return other == s })
