@@ -91,6 +91,9 @@ func (st *Store) mustKeep(c chunkmgr.Info) bool {
 		return true
 	}
 	protected := st.runningImports()
+	if protected.Has(uint64(c.Tag)) { // it is of a bundle
+		return true
+	}
 	for id := range state.Pinned.All() {
 		protected.Add(id)
 	}

@@ -237,6 +237,17 @@ func TestSlowRequestsAreExplainedAfterAKill(t *testing.T) {
 		t.Errorf("its markers are %s, and its goroutines %v", got, e.Goroutines)
 	}
 
+	t.Run("in a bundle", func(t *testing.T) {
+		here, file, other := user{t, u.home}, filepath.Join(u.home, "slow.bundle"), newUser(t)
+		here.run("export", "-o", file)
+		other.run("import", file)
+		for _, question := range [][]string{{"postmortem"}, {"explain", mutex.ID}, {"explain", requests[0].ID}, {"sessions"}} {
+			want, _ := here.run(question...)
+			if got, _ := other.run(question...); got != want {
+				t.Errorf("%v printed:\n%s\nand not:\n%s", question, got, want)
+			}
+		}
+	})
 	t.Run("exported and imported", func(t *testing.T) {
 		file, other := filepath.Join(u.home, "slow.trace"), newUser(t)
 		user{t, u.home}.run("export", "--request", mutex.ID, "-o", file)

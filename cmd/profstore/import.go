@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,6 +33,7 @@ func (a *app) importCommand() *cobra.Command {
 The format is told from the content, gzipped or not: pprof, folded stacks, the text
 of perf script, V8's .cpuprofile, Chrome trace events, speedscope, JFR, the Firefox
 Profiler's two formats, or jsonl.
+A bundle from export keeps its own sessions.
 
 A file is stored whole or not at all, except that jsonl is committed line by line,
 so that a program can record through a pipe. If some files are bad, the good ones
@@ -139,12 +141,13 @@ func progressBar() (show func(done, total int), finish func()) {
 }
 
 type importJSON struct {
-	Session   store.SessionID  `json:"session,omitzero"`
-	Files     int              `json:"files"`
-	Failed    []failedFileJSON `json:"failed"`
-	Warnings  []warningJSON    `json:"warnings"`
-	Restarts  []string         `json:"restarts"`
-	Continues store.SessionID  `json:"continues,omitzero"`
+	Session   store.SessionID   `json:"session,omitzero"`
+	Bundled   []store.SessionID `json:"bundled,omitempty"`
+	Files     int               `json:"files"`
+	Failed    []failedFileJSON  `json:"failed"`
+	Warnings  []warningJSON     `json:"warnings"`
+	Restarts  []string          `json:"restarts"`
+	Continues store.SessionID   `json:"continues,omitzero"`
 }
 
 type failedFileJSON struct {
@@ -159,7 +162,7 @@ type warningJSON struct {
 
 func (a *app) printImport(r importer.Result, err error) error {
 	out := importJSON{
-		Session: r.Session, Files: r.Stored, Continues: r.Continues,
+		Session: r.Session, Bundled: r.Bundled, Files: r.Stored, Continues: r.Continues,
 		Failed: []failedFileJSON{}, Warnings: []warningJSON{}, Restarts: append([]string{}, r.Restarts...),
 	}
 	for _, w := range r.Warnings {
@@ -179,6 +182,8 @@ func (a *app) printImport(r importer.Result, err error) error {
 	switch {
 	case a.json:
 		err = errors.Join(err, printJSON(out))
+	case len(r.Bundled) > 1 || len(r.Bundled) == 1 && r.Bundled[0] != r.Session:
+		say("Stored %s as sessions %v to %v.", term.Count(r.Stored, "file"), min(r.Session, r.Bundled[0]), max(r.Session, slices.Max(r.Bundled)))
 	case r.Stored == 0 && r.Session != 0:
 		say("Stored the lines before that as session %v.", r.Session)
 	case r.Stored > 0 && len(r.Failed) > 0:

@@ -26,6 +26,7 @@ type Format struct {
 	// prepareDiff is nil if the format cannot hold a difference.
 	prepareDiff func(context.Context, *analysis.Diff) (Writer, error)
 	whole       bool // it has no samples to leave out, and so takes no Filter
+	reports     bool // it holds crash reports
 }
 
 // A Writer writes an export.
@@ -75,15 +76,18 @@ func (f Format) Prepare(ctx context.Context, r Request) (Writer, error) {
 	return write, err
 }
 
-// warnOfCrashReports says so if a selected session has one, since none of these formats can hold it.
+// warnOfCrashReports says so if a selected session has one, and the format cannot hold it.
 func (f Format) warnOfCrashReports(ctx context.Context, r Request) {
+	if f.reports {
+		return
+	}
 	sessions, _ := analysis.Collect(r.View.Sessions(ctx, r.Query)) // the export tells of any error
 	for _, s := range slices.Backward(sessions) {
 		if s.Status != store.Crashed {
 			continue
 		}
 		if report, _ := r.View.CrashReport(ctx, s.ID); report.Text != "" {
-			r.Warnf("the %s format leaves out crash reports; `profstore postmortem --session %v --report` prints the latest", f.Name, s.ID)
+			r.Warnf("the %s format leaves out crash reports; `profstore postmortem --session %v --report` prints the latest, and a bundle keeps them", f.Name, s.ID)
 			return
 		}
 	}
@@ -118,6 +122,7 @@ var formats = []Format{
 	{Name: "svg", MediaType: "image/svg+xml", Suffix: ".svg", prepare: prepareFlameGraph, prepareDiff: prepareFlameGraphDiff},
 	{Name: "firefox", MediaType: "application/json", Suffix: ".json", prepare: prepareFirefox},
 	{Name: "jsonl", MediaType: "application/x-ndjson", Suffix: ".jsonl", aliases: []string{".ndjson"}, prepare: prepareLines},
+	{Name: "bundle", MediaType: "application/octet-stream", Suffix: ".bundle", Binary: true, whole: true, reports: true, prepare: prepareBundle},
 	{Name: "trace", MediaType: "application/octet-stream", Suffix: ".trace", Binary: true, whole: true, prepare: prepareTrace},
 }
 

@@ -39,8 +39,9 @@ type Options struct {
 
 // A Result says what an import did.
 type Result struct {
-	Session   store.SessionID // 0 if nothing was stored
-	Stored    int             // files
+	Session   store.SessionID   // 0 if nothing was stored
+	Bundled   []store.SessionID // the sessions that came from bundles, of which Session is the last if there is no other
+	Stored    int               // files
 	Failed    []FileError
 	Warnings  []Warning
 	Restarts  []string        // the files in which a cumulative value fell
@@ -171,7 +172,12 @@ type run struct {
 }
 
 func (r *run) storeAll(ctx context.Context, inputs []*input) (err error) {
-	defer func() { err = errors.Join(err, r.closeSession()) }()
+	defer func() {
+		err = errors.Join(err, r.closeSession())
+		if n := len(r.result.Bundled); n > 0 && r.result.Session == 0 {
+			r.result.Session = r.result.Bundled[n-1]
+		}
+	}()
 	for _, in := range inputs {
 		in.Time = cmp.Or(r.opts.Time, in.Time)
 	}
@@ -193,7 +199,7 @@ func (r *run) store(ctx context.Context, p part) error {
 	if p.from == r.abandoned {
 		return nil
 	}
-	if !p.IsEmpty() {
+	if p.bundle != nil || !p.IsEmpty() {
 		if refusal, err := r.write(ctx, &p); err != nil {
 			return err
 		} else if refusal != nil {
@@ -230,6 +236,9 @@ func (r *run) noteCut(ctx context.Context) error {
 
 // write stores a part. A refusal is the part's fault, and an error the store's.
 func (r *run) write(ctx context.Context, p *part) (refusal, err error) {
+	if p.bundle != nil {
+		return r.writeBundle(ctx, p)
+	}
 	if r.session == nil {
 		// The store checks what it is given, but none is to be created for a bad file.
 		if refusal := checkContent(&p.Content); refusal != nil {
@@ -263,11 +272,16 @@ func (r *run) write(ctx context.Context, p *part) (refusal, err error) {
 	return nil, nil
 }
 
-func (r *run) openSession(ctx context.Context, first *part) (err error) {
+func (r *run) openStore() (err error) {
 	if r.st == nil {
-		if r.st, err = store.Open(r.opts.StoreDir, &r.opts.Store); err != nil {
-			return err
-		}
+		r.st, err = store.Open(r.opts.StoreDir, &r.opts.Store)
+	}
+	return err
+}
+
+func (r *run) openSession(ctx context.Context, first *part) (err error) {
+	if err := r.openStore(); err != nil {
+		return err
 	}
 	if r.opts.Session != 0 {
 		r.session, err = r.st.ReopenSession(ctx, r.opts.Session)

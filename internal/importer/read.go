@@ -17,9 +17,10 @@ import (
 // A part is what is committed at once: a whole file, or the lines that arrived together.
 type part struct {
 	formats.Content
-	from *input
-	last bool
-	err  error // what is wrong with the file after this part
+	bundle *store.Bundle // in place of the Content
+	from   *input
+	last   bool
+	err    error // what is wrong with the file after this part
 }
 
 // read parses the input, and passes on its parts. The last one says how it ended.
@@ -27,7 +28,7 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 	final := part{from: in, last: true}
 	if data := in.kept; data != nil {
 		in.kept = nil
-		final.Content, final.err = parse(data, in.Source, kind)
+		final.err = final.parse(data, kind)
 		emit(final)
 		return
 	}
@@ -45,7 +46,7 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 		}
 		data, err := text.readAll()
 		if err == nil {
-			final.Content, err = parse(data, in.Source, kind)
+			err = final.parse(data, kind)
 		}
 		return err
 	})

@@ -64,10 +64,18 @@ const maxSessionDrops = 256
 
 // AddDropped counts records that a session could not write.
 func (s *State) AddDropped(session, n uint64) {
+	s.DroppedWrites += n
+	s.CopyDropped(session, n)
+}
+
+// CopyDropped is AddDropped for what a session dropped in another store.
+func (s *State) CopyDropped(session, n uint64) {
+	if n == 0 {
+		return
+	}
 	entry := SessionDrops{session, s.DroppedBy(session) + n}
 	s.Drops = append(slices.DeleteFunc(s.Drops, func(d SessionDrops) bool { return d.Session == session }), entry)
 	s.Drops = s.Drops[max(len(s.Drops)-maxSessionDrops, 0):]
-	s.DroppedWrites += n
 }
 
 // DroppedBy returns how many records a session could not write.
