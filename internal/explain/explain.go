@@ -41,6 +41,8 @@ type Report struct {
 	Goroutine int64  `json:"goroutine,omitempty"`
 	// Parts add up to the duration.
 	Parts []Part `json:"parts"`
+	// Timeline has the same time in order, without what was not traced.
+	Timeline []Stretch `json:"-"`
 	// CPU has the time that it ran, by function. With no trace, RouteCPU has that of all requests to
 	// its route, in the profiles that it touches.
 	CPU      []FunctionTime `json:"cpu"`
@@ -68,7 +70,8 @@ type Goroutine struct {
 	Waited   time.Duration `json:"waited_ns"`
 	// Parts cover its life within the interval if it was started, and otherwise the time that it
 	// was waited for.
-	Parts []Part `json:"parts"`
+	Parts    []Part    `json:"parts"`
+	Timeline []Stretch `json:"-"`
 }
 
 // Answer returns the report. If the store is damaged, it comes with an error that matches
@@ -118,10 +121,10 @@ func (r *Report) analyse(h *history, in *analysis.Interval) {
 	known, tail := h.window, span{max(h.tracedTo, h.window.from), h.window.to}
 	if i := own.stepAt(h.tracedTo - 1); in.State != analysis.Finished && i >= 0 && own.steps[i].state == trace.GoWaiting && tail.length() <= analysis.MaxAssumed {
 		known.to = min(known.to, tail.from)
-		t.add(h.activityOf(&own.steps[i]), tail.length(), own.steps[i].stack, trace.NoStack, true)
+		t.addAt(h.activityOf(&own.steps[i]), tail, own.steps[i].stack, trace.NoStack, true)
 	}
 	t.follow(own, known)
-	r.Parts = t.sorted()
+	r.Parts, r.Timeline = t.sorted(), t.timeline()
 
 	byFunction := map[string]time.Duration{}
 	for _, p := range r.Parts {
@@ -166,6 +169,7 @@ func (h *history) others(waitedFor map[trace.GoID][]span) []Goroutine {
 			spans = []span{g.life().within(h.window)}
 		}
 		t.follow(g, spans...)
+		all[i].Timeline = t.timeline()
 		if all[i].Parts = t.sorted(); len(all[i].Parts) > 0 {
 			all[i].Function = all[i].Parts[0].Function
 		}

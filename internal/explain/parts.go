@@ -30,6 +30,8 @@ type tally struct {
 	// waitedFor has the times at which the goroutine waited for each other one. It is nil where
 	// that is of no interest.
 	waitedFor map[trace.GoID][]span
+	// stretches has the same time as parts, in no order and without what was not traced.
+	stretches []stretch
 }
 
 type partKey struct {
@@ -40,9 +42,10 @@ type partKey struct {
 
 func (h *history) newTally() *tally { return &tally{history: h, parts: map[partKey]*Part{}} }
 
-func (t *tally) add(a activity, d time.Duration, stack, by trace.Stack, assumed bool) {
+// add counts time that has no one place on the timeline, and returns its part. That is nil for no time.
+func (t *tally) add(a activity, d time.Duration, stack, by trace.Stack, assumed bool) *Part {
 	if d <= 0 {
-		return
+		return nil
 	}
 	names, byNames := t.functions(stack), t.functions(by)
 	key := partKey{a, strings.Join(names, "\n"), strings.Join(byNames, "\n"), assumed}
@@ -52,6 +55,14 @@ func (t *tally) add(a activity, d time.Duration, stack, by trace.Stack, assumed 
 		}
 	}
 	t.parts[key].Duration += d
+	return t.parts[key]
+}
+
+// addAt is add for time that has one.
+func (t *tally) addAt(a activity, when span, stack, by trace.Stack, assumed bool) {
+	if p := t.add(a, when.length(), stack, by, assumed); p != nil {
+		t.stretches = append(t.stretches, stretch{when, p})
+	}
 }
 
 // sorted returns the parts, longest first.
@@ -68,11 +79,11 @@ func (t *tally) sorted() []Part {
 
 // follow adds all of the goroutine's time in the spans, which are in order and apart.
 func (t *tally) follow(g *goroutine, spans ...span) {
-	type stretch struct {
+	type run struct {
 		length time.Duration
 		stack  trace.Stack
 	}
-	var runs []stretch
+	var runs []run
 	var samples []sample
 	for _, within := range spans {
 		left := within.length()
@@ -86,11 +97,11 @@ func (t *tally) follow(g *goroutine, spans ...span) {
 				if i+1 < len(g.steps) { // where it stopped says more than where it went on from
 					stack = cmp.Or(g.steps[i+1].stack, stack)
 				}
-				runs = append(runs, stretch{when.length(), stack})
+				runs, t.stretches = append(runs, run{when.length(), stack}), append(t.stretches, stretch{when, anyRunning})
 			case a == runnable:
 				paused, stack := t.pausedForGC(when), t.stackBefore(g, s)
-				t.add(gc, paused, stack, trace.NoStack, false)
-				t.add(a, when.length()-paused, stack, trace.NoStack, false)
+				t.addAt(gc, span{when.from, when.from + int64(paused)}, stack, trace.NoStack, false)
+				t.addAt(a, span{when.from + int64(paused), when.to}, stack, trace.NoStack, false)
 			default:
 				t.addWait(a, g, i, when)
 			}
@@ -125,10 +136,10 @@ func (t *tally) addWait(a activity, g *goroutine, i int, when span) {
 	charge := func(wait *step, when span) {
 		// The scheduler ends other waits, on whichever goroutine it happens to be.
 		if !wait.ended || wait.waker == trace.NoGoroutine || a.state != Lock && a.state != Channel {
-			t.add(a, when.length(), s.stack, trace.NoStack, false)
+			t.addAt(a, when, s.stack, trace.NoStack, false)
 			return
 		}
-		t.add(a, when.length(), s.stack, wait.wakerStack, false)
+		t.addAt(a, when, s.stack, wait.wakerStack, false)
 		if t.waitedFor != nil && when.length() > 0 {
 			t.waitedFor[wait.waker] = append(t.waitedFor[wait.waker], when)
 		}

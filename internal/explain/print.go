@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -73,13 +72,17 @@ func (r *Report) summary() string {
 // Print writes the report for a terminal of so many columns, or of any for 0. limit is the most rows
 // of a list.
 func (r *Report) Print(w io.Writer, columns, limit int) error {
-	buffered := bufio.NewWriter(w)
-	p := printer{render.Screen{Writer: buffered, Columns: columns}, r, limit}
-	p.Explain("%s.", r.Summary)
+	return r.Sheet(limit, render.PreciseTime).Print(w, render.Layout{Columns: columns, NameWidth: nameWidth})
+}
+
+// Sheet puts the report in words. limit is the most rows of a list.
+func (r *Report) Sheet(limit int, clock func(time.Time) string) *render.Sheet {
+	p := printer{&render.Sheet{Time: clock}, r, limit}
+	p.topic("summary", "%s.", r.Summary)
 	p.identity()
 	if len(r.Panic) > 0 {
 		p.section("It panicked in:")
-		p.rows(0, [][]string{{path(r.Panic)}})
+		p.out.Rows(0, [][]string{{path(r.Panic)}})
 	}
 	p.parts()
 	if 100*r.spentIn(Running) >= r.Duration {
@@ -91,45 +94,36 @@ func (r *Report) Print(w io.Writer, columns, limit int) error {
 	if r.Advice != "" {
 		p.section("%s", r.Advice)
 	}
-	return buffered.Flush()
+	return p.out
 }
 
 type printer struct {
-	render.Screen
+	out *render.Sheet
 	*Report
 	limit int
 }
 
-func (p printer) section(format string, args ...any) {
-	p.Say("")
-	p.Explain(format, args...)
-}
+func (p printer) section(format string, args ...any) { p.topic("", format, args...) }
 
-// rows prints an indented table, whose first columns are aligned to the right.
-func (p printer) rows(right int, rows [][]string) {
-	table := term.NewTable()
-	table.AlignRight(right + 1)
-	table.LimitWidth(nameWidth)
-	table.Fold(p.Columns)
-	for _, row := range rows {
-		table.Add(append([]string{""}, row...)...)
-	}
-	_ = table.Print(p.Screen) // Flush reports it
+// topic starts a section that the web page knows by name.
+func (p printer) topic(name, format string, args ...any) {
+	p.out.Begin(name)
+	p.out.Line(format, args...)
 }
 
 func (p printer) more(shown, all int) {
 	if all > shown {
-		p.Say("  and %s more", term.Number(all-shown))
+		p.out.Line("  and %s more", term.Number(all-shown))
 	}
 }
 
 func (p printer) identity() {
-	p.section("%s", strings.TrimSpace(p.Name+"  "+p.Text))
-	about := fmt.Sprintf("%s began at %s, in session %v", p.ID, render.PreciseTime(p.Start), p.Session)
+	p.topic("identity", "%s", strings.TrimSpace(p.Name+"  "+p.Text))
+	about := fmt.Sprintf("%s began at %s, in session %v", p.ID, p.out.Time(p.Start), p.Session)
 	if p.Goroutine != 0 {
 		about += fmt.Sprint(" on goroutine ", p.Goroutine)
 	}
-	p.Explain("%s%s.", about, map[analysis.IntervalState]string{analysis.InProgress: ", and is still running", analysis.NeverFinished: ", and never finished"}[p.State])
+	p.out.Line("%s%s.", about, map[analysis.IntervalState]string{analysis.InProgress: ", and is still running", analysis.NeverFinished: ", and never finished"}[p.State])
 }
 
 // path shows the program's innermost calls in a stack, and the one that they made.
@@ -152,7 +146,7 @@ func (p printer) parts() {
 	if len(parts) == 0 || len(parts) == 1 && parts[0].Doing == untraced.doing {
 		return
 	}
-	p.section("Its time:")
+	p.topic("parts", "Its time:")
 	var rows [][]string
 	rest := p.Duration
 	for _, part := range parts[:min(len(parts), p.limit)] {
@@ -171,9 +165,9 @@ func (p printer) parts() {
 	if 200*rest >= p.Duration {
 		rows = append(rows, []string{term.Duration(rest), term.Percent(int64(rest), int64(p.Duration)), "in smaller parts"})
 	}
-	p.rows(2, rows)
+	p.out.Rows(2, rows)
 	if i := slices.IndexFunc(p.Parts, func(p Part) bool { return p.Assumed }); i >= 0 && 100*p.Parts[i].Duration >= p.Duration {
-		p.Explain("The trace ends %s earlier, during a wait that is taken to have gone on.", term.Duration(p.Parts[i].Duration))
+		p.out.Line("The trace ends %s earlier, during a wait that is taken to have gone on.", term.Duration(p.Parts[i].Duration))
 	}
 }
 
@@ -184,7 +178,7 @@ func (p printer) functions(heading string, all []FunctionTime) {
 	}
 	if len(rows) > 0 {
 		p.section("%s:", heading)
-		p.rows(1, rows)
+		p.out.Rows(1, rows)
 	}
 }
 
@@ -206,7 +200,7 @@ func (p printer) goroutines() {
 	}
 	if len(rows) > 0 {
 		p.section("Goroutines that it started or waited for:")
-		p.rows(1, rows)
+		p.out.Rows(1, rows)
 		p.more(len(rows), len(p.Goroutines))
 	}
 }
@@ -223,8 +217,8 @@ func (p printer) markers() {
 		rows = append(rows, []string{"+" + term.Duration(max(m.Time.Sub(p.Start), time.Duration(0))), m.Name, text})
 	}
 	if len(rows) > 0 {
-		p.section("Its log lines and spans:")
-		p.rows(1, rows)
+		p.topic("markers", "Its log lines and spans:")
+		p.out.Rows(1, rows)
 		p.more(len(rows), len(p.Markers))
 	}
 }

@@ -1,7 +1,6 @@
 package postmortem
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"path"
@@ -24,13 +23,19 @@ const (
 // Print writes the report for a terminal of so many columns, or of any for 0. limit is the most
 // frames of a stack.
 func (r *Report) Print(w io.Writer, columns, limit int) error {
-	p := printer{bufio.NewWriter(w), r, columns}
+	return r.Sheet(limit, term.Time).Print(w, render.Layout{Columns: columns, NameWidth: nameWidth, CellWidth: cellWidth})
+}
+
+// Sheet puts the report in words. limit is the most frames of a stack.
+func (r *Report) Sheet(limit int, clock func(time.Time) string) *render.Sheet {
+	p := printer{&render.Sheet{Time: clock}, r}
+	p.out.Begin("ending")
 	p.ending()
 	if r.Crash != nil {
 		p.crash(limit)
 	}
 	if r.CPU != nil {
-		p.hot(fmt.Sprintf("Hottest in the last %s", term.Duration(r.stretch.end.Sub(r.CPU.Since))), r.CPU)
+		p.hot("cpu", fmt.Sprintf("Hottest in the last %s", term.Duration(r.stretch.end.Sub(r.CPU.Since))), r.CPU)
 	} else if r.Session.Profiles+r.Session.Samples == 0 {
 		p.section("It has no profile, so its hottest functions are unknown.")
 	}
@@ -39,9 +44,9 @@ func (r *Report) Print(w io.Writer, columns, limit int) error {
 	}
 	p.memory()
 	if r.Heap != nil {
-		p.hot(fmt.Sprintf("Heap in use, as of the last collection before %s", p.before(r.Heap.Since)), r.Heap)
+		p.hot("heap", fmt.Sprintf("Heap in use, as of the last collection before %s", p.before(r.Heap.Since)), r.Heap)
 	}
-	p.markers("Last markers and log lines", r.Markers)
+	p.markers("markers", "Last markers and log lines", r.Markers)
 	heading := "Never finished"
 	if r.Cause == Running {
 		heading = "In progress"
@@ -49,40 +54,24 @@ func (r *Report) Print(w io.Writer, columns, limit int) error {
 	if r.UnfinishedCount > len(r.Unfinished) {
 		heading += fmt.Sprintf(" (the oldest of %s)", term.Number(r.UnfinishedCount))
 	}
-	p.markers(heading, r.Unfinished)
-	return p.Flush()
+	p.markers("unfinished", heading, r.Unfinished)
+	return p.out
 }
 
 type printer struct {
-	*bufio.Writer
+	out *render.Sheet
 	*Report
-	columns int
 }
 
-func (p printer) line(format string, args ...any) {
-	fmt.Fprintln(p, term.Wrap(term.Clean(fmt.Sprintf(format, args...)), p.columns))
-}
+func (p printer) line(format string, args ...any) { p.out.Line(format, args...) }
+func (p printer) rows(right int, rows [][]string) { p.out.Rows(right, rows) }
 
-func (p printer) section(format string, args ...any) {
-	p.line("")
+func (p printer) section(format string, args ...any) { p.topic("", format, args...) }
+
+// topic starts a section that the web page knows by name.
+func (p printer) topic(name, format string, args ...any) {
+	p.out.Begin(name)
 	p.line(format, args...)
-}
-
-// rows prints an indented table, whose first columns are aligned to the right.
-func (p printer) rows(right int, rows [][]string) {
-	table := term.NewTable()
-	table.AlignRight(right + 1)
-	table.LimitWidth(nameWidth)
-	table.Fold(p.columns)
-	for _, row := range rows {
-		for i, cell := range row {
-			if runes := []rune(cell); len(runes) > cellWidth {
-				row[i] = string(runes[:cellWidth-1]) + "…"
-			}
-		}
-		table.Add(append([]string{""}, row...)...)
-	}
-	_ = table.Print(p) // Flush reports it
 }
 
 // before says how long before the end a moment was.
@@ -102,7 +91,7 @@ func (p printer) ending() {
 		}
 	}
 	p.line("Session %v: %s", s.ID, strings.Join(about, " "))
-	when := fmt.Sprintf("at %s, after %s", term.Time(p.Ended), term.Duration(p.length))
+	when := fmt.Sprintf("at %s, after %s", p.out.Time(p.Ended), term.Duration(p.length))
 	switch p.Cause {
 	case Running:
 		p.line("It is still running. It was last seen %s.", when)
@@ -142,7 +131,7 @@ func (p printer) ending() {
 
 func (p printer) crash(limit int) {
 	c := p.Crash
-	p.line("")
+	p.out.Begin("crash")
 	for i, line := range slices.Collect(strings.Lines(c.Message)) {
 		if i == messageLines {
 			p.line("  …")
@@ -176,13 +165,13 @@ func (p printer) crash(limit int) {
 	p.rows(0, rows)
 }
 
-func (p printer) hot(heading string, h *Hot) {
+func (p printer) hot(topic, heading string, h *Hot) {
 	base, factor := store.ValueType{Unit: h.Unit}.Base()
 	total := term.Value(h.Total, base, factor)
 	if h.Kind != store.Heap {
 		total += " of " + h.Type
 	}
-	p.section("%s (%s):", heading, total)
+	p.topic(topic, "%s (%s):", heading, total)
 	var rows [][]string
 	for _, f := range h.Functions {
 		rows = append(rows, []string{term.Value(f.Self, base, factor), term.Percent(f.Self, h.Total), term.Shorten(term.Clean(f.Name), nameWidth)})
@@ -212,7 +201,7 @@ func (p printer) memory() {
 		add("heap", m.Heap, term.Bytes, "")
 	}
 	if add("goroutines", p.Goroutines, term.Number, ""); len(rows) > 0 {
-		p.section("Memory over the last %s:", term.Duration(p.stretch.end.Sub(since)))
+		p.topic("memory", "Memory over the last %s:", term.Duration(p.stretch.end.Sub(since)))
 		p.rows(0, rows)
 	}
 }
@@ -227,11 +216,11 @@ func sparkline(levels []int64) string {
 	return string(line)
 }
 
-func (p printer) markers(heading string, list []render.Marker) {
+func (p printer) markers(topic, heading string, list []render.Marker) {
 	if len(list) == 0 {
 		return
 	}
-	p.section("%s:", heading)
+	p.topic(topic, "%s:", heading)
 	var rows [][]string
 	for _, m := range list {
 		text := m.Text
