@@ -31,13 +31,14 @@ func (a *app) importCommand() *cobra.Command {
 		Short: "Store profile files as one session",
 		Long: `Store files, the files in folders, or standard input ("-") as one new session.
 The format is told from the content, gzipped or not: pprof, folded stacks, the text
-of perf script, V8's .cpuprofile, Chrome trace events, speedscope, JFR, the Firefox
-Profiler's two formats, or jsonl.
+of perf script, V8's .cpuprofile, Chrome trace events, speedscope, JFR, Austin's
+text, memray's CSV, the Firefox Profiler's two formats, or jsonl.
 A bundle from export keeps its own sessions.
 
 A file is stored whole or not at all, except that jsonl is committed line by line,
-so that a program can record through a pipe. If some files are bad, the good ones
-are stored, the bad ones are listed, and the exit status is 1.`,
+so that a program can record through a pipe, and a long perf script in parts. If
+some files are bad, the good ones are stored, the bad ones are listed, and the exit
+status is 1.`,
 		Example: `  profstore import cpu.pprof heap.pprof --name api --label version=1.4
   curl -s localhost:6060/debug/pprof/heap | profstore import - --name api
   perf script | profstore import - --name server

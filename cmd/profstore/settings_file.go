@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
@@ -35,9 +37,10 @@ func (a *app) readConfig(root *cobra.Command) (*viper.Viper, error) {
 	if err != nil || len(bytes.TrimSpace(text)) == 0 {
 		return file, err
 	}
-	if kind := strings.ToLower(strings.TrimPrefix(filepath.Ext(a.configFile), ".")); kind == "toml" || kind == "json" {
-		file.SetConfigType(kind)
-		err = file.ReadConfig(bytes.NewReader(text))
+	if kind := strings.ToLower(strings.TrimPrefix(filepath.Ext(a.configFile), ".")); kind == "toml" {
+		err = readTOML(file, text)
+	} else if kind == "json" {
+		err = readJSON(file, text)
 	} else if err = readYAML(file, text); err != nil && !strings.Contains(err.Error(), "line ") {
 		if first, _, _ := bytes.Cut(text, []byte("\n")); readYAML(file, first) != nil { // the library names every line but this
 			err = fmt.Errorf("line 1: %w", err)
@@ -94,6 +97,40 @@ func readYAML(into *viper.Viper, text []byte) error {
 		return err
 	}
 	return into.MergeConfigMap(settings)
+}
+
+// readJSON keeps numbers as they are typed too.
+func readJSON(into *viper.Viper, text []byte) error {
+	var settings map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	// Only Unmarshal sees what follows the object.
+	if err := cmp.Or(json.Unmarshal(text, &struct{}{}), decoder.Decode(&settings)); err != nil {
+		return err
+	}
+	return into.MergeConfigMap(settings)
+}
+
+// readTOML does so by putting them in quotes. Whole numbers with underscores are meant as numbers.
+func readTOML(into *viper.Viper, text []byte) error {
+	var parser unstable.Parser
+	var quoted []byte
+	copied := 0
+	var quote func(*unstable.Node)
+	quote = func(n *unstable.Node) {
+		if n.Kind == unstable.Float || n.Kind == unstable.Integer && !bytes.ContainsRune(n.Data, '_') {
+			at := int(parser.Range(n.Data).Offset)
+			quoted, copied = fmt.Appendf(quoted, "%s%q", text[copied:at], n.Data), at+len(n.Data)
+		}
+		for children := n.Children(); children.Next(); {
+			quote(children.Node())
+		}
+	}
+	for parser.Reset(text); parser.NextExpression(); { // ReadConfig meets any error again
+		quote(parser.Expression())
+	}
+	into.SetConfigType("toml")
+	return into.ReadConfig(bytes.NewReader(append(quoted, text[copied:]...)))
 }
 
 func keepAsTyped(n *yaml.Node) {

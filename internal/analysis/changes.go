@@ -72,7 +72,7 @@ func NewChanges(ctx context.Context, src Source, minChange float64) (*Changes, e
 	partial := src.terms(ctx, func(t *store.Term) error {
 		name := all.session(t.Session).Name
 		if histories[name] == nil {
-			histories[name] = newHistory(newStackReader(newPaths(), src.Filter))
+			histories[name] = newHistory(newStackReader(newPathsWithoutLines(), src.Filter))
 		}
 		all.note(t)
 		histories[name].add(t)

@@ -92,7 +92,9 @@ func NewDiff(ctx context.Context, src, base Source, how Normalization) (*Diff, e
 	d := &Diff{Measure: MeasureOf(tree.Kind, tree.Type), sides: [2]Source{base, src}, trees: [2]*store.CallTree{baseTree, tree}}
 
 	var histories [2]*history
-	all := newPaths()
+	dropLines(baseTree)
+	dropLines(tree)
+	all := newPathsWithoutLines()
 	for i, side := range d.sides {
 		histories[i] = newHistory(newStackReader(all, side.Filter))
 		if err := side.terms(ctx, func(t *store.Term) error { histories[i].add(t); return nil }); Failed(err) {

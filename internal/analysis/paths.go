@@ -30,6 +30,8 @@ type paths struct {
 
 	visited []int // by function: the last walk that met it
 	walks   int
+
+	ignoresLines bool // in names, where profilers put them there
 }
 
 func newPaths() *paths {
@@ -37,6 +39,9 @@ func newPaths() *paths {
 }
 
 func (p *paths) function(name string) functionID {
+	if p.ignoresLines {
+		name = withoutLines(name)
+	}
 	f, known := p.functions[name]
 	if !known {
 		f = functionID(len(p.names))

@@ -57,6 +57,7 @@ func NewSeries(ctx context.Context, src Source, opts SeriesOptions) (*Series, er
 	}
 	b := newSeriesBuilder(newGrid(src.Query, sessions, opts.Step, opts.Points), sessions, src.Filter)
 	b.Series = Series{Function: opts.Function, By: opts.By, HasRates: true}
+	b.stacks.ignoresLines = opts.Function != "" && withoutLines(opts.Function) == opts.Function // as diff and changes name it
 	b.function = b.stacks.function(opts.Function)
 	if opts.By == "" {
 		b.lines[""] = map[int64]*pointSum{}

@@ -47,6 +47,14 @@ func (o *OddLines) Add(number int, line []byte) {
 	}
 }
 
+// CheckFew returns an error if these lines were skipped, and outnumber those that were read.
+func (o *OddLines) CheckFew(read int) error {
+	if o.count <= read {
+		return nil
+	}
+	return fmt.Errorf("most of the text cannot be read: %s", o.Warning(fmt.Sprintf("%%s against %d", read))[0])
+}
+
 // Warning returns no warning or one. format has a %s for "3 lines".
 func (o *OddLines) Warning(format string) []string {
 	if o.count == 0 {

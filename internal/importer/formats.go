@@ -13,6 +13,7 @@ import (
 	"github.com/profstore/profstore/internal/formats/folded"
 	"github.com/profstore/profstore/internal/formats/gotrace"
 	"github.com/profstore/profstore/internal/formats/jfr"
+	"github.com/profstore/profstore/internal/formats/memray"
 	"github.com/profstore/profstore/internal/formats/perf"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/internal/formats/speedscope"
@@ -36,6 +37,7 @@ var known = []format{
 	{v8.Recognise, v8.Parse},
 	{gotrace.Recognise, gotrace.Parse},
 	{pprof.Recognise, parsePprof},
+	{memray.Recognise, memray.Parse},
 	{isNearMiss, refuse},
 	{isJSON, refuse},
 	{perf.Recognise, perf.Parse},

@@ -289,7 +289,7 @@ func (r *run) openSession(ctx context.Context, first *part) (err error) {
 	}
 	r.session, err = r.st.StartSession(store.SessionOptions{
 		Name: cmp.Or(r.opts.Name, first.Program, "imported"), Labels: r.opts.Labels,
-		Imported: true, Endless: first.from.endless && !first.last,
+		Imported: true, Endless: first.from.endless && !first.last && !first.finite,
 	})
 	return err
 }

@@ -4,22 +4,26 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"sync/atomic"
 	"time"
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/internal/formats/perf"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/store"
 )
 
-// A part is what is committed at once: a whole file, or the lines that arrived together.
+// A part is what is committed at once: a whole file, a stretch of a long one, or the lines that
+// arrived together.
 type part struct {
 	formats.Content
 	bundle *store.Bundle // in place of the Content
 	from   *input
 	last   bool
+	finite bool  // more parts follow, but not without end
 	err    error // what is wrong with the file after this part
 }
 
@@ -44,6 +48,12 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 		if text.isLines() {
 			return jsonl.Read(text, kind, &final.Timeline)
 		}
+		if isLong, err := text.isLongPerfScript(); err != nil {
+			return err
+		} else if isLong {
+			final.Content, err = streamPerfScript(text, in.Source, kind, func(c formats.Content) { emit(part{Content: c, from: in, finite: true}) })
+			return err
+		}
 		data, err := text.readAll()
 		if err == nil {
 			err = final.parse(data, kind)
@@ -51,6 +61,25 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 		return err
 	})
 	emit(final)
+}
+
+// streamPerfScript passes on all parts but the last, which it returns.
+func streamPerfScript(r io.Reader, from formats.Source, kind store.Kind, emit func(formats.Content)) (formats.Content, error) {
+	withKind := func(c formats.Content) formats.Content {
+		if kind != "" {
+			setKind(c.Timeline.Samples, kind)
+		}
+		return c
+	}
+	parts := 0
+	last, err := perf.Stream(r, from, func(c formats.Content) {
+		emit(withKind(c))
+		parts++
+	})
+	if err != nil && parts > 0 {
+		err = fmt.Errorf("%w; most of the samples before that are stored", err)
+	}
+	return withKind(last), err
 }
 
 // peekTime returns the time of a pprof file, or else the zero time. The time is at the file's

@@ -25,6 +25,7 @@ var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 var texts = map[string]string{
 	"folded": "{{closure}};wörk 2\n[unknown];f 3\n",
 	"perf":   "wörk 7 1.000000: 5 cycles:\n\t11b6 f (/a)\n\nwörk 7 1.000001: 5 cycles:\n\t11b6 g (/a)\n",
+	"austin": "# austin: 3.7.0\n# mode: cpu\nP1;T0:1;a.py:wörk:1 50\n",
 	"jsonl":  `{"record":"sample","time":1,"stack":["wörk"]}` + "\n" + `{"record":"sample","time":2}` + "\n",
 	"cpuprofile": `{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"},"children":[2]},` + "\n" +
 		`{"id":2,"callFrame":{"functionName":"wörk"}}],` + "\n" + `"startTime":0,"endTime":9,"samples":[2],"timeDeltas":[1]}` + "\n",
@@ -103,6 +104,9 @@ func TestNearMissIsRefusedByName(t *testing.T) {
 		"\xfb\xa9\x03\xfa\x01~\xe9\x00\x00":                     "cProfile",
 		"JAVA PROFILE 1.0.2\x00":                                "Java heap dump",
 		"goroutine 1 [running]:\nmain.main()\n\t/m.go:3 +0x1":   "without debug=2",
+		"\tTime and Allocation Profiling Report\nmain 12 0\n":   "hs-speedscope",
+		"Call graph:\n    12 Thread_41\n      12 start\n":       "stackcollapse-sample.awk",
+		"memray\x00\x0b\x00\x00\x00":                            "memray transform csv",
 		"# HELP up Whether it is up.\nup 1\n":                   "Prometheus",
 		"# Samples: 1K of event 'cycles'\n 5.00%  app  [.] f":   "perf report",
 		"# ========\n# captured on : today\n# ========\n":       "holds no samples",
@@ -182,6 +186,20 @@ func TestOnlyLinesFromAPipeMayEvictTheirOwnStart(t *testing.T) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 		check(t, st.Close())
+	}
+}
+
+func TestPerfTextPastTheLimitOfAFileIsStreamed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its input is large")
+	}
+	sample := "app 7 1.000000: 5 cycles:\n" + strings.Repeat("\t11b6 "+strings.Repeat("f", 500)+" (/a)\n", 8) + "\n"
+	const samples, copies = 256, 270
+	dir := t.TempDir()
+	input := bytes.NewBuffer(bytes.Repeat(gzipOf(t, []byte(strings.Repeat(sample, samples))), copies))
+	result, err := importer.Run(t.Context(), importer.Options{StoreDir: dir, Paths: []string{"-"}, Stdin: input})
+	if check(t, err); len(sample)*samples*copies <= sizeLimit || result.Stored != 1 || totalIn(t, dir) != 5*samples*copies {
+		t.Errorf("got %+v", result)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-const knownFormats = "pprof, folded stacks, perf script, V8 .cpuprofile, Chrome trace events, speedscope, JFR, Go execution traces, the Firefox Profiler's and jsonl"
+const knownFormats = "pprof, folded stacks, Austin, memray's CSV, perf script, V8 .cpuprofile, Chrome trace events, speedscope, JFR, Go execution traces, the Firefox Profiler's and jsonl"
 
 // headBytes is how much of a file tells whether it is a near miss.
 const headBytes = 2 << 10
@@ -32,6 +32,7 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 	const (
 		perfData = "perf's binary perf.data; convert it with: perf script -i FILE | profstore import -"
 		pstats   = "the output of Python's cProfile, which holds calls and not whole stacks; record with: py-spy record -f raw"
+		ghc      = "record with +RTS -p -l-au, convert the eventlog with hs-speedscope, and import its JSON"
 		unpack   = "; unpack it, and import what it holds"
 	)
 	match := regexp.MustCompile
@@ -53,7 +54,7 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 		{text: match(`\Agoroutine \d+ [^\n]*\[[^\n]*\]:\r?\n`), is: "a dump of goroutines; take the profile without debug=2"},
 		{magic: "v8-version,", is: "the log of node --prof; record a profile with: node --cpu-prof"},
 		{magic: "Nettrace", is: "a .NET trace; convert it with: dotnet-trace convert --format speedscope FILE"},
-		{text: match(`\A(# callgrind format|version: 1\s+creator: )`), is: "a callgrind profile, which holds calls and not whole stacks"},
+		{text: match(`\A(# callgrind format|version: 1\s+creator: )`), is: "a callgrind profile, which holds calls and not whole stacks; record with: perf record -g"},
 		{text: match(`(?m)^# Samples: .* of events? '`), is: "the output of perf report; use: perf script | profstore import -"},
 		{magic: "# tracer: ", is: "the output of ftrace; record with perf record -g, and use: perf script | profstore import -"},
 		{text: match(`(?m)^@\w*\[\r?$`), is: "the output of bpftrace; use: stackcollapse-bpftrace.pl FILE | profstore import -"},
@@ -64,6 +65,19 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 		{text: match(`\A\x00?([\t-~]\x00){5}`), is: "text in UTF-32, or in UTF-16 with no byte-order mark; save it as UTF-8"},
 		{text: match(`\A\s*\[\s*\{\s*"record"\s*:`), is: "jsonl in one list; use: jq -c '.[]' FILE | profstore import -"},
 		{text: match(`\A\s*\{\r?\n\s*"record"\s*:`), is: "jsonl with an object on several lines; use: jq -c . FILE | profstore import -"},
+		{text: match(`Time and Allocation Profiling Report|(?m)^COST CENTRE +MODULE `), is: "GHC's .prof report; " + ghc},
+		{text: match(`(?s)\A\s*\{\s*"program"\s*:.*"rts_arguments"`), is: "GHC's profile in JSON; " + ghc},
+		{text: match(`\AJOB ".*"\r?\nDATE "`), is: "GHC's heap profile, which holds no stacks; for time, " + ghc},
+		{text: match(`(?m)^(Analysis of sampling .* every |Call graph:\r?\n +\d+ Thread_)`), is: "the output of macOS's sample; use: stackcollapse-sample.awk FILE | profstore import -"},
+		{text: match(`(?s)\A(\x04\x22\x4d\x18.{0,20})?memray\x00`), is: "a memray capture; convert it with: memray transform csv -o heap.csv FILE, and import heap.csv"},
+		{text: match(`\AMOJ[\x01-\x09]`), is: "Austin's binary MOJO format; record without -b, or convert it with: mojo2austin FILE austin.txt"},
+		{text: match(`\Arbspy\d\d\n`), is: "rbspy's raw data; convert it with: rbspy report --format speedscope -i FILE -o ruby.json, and import ruby.json"},
+		{magic: "% self  % total  name", is: "rbspy's summary, which holds no stacks; record with: rbspy record --format speedscope"},
+		{text: match(`\A\s*Flat profile:`), is: "the output of gprof, which holds calls and not whole stacks; record with: perf record -g"},
+		{text: match(`(?m)^ +\d+ function calls .*in [\d.]+ seconds`), is: pstats},
+		{text: match(`(?m)^ +flat +flat% +sum% +cum +cum%`), is: "a report of pprof; import the profile that it was made from"},
+		{text: match(`\A((memory|GC|line) profiling: )*sample\.interval=\d+`), is: "the output of R's Rprof; convert it with the R package profile: write_pprof(read_rprof(FILE), \"r.pb.gz\")"},
+		{text: match(`\Adesc: .*\r?\ncmd: .*\r?\ntime_unit: `), is: "the output of Valgrind's massif; record a heap profile in pprof's format, as gperftools does"},
 		{magic: "\x7fELF", is: "a program or a core dump"},
 		{magic: "version https://git-lfs", is: "a Git LFS pointer; fetch the file with: git lfs pull"},
 		{magic: "PK\x03\x04", is: "a zip archive" + unpack},

@@ -12,11 +12,13 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/internal/formats/perf"
+	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/internal/gunzip"
 )
 
-// MaxFileBytes is the most that is read from one file, before or after gunzip. Lines are
-// streamed, and have no such limit.
+// MaxFileBytes is the most that is read from one file, before or after gunzip. jsonl and
+// perf's text are streamed, and have no such limit.
 const MaxFileBytes = 256 << 20
 
 var errEmpty = errors.New("the file is empty; a profiler that failed or was killed leaves it like that")
@@ -94,6 +96,20 @@ func (t *text) isLines() bool {
 		}
 	}
 	return false
+}
+
+// streamedBytes is the length past which perf's text is streamed, if its size is not known beforehand.
+const streamedBytes = 32 << 20
+
+// isLongPerfScript reports whether the text is perf's, and too long to be stored all at once.
+func (t *text) isLongPerfScript() (bool, error) {
+	if t.fileSize > 0 && t.fileSize <= MaxFileBytes && !t.gzipped {
+		return false, nil
+	}
+	start, err := io.ReadAll(io.LimitReader(t.Reader, streamedBytes))
+	isLong := len(start) == streamedBytes && !isJSON(start) && !isNearMiss(start) && !pprof.Recognise(start) && perf.Recognise(start)
+	t.Reader = io.MultiReader(bytes.NewReader(start), t.Reader)
+	return isLong, err
 }
 
 // mayBePprof spares the files that are plainly JSON from being read for a time that is not found.

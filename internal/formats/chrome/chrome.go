@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -66,10 +67,12 @@ func (t *trace) read(data []byte, began time.Time) error {
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(t.events, func(a, b *event) int { return cmp.Or(cmp.Compare(a.ts, b.ts), cmp.Compare(a.offset, b.offset)) })
+	slices.SortFunc(t.events, func(a, b *event) int {
+		return cmp.Or(cmp.Compare(a.ts, b.ts), cmp.Compare(a.fraction, b.fraction), cmp.Compare(a.offset, b.offset))
+	})
 	t.dropUntimed()
-	if stated, err := time.Parse(time.RFC3339, rawjson.Text(rawjson.Member(rawjson.Seek(frame, "metadata"), "startTime"))); err == nil {
-		began = stated // by Chrome's developer tools
+	if date, err := time.Parse(time.RFC3339, rawjson.Text(rawjson.Member(rawjson.Seek(frame, "metadata"), "startTime"))); err == nil {
+		began = date // by Chrome's developer tools
 	}
 	first, err := t.readProfiles()
 	if err != nil {
@@ -79,7 +82,13 @@ func (t *trace) read(data []byte, began time.Time) error {
 	if err != nil {
 		return err
 	}
-	t.clock = v8.NewClock(t.start(first, loose), began)
+	first = t.start(first, loose)
+	// PyTorch's profiler counts from a date that it states.
+	if base, _ := rawjson.Int(stated(frame, "baseTimeNanoseconds")); base > 0 && math.Abs(first) < 1e15 {
+		first = math.Floor(first)
+		began = time.Unix(0, base).Add(time.Duration(first) * time.Microsecond)
+	}
+	t.clock = v8.NewClock(first, began)
 	t.Timeline.Markers = make([]store.Marker, 0, len(t.events))
 	for _, e := range t.events {
 		if err := t.add(e); err != nil {
@@ -92,6 +101,12 @@ func (t *trace) read(data []byte, began time.Time) error {
 	t.nameProcesses()
 	t.warnOfLeftOut()
 	return nil
+}
+
+// stated returns a member of the trace's object, which may have been left open.
+func stated(frame []byte, key string) []byte {
+	value, _ := rawjson.Next(rawjson.Seek(frame, key))
+	return value
 }
 
 // dropUntimed drops the events whose time of 0 stands for none: any among dates, and the instants
@@ -120,7 +135,7 @@ func (t *trace) add(e *event) error {
 	if err != nil {
 		return err
 	}
-	switch e.phase {
+	switch when = when.Add(e.fraction); e.phase {
 	case 'X':
 		err = t.addComplete(e, when)
 	case 'B', 'b', 'S':

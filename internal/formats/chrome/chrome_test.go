@@ -126,6 +126,16 @@ func TestTimesThatAreDates(t *testing.T) {
 		`marker 1s 1.000000031s interval 0/0/ "a" # TraceEvent[] []`, "some events are left out: 1 with no time")
 }
 
+func TestDatesKeepTheirNanoseconds(t *testing.T) {
+	format.Gives(t, `[{"ph": "B", "ts": 1700000001000000.130, "name": "a"}, {"ph": "E", "ts": 1700000001000000.370}]`,
+		`marker 1.00000013s 1.00000037s interval 0/0/ "a" # TraceEvent[] []`)
+}
+
+func TestTimesCountFromAStatedBase(t *testing.T) {
+	format.Gives(t, `{"traceEvents": [{"ph": "X", "ts": 5000000.5, "dur": 3, "name": "a"}], "baseTimeNanoseconds": 1700000060000000000}`,
+		`marker 1m5.0000005s 1m5.0000035s interval 0/0/ "a" # TraceEvent[] []`)
+}
+
 func TestBadFilesAreRefusedByPlace(t *testing.T) {
 	for _, c := range [][2]string{
 		{`{"traceEvents": [` + instant + `, {"ph"`, "truncated"},

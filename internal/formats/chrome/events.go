@@ -1,10 +1,14 @@
 package chrome
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/profstore/profstore/internal/formats/rawjson"
 	"github.com/profstore/profstore/store"
@@ -16,6 +20,7 @@ type event struct {
 	phase          byte
 	local, global  bool // what id2 says of the reach of its ID
 	ts, dur        float64
+	fraction       time.Duration // of a microsecond, if ts is too large to hold it
 	name, category string
 	id, scope      string
 	thread         *store.Thread
@@ -108,7 +113,7 @@ func (t *trace) readEvent(object []byte, offset int) error {
 		e.phase = phase[1]
 	}
 	var timed bool
-	switch e.ts, timed = rawjson.Float(ts); {
+	switch e.ts, e.fraction, timed = parseTime(ts); {
 	case phase == nil && len(object) <= len("{ }"): // it only follows the last comma
 	case e.phase == 'M':
 		return t.readMetadata(e, pid, tid)
@@ -123,6 +128,21 @@ func (t *trace) readEvent(object []byte, offset int) error {
 		return cmp.Or(err, t.countArgs(e))
 	}
 	return nil
+}
+
+// parseTime reads microseconds. A float would round those since 1970 to a quarter of one.
+func parseTime(text []byte) (microseconds float64, fraction time.Duration, ok bool) {
+	microseconds, ok = rawjson.Float(text)
+	if microseconds < 1e12 || microseconds > 1<<53 || bytes.IndexByte(text, '.') < 0 {
+		return microseconds, 0, ok
+	}
+	digits := bytes.Trim(text, `"`)
+	exact, isExact := new(big.Rat).SetString(string(digits[:min(len(digits), 100)]))
+	if len(digits) > 100 || !isExact {
+		return microseconds, 0, ok
+	}
+	nanoseconds, _ := strconv.ParseInt(exact.Mul(exact, big.NewRat(1000, 1)).FloatString(0), 10, 64) // it is below 2^63
+	return float64(nanoseconds / 1000), time.Duration(nanoseconds % 1000), ok
 }
 
 const untimed = "with no time"

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/profstore/profstore/internal/formats"
@@ -13,64 +12,41 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-// linesToRecognise is how far Recognise looks, apart from comments and blank lines.
-const linesToRecognise = 1000
-
-// Recognise reports whether data is a text that is mostly stacks with counts. A few that have
-// several frames make up for whatever else a profiler printed around them.
-func Recognise(data []byte) bool {
-	var seen, score int
-	for _, line := range formats.Lines(data) {
-		if isComment(line) {
-			continue
-		}
-		if bytes.IndexByte(line, 0) >= 0 && score <= 0 {
-			return false
-		}
-		switch stack, _, ok := split(line); {
-		case !ok:
-			score--
-		case bytes.IndexByte(stack, ';') >= 0:
-			score += 8
-		default:
-			score++
-		}
-		if seen++; seen == linesToRecognise {
-			break
-		}
-	}
-	return score > 0
-}
-
-// Parse reads folded stacks as one CPU profile of the type samples/count. Lines that are no
-// stack are left out, with a warning; it is an error if there are only such lines.
+// Parse reads folded stacks as one CPU profile of the type samples/count, or Austin's output as its
+// header says. Lines that are no stack are left out, with a warning; it is an error if most are.
 func Parse(data []byte, from formats.Source) (formats.Content, error) {
-	r := reader{stackReader: stackReader{tree: formats.NewCallTree(formats.MaxPaths, 0), frames: formats.FrameTexts{Inlining: ";", Budget: from.Budget}}}
-	r.tree.Budget = from.Budget
+	if isAustin(data) {
+		return parseAustin(data, from)
+	}
+	r := reader{stackReader: newStackReader(from)}
 	for number, line := range formats.Lines(data) {
 		if err := r.line(number, line); err != nil {
 			return formats.Content{}, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
-	if r.stacks == 0 {
+	if r.stacks == r.tableRows {
 		return formats.Content{}, errors.New(`no line is a stack and a count, such as "main;work 12"`)
 	}
-	warnings := slices.Concat(r.skipped.Warning("skipped %s with no stack and count"), r.rounded.Warning("rounded the count of %s to a whole number"))
+	if err := r.skipped.CheckFew(r.stacks - 2*r.tableRows); err != nil {
+		return formats.Content{}, err
+	}
+	warnings := r.skipped.Warning("skipped %s with no stack and count")
 	if r.twoCounts == r.stacks && r.stacks > 1 {
 		warnings = append(warnings, "every line ends in two numbers, as those of difffolded.pl do; the first was taken as part of a name")
 	}
-	return formats.Content{Warnings: warnings, Profile: &store.Profile{
-		Kind: store.CPU, Time: from.Time, Types: formats.Counted(), Samples: r.samples(),
-	}}, nil
+	p := &store.Profile{Kind: store.CPU, Time: from.Time, Types: formats.Counted()}
+	r.addSamples(p)
+	return formats.Content{Warnings: warnings, Profile: p}, nil
 }
 
 type reader struct {
 	stackReader
-	counts []int64 // by path
-	total  int64
+	counts    []int64   // by path
+	fractions []float64 // what rounding has taken from each
+	total     int64
 
-	skipped, rounded  formats.OddLines
-	stacks, twoCounts int // lines
+	skipped                      formats.OddLines
+	stacks, twoCounts, tableRows int // lines
 }
 
 func (r *reader) line(number int, line []byte) error {
@@ -82,12 +58,12 @@ func (r *reader) line(number int, line []byte) error {
 		r.skipped.Add(number, line)
 		return nil
 	}
-	count, exact, err := parseCount(string(digits))
+	count, fraction, err := parseCount(string(digits))
 	if err != nil {
 		return err
 	}
-	if !exact {
-		r.rounded.Add(number, digits)
+	if isTableRow(line, text) {
+		r.tableRows++
 	}
 	if _, _, again := split(text); again {
 		r.twoCounts++
@@ -101,25 +77,37 @@ func (r *reader) line(number int, line []byte) error {
 		return err
 	}
 	if missing := int(path) + 1 - len(r.counts); missing > 0 {
-		r.counts = append(r.counts, make([]int64, missing)...)
+		r.counts, r.fractions = append(r.counts, make([]int64, missing)...), append(r.fractions, make([]float64, missing)...)
 	}
+	r.fractions[path] += fraction
 	return tally.Add(&r.counts[path], count)
 }
 
-func (r *reader) samples() (samples []store.Sample) {
+func (r *reader) addSamples(p *store.Profile) {
 	stacks := r.tree.Stacks(r.frames.Parse(parseFrame))
+	unit, scale := fineUnit(r.counts, r.fractions)
+	if unit != "" {
+		p.Types = append(p.Types, store.ValueType{Name: weightType, Unit: unit})
+	}
+	var owed float64 // by rounding, so that the total is right
 	for path, count := range r.counts {
-		if count != 0 {
-			samples = append(samples, store.Sample{Stack: stacks.Of(formats.Path(path)), Values: r.counts[path : path+1 : path+1]})
+		owed += r.fractions[path]
+		rounded := math.Round(owed)
+		owed, r.counts[path] = owed-rounded, count+int64(rounded)
+		values := r.counts[path : path+1 : path+1]
+		if unit != "" {
+			values = append(values, int64(math.Round((float64(count)+r.fractions[path])*scale)))
+		}
+		if values[0] != 0 || values[len(values)-1] != 0 {
+			p.Samples = append(p.Samples, store.Sample{Stack: stacks.Of(formats.Path(path)), Values: values})
 		}
 	}
-	return samples
 }
 
-// isComment is also true of a blank line.
+// isComment is also true of a blank line, and of the messages that py-spy prints around its stacks.
 func isComment(line []byte) bool {
 	line = bytes.TrimLeft(line, " \t")
-	return len(line) == 0 || line[0] == '#' || bytes.HasPrefix(line, []byte("//"))
+	return len(line) == 0 || line[0] == '#' || bytes.HasPrefix(line, []byte("//")) || bytes.HasPrefix(line, []byte("py-spy> "))
 }
 
 // split cuts a line at its last space or tab, if a number follows. The stack may be empty, as
@@ -148,13 +136,13 @@ func isNumber(text []byte) bool {
 }
 
 // parseCount reads what isNumber accepts.
-func parseCount(text string) (count int64, exact bool, err error) {
+func parseCount(text string) (count int64, fraction float64, err error) {
 	if count, err = strconv.ParseInt(text, 10, 64); err == nil {
-		return count, true, nil
+		return count, 0, nil
 	}
 	f, _ := strconv.ParseFloat(text, 64) // out of range, it is infinite
 	if math.Abs(f) >= 1<<63 {
-		return 0, false, fmt.Errorf("the count %.40s: %w", text, store.ErrOverflow)
+		return 0, 0, fmt.Errorf("the count %.40s: %w", text, store.ErrOverflow)
 	}
-	return int64(math.Round(f)), f == math.Round(f), nil
+	return int64(math.Round(f)), f - math.Round(f), nil
 }

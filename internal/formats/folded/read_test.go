@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/folded"
@@ -44,8 +45,10 @@ func TestLinesAsProfilersAndDatabasesPrintThem(t *testing.T) {
 		"suffixes":        {"f_[j];g_[i];read_[k] 1\nf_[0];g_[1];read 2\n_[k] 1", "_[k] 1|f;g;read 3", ""},
 		"tab and floats":  {"a;b\t12.0\na;c   1e3", "a;b 12|a;c 1000", ""},
 		"CSV quotes":      {`"a;f(x, ""y"") 2"`, `a;f(x, "y") 2`, ""},
-		"fraction":        {"a;b 1\na;b 1.6", "a;b 3", `rounded the count of 1 line to a whole number (line 2: "1.6")`},
-		"junk":            {"stack\tcount\na;b 1\na;c 1,234\na;d inf\na;e", "a;b 1", `skipped 4 lines with no stack and count (the first is line 1: "stack\tcount")`},
+		"fraction":        {"a;b 1\na;b 1.6\nc 0.4", "a;b 2600000|c 400000", ""},
+		"tiny fractions":  {"a;b 4e-7\na;c 1e-7", "a;b 400000|a;c 100000", ""},
+		"whole in sum":    {strings.Repeat("a;b 0.1\n", 10), "a;b 1", ""},
+		"junk":            {"stack\tcount\na;c 1,234\na;d inf\na;e" + strings.Repeat("\na;b 1", 4), "a;b 4", `skipped 4 lines with no stack and count (the first is line 1: "stack\tcount")`},
 		"two counts":      {"a;b 1 2\na;c 3 4", "a;b 1 2|a;c 3 4", "every line ends in two numbers, as those of difffolded.pl do; the first was taken as part of a name"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -61,11 +64,42 @@ func TestLinesAsProfilersAndDatabasesPrintThem(t *testing.T) {
 }
 
 func TestOtherTextsAreNotRecognised(t *testing.T) {
-	for _, text := range []string{"", "# a;b 1\n", "12\n", "Dear all,\nwe meet in room 4\nat noon.\n", "a,b,1\nc,d,2\n", "\x00\x01;\x02 3\n"} {
+	for _, text := range []string{
+		"", "# a;b 1\n", "12\n", "Dear all,\nwe meet in room 4\nat noon.\n", "a,b,1\nc,d,2\n", "\x00\x01;\x02 3\n",
+		"name    calls  ms\nmain    1      30\nwork    7      12\n", "  main 30\n    work 12\n    rest 18\n", "0.5 12\n1.5 13\n",
+	} {
 		if folded.Recognise([]byte(text)) {
 			t.Errorf("%q is recognised", text)
 		}
 	}
+}
+
+func TestTextThatIsMostlySkippedIsRefused(t *testing.T) {
+	formattest.Format{Parse: folded.Parse}.Refuses(t, "int a; b = 1\nreturn a;\n}\n", `2 lines against 1 (the first is line 2: "return a;")`)
+}
+
+func TestRoundedFractionsKeepTheirTotal(t *testing.T) {
+	if p := parse(t, formattest.Numbered(10, "a;f# 0.3\n")).Profile; total(p) != 3 || len(p.Samples) != 10 {
+		t.Errorf("got %d in %d samples", total(p), len(p.Samples))
+	}
+}
+
+func TestAustinsHeaderGivesTheKindAndTheUnit(t *testing.T) {
+	for mode, c := range map[string]struct{ first, second, want string }{
+		"wall":   {"10", "20", "wall [samples/count wall/microseconds] [2 30]"},
+		"cpu":    {"10", "20", "cpu [samples/count cpu/microseconds] [2 30]"},
+		"memory": {"4096", "-96", "heap [samples/count freed_space/bytes alloc_space/bytes] [2 96 4096]"},
+		"full":   {"10,1,64", "20,0,-8", "wall [samples/count freed_space/bytes alloc_space/bytes cpu/microseconds wall/microseconds] [2 8 64 20 30]"},
+	} {
+		const stack = "P41;T0:42;app.py:<module>:9;app.py:hot:4 "
+		text := "# austin: 3.7.0\n# interval: 100\n# mode: " + mode + "\n\n" + stack + c.first + "\n" + stack + c.second + "\n\n# duration: 2000\n"
+		p := formattest.Format{Recognise: folded.Recognise, Parse: folded.Parse}.Read(t, text).Profile
+		s := p.Samples[0]
+		if got := fmt.Sprint(p.Kind, " ", p.Types, s.Values); got != c.want || p.Duration != 2*time.Millisecond || s.Stack.Caller.Caller != nil || s.Labels[1].Value != "0:42" {
+			t.Errorf("%s: got %s in %v, with %v", mode, got, p.Duration, s.Labels)
+		}
+	}
+	formattest.Format{Parse: folded.Parse}.Refuses(t, "# austin: 3.7.0\nP1;T0:1;a.py:f:1 5\n", "# mode: wall")
 }
 
 func TestPositionsAndInliningAreKeptForPGO(t *testing.T) {

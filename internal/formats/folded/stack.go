@@ -27,6 +27,12 @@ type stackReader struct {
 	path   []formats.FrameID // the stack that is being read
 }
 
+func newStackReader(from formats.Source) stackReader {
+	r := stackReader{tree: formats.NewCallTree(formats.MaxPaths, 0), frames: formats.FrameTexts{Inlining: ";", Budget: from.Budget}}
+	r.tree.Budget = from.Budget
+	return r
+}
+
 func (r *stackReader) stack(text []byte) (formats.Path, error) {
 	if string(text) == emptyStack {
 		return 0, nil

@@ -35,8 +35,9 @@ type measure struct {
 }
 
 type events struct {
-	byName map[string]*event
-	all    []*event
+	byName   map[string]*event
+	all      []*event
+	interval time.Duration // the first period of a clock
 }
 
 func (es *events) get(name []byte) (*event, error) {
@@ -75,6 +76,9 @@ func (es *events) sampling() (s *store.Sampling, warnings []string) {
 	if len(ofCPU) == 0 {
 		s.Kind = store.Kind(others[0].name)
 	}
+	for _, e := range es.all {
+		e.column = 0
+	}
 	for _, e := range slices.Concat(ofCPU, others) {
 		if len(es.all) == 1 && !e.hasPeriod {
 			break
@@ -109,8 +113,8 @@ func (es *events) weigh(samples []store.TimedSample, read []sample) (warnings []
 			v[column] = m.period
 			v[0], values[m.event] = 1, v
 		}
-		if sampling.Interval == 0 && m.event.hasPeriod && m.event.isClock {
-			sampling.Interval = time.Duration(m.period)
+		if es.interval == 0 && m.event.hasPeriod && m.event.isClock {
+			es.interval = time.Duration(m.period)
 		}
 		m.period = 0
 		l, known := labels[m]
@@ -120,6 +124,7 @@ func (es *events) weigh(samples []store.TimedSample, read []sample) (warnings []
 		}
 		samples[i].Sampling, samples[i].Values, samples[i].Labels = sampling, v, l
 	}
+	sampling.Interval = es.interval
 	return warnings
 }
 

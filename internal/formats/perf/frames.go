@@ -24,6 +24,13 @@ func isFrame(line []byte) bool {
 	return isAddress(word) && isBlank(line[0])
 }
 
+// isLooseFrame is isFrame for a text whose indentation was changed or lost, as by a copy from a
+// terminal or a web page. It asks for more, since a head could start with a word like "dead" too.
+func isLooseFrame(line []byte) bool {
+	word, rest := firstWord(line)
+	return isAddress(word) && len(rest) > 0 && line[len(line)-1] != ':' && (isBlank(line[0]) || line[len(line)-1] == ')' || len(word) >= 6)
+}
+
 // isSourceLine reports whether a line is what the field "srcline" puts below a frame: "  main.c:12",
 // or "  libc.so.6[891f4]" if perf does not know.
 func isSourceLine(line []byte) bool {
@@ -118,14 +125,27 @@ func (c *chain) parseFrame(text string) (f store.Frame) {
 		if file != "" && file != unknown && file != "inlined" {
 			f.Mapping, f.Category = c.mapping(file), categoryOf(file)
 		}
-		l := c.line(symbol)
-		l.File, l.Line, _ = parseSourceLine(source)
-		f.Lines = append(f.Lines, l)
+		first := len(f.Lines)
+		for _, name := range slices.Backward(splitInlined(symbol, f.Category)) {
+			f.Lines = append(f.Lines, c.line(name))
+		}
+		f.Lines[first].File, f.Lines[first].Line, _ = parseSourceLine(source)
 	}
 	if len(f.Lines) == 1 && f.Lines[0] == (store.Line{Function: unknown}) && f.Mapping != nil || f.Lines[0] == (store.Line{}) {
 		f.Lines = nil // so it goes by its binary and address
 	}
 	return f
+}
+
+// splitInlined reads the "A::f->B::g" with which perf-map-agent names Java code that has g inlined into f.
+func splitInlined(symbol, category string) []string {
+	const maxInlined = 1 << 8
+	names := strings.SplitN(symbol, "->", maxInlined)
+	isMethod := func(name string) bool { return strings.ContainsAny(name, ":.") && !strings.HasSuffix(name, "operator") }
+	if category != "JIT" && !strings.Contains(symbol, ";::") || slices.ContainsFunc(names, func(name string) bool { return !isMethod(name) }) {
+		return []string{symbol}
+	}
+	return names
 }
 
 func (c *chain) line(symbol string) store.Line {

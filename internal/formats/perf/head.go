@@ -64,6 +64,13 @@ func parseUntimedHead(line []byte) (h head) {
 	return h
 }
 
+// isUntimedHead reports whether a line with no instruction ends as a head does: in an event, a
+// period, a CPU or a thread's ID.
+func isUntimedHead(line []byte) bool {
+	_, word := lastWord(line)
+	return len(word) > 0 && (word[len(word)-1] == ':' && isEvent(word[:len(word)-1]) || isIDs(word) || parseCPU(word) >= 0)
+}
+
 func startsWithEvent(text []byte) bool {
 	word, _ := firstWord(text)
 	return len(word) > 1 && word[len(word)-1] == ':'

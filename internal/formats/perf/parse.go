@@ -25,38 +25,70 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 	if err := formats.Within(atMost, formats.MaxEvents, "samples and other lines outside call chains"); err != nil {
 		return formats.Content{}, err
 	}
-	p := &parser{
-		timed:   survey(data).hasTimes(),
-		chain:   newChain(atMost),
-		threads: threads{byText: map[string]*store.Thread{}},
+	p := newParser(data, from, atMost)
+	if err := p.lines(data); err != nil {
+		return formats.Content{}, err
+	}
+	return p.finish()
+}
+
+// newParser takes the start of a text, to see how it is laid out.
+func newParser(start []byte, from formats.Source, samples int) *parser {
+	seen := survey(start)
+	return &parser{
+		timed: seen.hasTimes(), chained: seen.chains > 0,
+		clock:   clock{start: from.Time, deltas: seen.hasTimes() && areDeltas(seen.times)},
+		chain:   newChain(samples),
+		threads: threads{byText: map[string]*store.Thread{}, processes: map[int64]string{}},
 		events:  events{byName: map[string]*event{}},
 	}
-	for number, line := range formats.Lines(data) {
-		if err := p.line(number, line); err != nil {
-			return formats.Content{}, fmt.Errorf("line %d: %w", number, err)
+}
+
+func (p *parser) lines(text []byte) error {
+	for _, line := range formats.Lines(text) {
+		if p.number++; len(line) > 0 {
+			p.filled++
+		}
+		if err := p.line(p.number, line); err != nil {
+			return fmt.Errorf("line %d: %w", p.number, err)
 		}
 	}
+	return nil
+}
+
+func (p *parser) finish() (formats.Content, error) {
 	if err := p.endSample(); err != nil {
 		return formats.Content{}, err
 	}
 	if len(p.samples) == 0 {
 		return formats.Content{}, errors.New("the output of perf script holds no samples")
 	}
+	if err := p.skipped.CheckFew(p.filled / 2); err != nil {
+		return formats.Content{}, err
+	}
+	c := p.take()
+	c.Warnings = slices.Concat(p.skipped.Warning("skipped %s of no sample"), p.lost.Warning("perf tells in %s that it lost samples"), c.Warnings)
+	return c, nil
+}
+
+// take returns the samples that have been read, and forgets them and their stacks.
+func (p *parser) take() formats.Content {
 	p.threads.identify()
-	samples := p.timedSamples(from.Time)
-	return formats.Content{
-		Program: p.chain.program(), Timeline: store.Timeline{Samples: samples},
-		Warnings: slices.Concat(
-			p.skipped.Warning("skipped %s of no sample"), p.lost.Warning("perf tells in %s that it lost samples"),
-			p.events.weigh(samples, p.samples)),
-	}, nil
+	p.clock.set(p.samples, p.timed)
+	samples, stacks := make([]store.TimedSample, len(p.samples)), p.chain.stacks()
+	for i, s := range p.samples {
+		samples[i] = store.TimedSample{Time: p.clock.date(s.clock), Thread: s.thread, Stack: stacks.Of(s.path)}
+	}
+	c := formats.Content{Program: p.chain.program(), Timeline: store.Timeline{Samples: samples}, Warnings: p.events.weigh(samples, p.samples)}
+	p.samples, p.chain = p.samples[:0], newChain(0)
+	return c
 }
 
 // countHeads returns how many samples a text has at most, at a small part of the cost of reading them.
 func countHeads(data []byte) (n int) {
-	inChain := false // a line with a tab continues a sample
+	inChain := false // a frame continues a sample
 	for _, line := range formats.Lines(data) {
-		if len(line) > 0 && (line[0] != '\t' || !inChain) {
+		if len(line) > 0 && (!inChain || line[0] != '\t' && !isLooseFrame(line)) {
 			n++
 		}
 		if inChain = len(line) > 0; n > formats.MaxEvents {
@@ -75,13 +107,17 @@ type sample struct {
 }
 
 type parser struct {
-	timed bool // the heads have the field "time"
+	timed   bool // the heads have the field "time"
+	chained bool // call chains follow heads that do not, so a line like a frame is no sample of its own
+
+	// emit, while it is set, waits to be given the samples up to the next head.
+	emit           func(formats.Content)
+	number, filled int // lines, and those that are not empty
 
 	chain   chain
 	threads threads
 	events  events
-	epoch   time.Time     // when the clock was at zero, if the header says
-	began   time.Duration // the clock when the header said so
+	clock   clock
 
 	samples []sample
 
@@ -108,7 +144,9 @@ func (p *parser) line(number int, line []byte) error {
 	case afterFrame && isSourceLine(line):
 		p.chain.addSourceLine(line)
 		return nil
-	case isFrame(line) && (line[0] == '\t' || p.timed && p.open):
+	case isFrame(line) && line[0] == '\t',
+		isLooseFrame(line) && (p.timed && p.open || !p.timed && p.chained && (p.open || isUntimedHead(maybeHead))),
+		isFrame(line) && p.timed && p.open:
 		if !p.open && !p.timed {
 			if err := p.startSample(number, maybeHead, parseUntimedHead(maybeHead)); err != nil {
 				return err
@@ -121,7 +159,7 @@ func (p *parser) line(number int, line []byte) error {
 		return nil
 	case line[0] == '#':
 		p.maybeHead = line
-		p.comment(line)
+		p.clock.comment(line)
 		return nil
 	case !p.timed:
 		if h := parseUntimedHead(line); h.place != nil || h.event != nil && line[len(line)-1] == ':' || isSideBand(line) {
@@ -152,28 +190,21 @@ func isDetail(line []byte) bool {
 	return line[0] == '|' || string(word) == "ilen:" || string(word) == "insn:" || string(word) == "IPC:" || bytes.HasPrefix(word, []byte("ABI:"))
 }
 
-// comment looks for "# reference time: DATE TIME = WALL (TOD) = CLOCK (monotonic)", which a
-// recording with --clockid has. The header's other dates have no zone.
-func (p *parser) comment(line []byte) {
-	if parts := bytes.SplitN(line, []byte(" = "), 3); len(parts) == 3 && bytes.HasPrefix(line, []byte("# reference time:")) {
-		wallText, _ := firstWord(parts[1])
-		clockText, _ := firstWord(parts[2])
-		wall, hasWall := parseSeconds(wallText)
-		if clock, hasClock := parseSeconds(clockText); hasWall && hasClock {
-			p.epoch, p.began = time.Unix(0, int64(wall-clock)), clock
-		}
-	}
-}
-
 func (p *parser) startSample(number int, line []byte, h head) error {
 	if err := p.endSample(); err != nil {
 		return err
 	}
+	h.clock = p.clock.read(h.clock)
 	if h.period == nil && isSideBand(line) {
 		if bytes.Contains(line, []byte("PERF_RECORD_LOST")) {
 			p.lost.Add(number, line)
 		}
 		return nil
+	}
+	if emit := p.emit; emit != nil && len(p.samples) > 0 {
+		part := p.take()
+		p.emit, part.Warnings = nil, nil // the last part has them all
+		emit(part)
 	}
 	thread, err := p.threads.get(h.thread)
 	if err != nil {
@@ -188,6 +219,9 @@ func (p *parser) startSample(number int, line []byte, h head) error {
 			return fmt.Errorf("the period %.40s: %w", h.period, store.ErrOverflow)
 		}
 		m.event.hasPeriod = true
+	}
+	if err := formats.Within(len(p.samples)+1, formats.MaxEvents, "samples"); err != nil {
+		return err
 	}
 	p.samples = append(p.samples, sample{measure: m, clock: h.clock, thread: thread})
 	p.open, p.depth, p.afterFrame = true, 0, h.place != nil
@@ -211,20 +245,4 @@ func (p *parser) endSample() (err error) {
 		p.samples[len(p.samples)-1].path, err = p.chain.end()
 	}
 	return err
-}
-
-// timedSamples turns the readings of perf's clock, which mostly counts from boot, into times.
-func (p *parser) timedSamples(start time.Time) []store.TimedSample {
-	first := slices.MinFunc(p.samples, func(a, b sample) int { return cmp.Compare(a.clock, b.clock) }).clock
-	switch {
-	case p.timed && !p.epoch.IsZero() && first >= p.began: // and not with --reltime
-		start = p.epoch.Add(first)
-	case p.timed && formats.IsDate(time.Unix(0, int64(first))): // --clockid realtime
-		start = time.Unix(0, int64(first))
-	}
-	samples, stacks := make([]store.TimedSample, len(p.samples)), p.chain.stacks()
-	for i, s := range p.samples {
-		samples[i] = store.TimedSample{Time: start.Add(s.clock - first), Thread: s.thread, Stack: stacks.Of(s.path)}
-	}
-	return samples
 }

@@ -111,6 +111,14 @@ func TestUnusualTexts(t *testing.T) {
 				head + callChain + "|8        x++;\n ilen: 2 insn: 0f 05\n",
 			"app|0/7|[1 5]|main;f", "",
 		},
+		"frames with no indentation": {head + "\n11b6 f (/bin/app)\n891f5 main (/bin/app)\n\n", "app|0/7|[1 5]|main;f", ""},
+		"spaces and no time": {
+			"app 7 cycles:\n    11b6 f (/bin/app)\n    891f5 main (/bin/app)\n\ndead 8 cycles:\n    11b6 g (/bin/app)\n", "app|0/7|[1]|main;f\ndead|0/8|[1]|g", "",
+		},
+		"a switch comes first": {"app     7     0.900000: PERF_RECORD_SWITCH IN\n" + head + callChain, "app|0/7|[1 5]|main;f", ""},
+		"inlined Java": {
+			head + "\n\t11d4 a.Cart::sum->a.Item::price (/tmp/perf-7.map)\n\t11e4 ns::Ptr::operator->() (/a)\n", "app|0/7|[1 5]|ns::Ptr::operator->();a.Cart::sum>a.Item::price", "",
+		},
 		"lost samples": {
 			head + callChain + "app     7     1.000001: PERF_RECORD_LOST lost 3", "app|0/7|[1 5]|main;f",
 			`perf tells in 1 line that it lost samples (line 5: "app     7     1.000001: PERF_RECORD_LOST lost 3")`,
@@ -218,6 +226,22 @@ func TestTimes(t *testing.T) {
 		s := parse(t, c.header+"app 7 "+c.first+": cycles:"+callChain+"app 7 "+c.second+": cycles:"+callChain).Timeline.Samples
 		if !s[1].Time.Equal(c.want) || s[0].Time.Sub(s[1].Time) != 1500*time.Microsecond {
 			t.Errorf("%s: got %v and %v", name, s[0].Time, s[1].Time)
+		}
+	}
+}
+
+func TestDeltaTimesAddUp(t *testing.T) {
+	for times, want := range map[string]time.Duration{
+		"0.000000 0.001000 0.001000 0.001000": 3 * time.Millisecond,
+		"0.000000 0.001002 0.000998 0.001000": 3 * time.Millisecond,
+		"0.000000 0.001000 0.002000 0.004000": 4 * time.Millisecond, // --reltime
+	} {
+		var text string
+		for reading := range strings.FieldsSeq(times) {
+			text += "app 7 " + reading + ": cycles:" + callChain
+		}
+		if got := parse(t, text).Timeline.Samples[3].Time.Sub(start); got != want {
+			t.Errorf("%s ends after %v", times, got)
 		}
 	}
 }

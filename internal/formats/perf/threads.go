@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,9 @@ import (
 type threads struct {
 	byText map[string]*store.Thread
 	all    []*store.Thread
+
+	decided, haveIDs bool
+	processes        map[int64]string
 }
 
 func (ts *threads) get(text []byte) (*store.Thread, error) {
@@ -24,23 +28,34 @@ func (ts *threads) get(text []byte) (*store.Thread, error) {
 	return t, formats.Within(len(ts.all), formats.MaxThreads, "threads")
 }
 
+// identify fills in the threads, and then forgets them. The first call decides whether they have IDs.
 func (ts *threads) identify() {
-	for _, t := range ts.all {
-		if _, word := lastWord([]byte(t.Name)); !isIDs(word) {
-			return
-		}
+	all := ts.all
+	ts.all, ts.byText = nil, map[string]*store.Thread{}
+	lacksIDs := func(t *store.Thread) bool {
+		_, word := lastWord([]byte(t.Name))
+		return !isIDs(word)
 	}
-	processes := map[int64]string{}
-	for _, t := range ts.all {
+	if !ts.decided {
+		ts.decided, ts.haveIDs = true, !slices.ContainsFunc(all, lacksIDs)
+	}
+	if !ts.haveIDs {
+		return
+	}
+	if len(ts.processes) > formats.MaxThreads {
+		clear(ts.processes)
+	}
+	all = slices.DeleteFunc(all, lacksIDs)
+	for _, t := range all {
 		name, ids := lastWord([]byte(t.Name))
 		t.Name = string(name)
 		t.PID, t.ID, _ = parseIDs(string(ids))
 		if t.Main = t.PID == t.ID && t.PID > 0; t.Main {
-			processes[t.PID] = t.Name // the last, which is the one after exec
+			ts.processes[t.PID] = t.Name // the last, which is the one after exec
 		}
 	}
-	for _, t := range ts.all {
-		t.ProcessName = processes[t.PID]
+	for _, t := range all {
+		t.ProcessName = ts.processes[t.PID]
 	}
 }
 

@@ -176,3 +176,20 @@ func TestGosTextProfilesSayWhetherTheyAreMutexOrBlock(t *testing.T) {
 		}
 	}
 }
+
+func TestGosTextProfilesHaveNamesAndLabelsInComments(t *testing.T) {
+	const frame = "#\t0x401010\tmain.(*T).wait+0x10\t\t/my src/m.go:10\n"
+	for _, text := range []string{
+		"goroutine profile: total 3\n3 @ 0x401011\n# labels: {\"a\":\"x, \\\"y\"}\n" + frame,
+		"heap profile: 1: 8 [1: 8] @ heap/2\n1: 8 [1: 8] @ 0x401011\n" + frame + "\n# runtime.MemStats\n# Alloc = 8\n",
+		"--- mutex:\ncycles/second=1000000000\n5000 2 @ 0x401011\n" + frame,
+	} {
+		p, err := pprof.Parse([]byte(text), "")
+		check(t, err)
+		s := p.Samples[0]
+		if !slices.Equal(s.Stack.Frame.Lines, []store.Line{{Function: "main.(*T).wait", File: "/my src/m.go", Line: 10}}) ||
+			strings.Contains(text, "labels") != slices.Contains(s.Labels, store.Label{Key: "a", Value: `x, "y`}) {
+			t.Errorf("%q gave %+v with %v", text, s.Stack.Frame, s.Labels)
+		}
+	}
+}

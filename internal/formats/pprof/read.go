@@ -91,6 +91,9 @@ func parseFully(data []byte, o outline, budget formats.Budget) (*store.Profile, 
 	if err := p.RemoveUninteresting(); err != nil {
 		return nil, fmt.Errorf("malformed pprof profile: %w", err)
 	}
+	if o.sampleTypes == 0 {
+		applyComments(p, data)
+	}
 	out, frames := pprofconv.Header(p)
 	for i, l := range p.Location {
 		l.ID = uint64(i) // the file's own IDs may be sparse

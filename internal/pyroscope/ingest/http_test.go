@@ -39,11 +39,13 @@ func TestEachWayToSendAProfile(t *testing.T) {
 		request("from-windows", "", []byte("\ufeffmain;work 1\r\nmain 2\r\n")),
 		request("from-powershell", "", []byte("\xff\xfef\x00 \x003\x00")),
 		request("gzipped-text", "", gzipped([]byte("main;work 3"))),
+		request("fractions", "", []byte("main;work 2.6\nmain 0.4")),
+		request("austin", "", []byte("# austin: 3.7.0\n# mode: cpu\nP1;T0:1;app.py:main:1 30000")),
 		request("slow-sampler", "sampleRate=200", []byte("main;work 6")),
 		request("lines", "format=lines", []byte("main;work\n\nmain;retry 7\r\nmain;work")),
 	} {
 		f.accept(r)
-		f.wantTotal(store.Query{Name: r.URL.Query().Get("name"), Kind: store.CPU}, 30e6)
+		f.wantTotal(store.Query{Name: r.URL.Query().Get("name"), Type: "cpu"}, 30e6)
 	}
 	f.wantTotal(store.Query{Name: "folded", Type: "samples"}, 3)
 }

@@ -90,29 +90,29 @@ func parseText(data []byte, from *params, source formats.Source) (formats.Conten
 		return c, fmt.Errorf("read as folded stacks, since it is no pprof, JFR or speedscope file: %w", err)
 	}
 	p, t := c.Profile, from.cutType()
-	if !slices.Equal(p.Types, formats.Counted()) { // the text has named its own type
-		return c, nil
+	if len(p.Samples) > 0 {
+		if _, _, isCount := folded.Count(p, &p.Samples[0]); !isCount { // the text has named its own types
+			return c, nil
+		}
 	}
-	p.Kind, p.Duration = t.kind, max(from.until.Sub(from.from), 0)
-	each := int64(1)
+	types, each := []store.ValueType{t.value}, int64(1)
 	switch {
 	case !isTime(t.kind):
-		p.Types = nil
 	case from.unitIsTime():
 		_, each = store.ValueType{Unit: from.units}.Base()
-		p.Types = nil
 	default:
+		types = append(formats.Counted(), t.value)
 		p.PeriodType, p.Period, each = t.value, int64(from.period), int64(from.period)
 	}
-	p.Types = append(p.Types, t.value)
 	for i := range p.Samples {
 		s := &p.Samples[i]
-		count := s.Values[0]
-		if max(count, -count) > math.MaxInt64/each {
-			return c, fmt.Errorf("%d samples of %v each: %w", count, time.Duration(each), store.ErrOverflow)
+		whole, fraction, _ := folded.Count(p, s)
+		if math.Abs(float64(whole)+fraction) >= math.MaxInt64/float64(each) && each > 1 {
+			return c, fmt.Errorf("%d samples of %v each: %w", s.Values[0], time.Duration(each), store.ErrOverflow)
 		}
-		s.Values = append(s.Values[:len(p.Types)-1:len(p.Types)-1], count*each)
+		s.Values = append(s.Values[:len(types)-1:len(types)-1], whole*each+int64(math.Round(fraction*float64(each))))
 	}
+	p.Kind, p.Types, p.Duration = t.kind, types, max(from.until.Sub(from.from), 0)
 	return c, nil
 }
 
