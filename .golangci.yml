@@ -21,7 +21,7 @@ linters:
         leaves:
           list-mode: strict
           files:
-            - "**/internal/{idset,meta,probe,symbols,sys,tally,wire}/*.go"
+            - "**/internal/{cgroup,ending,idset,meta,probe,symbols,sys,tally,wire}/*.go"
             - "!$test"
           allow:
             - $gostd
@@ -147,6 +147,7 @@ linters:
             - $gostd
             - github.com/profstore/profstore/markers
             - github.com/profstore/profstore/store$
+            - github.com/profstore/profstore/internal/cgroup
             - github.com/profstore/profstore/internal/conventions
             - github.com/profstore/profstore/internal/cpuprofiler
             - github.com/profstore/profstore/internal/pprofconv
@@ -155,6 +156,37 @@ linters:
             - github.com/profstore/profstore/internal/sys
             - github.com/google/pprof/profile
             - golang.org/x/sys
+        # Native code is read from binaries and the kernel, and no format or front end is known there.
+        native:
+          list-mode: strict
+          files: ["**/internal/native/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/internal/native
+            - github.com/profstore/profstore/store$
+            - github.com/go-delve/delve/pkg/dwarf
+            - github.com/ianlancetaylor/demangle
+            - golang.org/x/sys
+        runner:
+          list-mode: strict
+          files: ["**/internal/runner/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/internal/cgroup
+            - github.com/profstore/profstore/internal/ending
+            - github.com/profstore/profstore/internal/native
+            - github.com/profstore/profstore/internal/runner/child
+            - github.com/profstore/profstore/markers
+            - github.com/profstore/profstore/store$
+        # Running a child needs no store.
+        child:
+          list-mode: strict
+          files: ["**/internal/runner/child/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/internal/native/unwind
+            - golang.org/x/sys
+            - golang.org/x/term
         # Flags and configuration belong to the commands.
         cli:
           list-mode: lax
@@ -258,6 +290,7 @@ linters:
             - { pkg: github.com/profstore/profstore/internal/intake, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/mount, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/pyroscope, desc: it belongs to a front end }
+            - { pkg: github.com/profstore/profstore/internal/runner, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/scraper, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/server, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/web, desc: it belongs to a front end }

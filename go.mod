@@ -11,6 +11,7 @@ require (
 	github.com/aws/smithy-go v1.31.2
 	github.com/dustin/go-humanize v1.1.0
 	github.com/edsrzf/mmap-go v1.2.0
+	github.com/go-delve/delve v1.27.2
 	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63
 	github.com/grafana/jfr-parser v0.17.1
 	github.com/grafana/pyroscope-go v1.5.0

@@ -67,6 +67,34 @@ func (s *Session) WriteCrashReport(report CrashReport) error {
 	return s.writer.WriteCrashReport(CrashReport{Time: clock.Time(at), Text: report.Text})
 }
 
+// SetCrashReport replaces the report of a session that has crashed. It is for the parent of the
+// dead process, which knows more about its end.
+func (st *Store) SetCrashReport(ctx context.Context, id SessionID, text string) error {
+	if err := st.checkWritable(); err != nil {
+		return err
+	}
+	if s, err := st.findSession(ctx, id); err != nil {
+		return err
+	} else if s.Status != Crashed {
+		return fmt.Errorf("%w: session %v is %v, and has not crashed", ErrInvalid, id, s.Status)
+	}
+	// Readers and other writers see the old file or the new one, whole.
+	path, access := st.crashPath(id), meta.Access(st.Dir())
+	if err := access.Mkdir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	draft, err := access.Open(path+".new", os.O_WRONLY|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft.Name())
+	_, err = draft.WriteString(text)
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
 func (s *Session) removeCrashFile() {
 	if s.crashFile != nil {
 		_, _ = s.crashFile.Close(), os.Remove(s.crashFile.Name()) // else the next writer does

@@ -65,7 +65,7 @@ config file. A flag wins over a variable, and a variable over the file.`,
 			root.AddCommand(cmd)
 		}
 	}
-	group("write", "Record:", a.demoCommand(), a.importCommand(), a.recordCommand(), a.serveCommand(), a.mountCommand())
+	group("write", "Record:", a.demoCommand(), a.runCommand(), a.importCommand(), a.recordCommand(), a.serveCommand(), a.mountCommand())
 	group("read", "Ask:", a.postmortemCommand(), a.sessionsCommand(), a.infoCommand(), a.topCommand(), a.treeCommand(), a.listCommand(), a.seriesCommand(), a.diffCommand(), a.changesCommand(),
 		a.slowCommand(), a.explainCommand(), a.markersCommand(), a.countersCommand(), a.exportCommand())
 	group("upkeep", "Look after the store:", a.configCommand(), a.pruneCommand(), a.pinCommand(), a.unpinCommand(),

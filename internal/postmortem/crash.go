@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/profstore/profstore/internal/ending"
 )
 
 // A Cause is how a session ended, as far as the store can tell.
@@ -18,10 +20,11 @@ const (
 	Panic   Cause = "panic"
 	Fatal   Cause = "fatal_error"
 	Signal  Cause = "signal"
+	Exit    Cause = "exit"
 	Unknown Cause = "unknown" // it left no report
 )
 
-// A Crash is what the Go runtime's report says.
+// A Crash is what a session's crash report says.
 type Crash struct {
 	Cause   Cause  `json:"-"`
 	Message string `json:"message"` // empty for most fatal errors, whose first line the runtime leaves out
@@ -34,14 +37,14 @@ type Crash struct {
 	UsuallyMeans string  `json:"usually_means,omitempty"`
 	Stack        []Frame `json:"stack"` // innermost first
 	Text         string  `json:"text"`
+
+	// Exit is how the process ended, if "profstore run" saw it. Thread is then the one that faulted.
+	Exit   *ending.Ending `json:"exit,omitempty"`
+	Thread string         `json:"thread,omitempty"`
 }
 
 // A Frame is a call in a crash report.
-type Frame struct {
-	Function string `json:"function"`
-	File     string `json:"file"`
-	Line     int    `json:"line"`
-}
+type Frame = ending.Frame
 
 var (
 	stackHeading = sync.OnceValue(func() *regexp.Regexp {
@@ -58,7 +61,7 @@ var raisedFor = map[string]string{
 	"internal/sync.(*Mutex).unlockSlow": "unlocking an unlocked mutex",
 }
 
-func parseCrash(text string) *Crash {
+func parseGoCrash(text string) *Crash {
 	c := &Crash{Cause: Fatal, Message: strings.TrimSpace(text), Stack: []Frame{}, Text: text}
 	var raising []Frame
 	for rest, first := text, true; c.Goroutine == ""; first = false {
@@ -105,7 +108,7 @@ func parseFrames(body string) []Frame {
 	frames := []Frame{}
 	for _, m := range stackFrame().FindAllStringSubmatch(body, -1) {
 		line, _ := strconv.Atoi(m[3])
-		frames = append(frames, Frame{m[1], m[2], line})
+		frames = append(frames, Frame{Function: m[1], File: m[2], Line: line})
 	}
 	return frames
 }

@@ -3,7 +3,6 @@ package postmortem
 import (
 	"fmt"
 	"io"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +32,7 @@ func (r *Report) Sheet(limit int, clock func(time.Time) string) *render.Sheet {
 	p.ending()
 	if r.Crash != nil {
 		p.crash(limit)
+		p.stderr(limit)
 	}
 	if r.CPU != nil {
 		p.hot("cpu", fmt.Sprintf("Hottest in the last %s", term.Duration(r.stretch.end.Sub(r.CPU.Since))), r.CPU)
@@ -92,7 +92,11 @@ func (p printer) ending() {
 	}
 	p.line("Session %v: %s", s.ID, strings.Join(about, " "))
 	when := fmt.Sprintf("at %s, after %s", p.out.Time(p.Ended), term.Duration(p.length))
-	switch p.Cause {
+	cause := p.Cause
+	if p.exit(when) {
+		cause = ""
+	}
+	switch cause {
 	case Running:
 		p.line("It is still running. It was last seen %s.", when)
 	case Closed:
@@ -131,6 +135,9 @@ func (p printer) ending() {
 
 func (p printer) crash(limit int) {
 	c := p.Crash
+	if c.Exit != nil && c.Message == "" && len(c.Stack) == 0 {
+		return
+	}
 	p.out.Begin("crash")
 	for i, line := range slices.Collect(strings.Lines(c.Message)) {
 		if i == messageLines {
@@ -139,7 +146,7 @@ func (p printer) crash(limit int) {
 		}
 		p.line("  %.400s", strings.TrimSpace(line))
 	}
-	if c.RaisedIn != "" {
+	if c.RaisedIn != "" && !strings.Contains(c.Message, "fatal error: ") {
 		p.line("  The runtime sends its message only to standard error. It was raised in")
 		if c.UsuallyMeans != "" {
 			p.line("  %s, which usually means %s.", c.RaisedIn, c.UsuallyMeans)
@@ -155,12 +162,12 @@ func (p printer) crash(limit int) {
 	from := max(site-limit/2, 0)
 	var rows [][]string
 	for i, f := range c.Stack[from:min(from+limit, len(c.Stack))] {
-		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == site], term.Shorten(term.Clean(f.Function), nameWidth), fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)})
+		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == site], term.Shorten(term.Clean(f.Function), nameWidth), place(f)})
 	}
 	if len(rows) < len(c.Stack) {
-		p.line("  %s, %d of %d frames (--report prints all):", c.Goroutine, len(rows), len(c.Stack))
+		p.line("  %s, %d of %d frames (--report prints all):", c.heading(), len(rows), len(c.Stack))
 	} else {
-		p.line("  %s:", c.Goroutine)
+		p.line("  %s:", c.heading())
 	}
 	p.rows(0, rows)
 }

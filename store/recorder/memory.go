@@ -1,13 +1,12 @@
 package recorder
 
 import (
-	"io/fs"
 	"os"
-	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/profstore/profstore/internal/cgroup"
 )
 
 // statm stays open, since opening it costs more than reading it, and a process that has run out of
@@ -34,34 +33,7 @@ func (r *Recorder) memoryLimit() int64 {
 	if r.opts.MemoryLimit > 0 {
 		return r.opts.MemoryLimit
 	}
-	return cgroupLimit(os.DirFS("/"))
-}
-
-// cgroupLimit returns the tightest memory limit of the process's cgroup and its parents, or 0. A
-// container may see its own group as the root, where the walk up ends too.
-func cgroupLimit(root fs.FS) (limit int64) {
-	const unlimited = 1 << 60 // cgroup v1 writes a huge number for no limit
-	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
-	for line := range strings.Lines(string(groups)) {
-		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		mount, file := "sys/fs/cgroup", "memory.max"
-		switch {
-		case len(fields) == 3 && slices.Contains(strings.Split(fields[1], ","), "memory"):
-			mount, file = "sys/fs/cgroup/memory", "memory.limit_in_bytes"
-		case len(fields) < 3 || fields[1] != "":
-			continue
-		}
-		for group := path.Join("/", fields[2]); ; group = path.Dir(group) {
-			text, _ := fs.ReadFile(root, path.Join(mount, group, file))
-			if n, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil && n < unlimited && (limit == 0 || n < limit) {
-				limit = n
-			}
-			if group == "/" {
-				break
-			}
-		}
-	}
-	return limit
+	return cgroup.MemoryLimit(os.DirFS("/"))
 }
 
 // A memoryWatch decides when memory has climbed enough to be worth profiles. Each alarm raises the

@@ -4,30 +4,19 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
+	"github.com/profstore/profstore/internal/native/mangled"
 )
 
-// The demangler recurses, and a short name can stand for a huge one.
-const (
-	maxMangledBytes  = 1 << 12
-	maxDemangledBits = 12
-)
-
-// readable returns a C++ or Rust symbol as perf shows those that it can demangle: without
-// parameters or a hash. Any other symbol stays as it is.
+// readable is [mangled.Readable] for a symbol that has been through perf.
 func readable(symbol string) string {
-	if len(symbol) > maxMangledBytes {
-		return symbol
+	name, version, versioned := strings.Cut(symbol, "@")
+	if name = remangleRust(name); versioned {
+		name += "@" + version
 	}
-	mangled, version, versioned := strings.Cut(symbol, "@") // such as @plt
-	name, err := demangle.ToString(remangleRust(mangled), demangle.NoParams, demangle.MaxLength(maxDemangledBits))
-	switch {
-	case err != nil || name == "":
-		return symbol
-	case versioned:
-		return name + "@" + version
+	if demangled := mangled.Readable(name); demangled != name {
+		return demangled
 	}
-	return name
+	return symbol
 }
 
 // remangleRust undoes the work of a perf that took an old-style Rust symbol for C++, and left
@@ -38,9 +27,9 @@ func remangleRust(symbol string) string {
 	if i <= 0 || !strings.HasPrefix(symbol[i:], "::h") || !isAddress([]byte(symbol[len(symbol)-hashDigits:])) {
 		return symbol
 	}
-	mangled := []byte("_ZN")
+	name := []byte("_ZN")
 	for part := range strings.SplitSeq(symbol, "::") {
-		mangled = append(strconv.AppendInt(mangled, int64(len(part)), 10), part...)
+		name = append(strconv.AppendInt(name, int64(len(part)), 10), part...)
 	}
-	return string(mangled) + "E"
+	return string(name) + "E"
 }
