@@ -38,6 +38,8 @@ var benchmarks = []struct {
 	{"scale", benchScale},
 	{"growth", benchGrowth},
 	{"recorder", benchRecorder},
+	{"trace", benchTrace},
+	{"slow", benchSlow},
 	{"ingest", benchIngest},
 }
 

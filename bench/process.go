@@ -10,6 +10,7 @@ import (
 // children are the jobs that this program runs in a process of their own, by their first argument.
 var children = map[string]func(args []string) error{
 	"workload": runWorkload,
+	"service":  serveRequests,
 	"die":      appendAndDie,
 	"append":   appendOnCue,
 	"sum":      sumStore,

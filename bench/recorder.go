@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/metrics"
-	"slices"
 	"sync"
 	"time"
 
@@ -100,9 +99,6 @@ func benchRecorder(e *env) error {
 			slowdowns = append(slowdowns, 100*(outcomes[1].CPUPerUnit/outcomes[0].CPUPerUnit-1))
 			heaps = append(heaps, float64(outcomes[1].PeakLive-outcomes[0].PeakLive)/1e6)
 			disks = append(disks, float64(testenv.DiskBytes(filepath.Join(dir, "chunks")))/1e6/e.length.Hours())
-		}
-		spread := func(v []float64) string {
-			return fmt.Sprintf("%.1f [%.1f to %.1f]", median(v), slices.Min(v), slices.Max(v))
 		}
 		fmt.Printf("  %-17s %s %% slower, %s MB more heap, %s MB of disk an hour\n", name, spread(slowdowns), spread(heaps), spread(disks))
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"os"
 	"regexp"
 	"strings"
@@ -8,8 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/demo"
+	"github.com/profstore/profstore/internal/explain"
 	"github.com/profstore/profstore/internal/postmortem"
+	"github.com/profstore/profstore/store"
 )
 
 const workloadName = "demo-workload"
@@ -19,8 +24,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Kill a real process, and see what it was doing",
 		Long: `Start a CPU-bound service under the recorder, kill it with SIGKILL, start it again, and
-show what survived. The demo makes a store of its own in a temporary
-folder, unless --store is on the command line.`,
+show what survived, and why a request was slow. The demo makes a store of its own in a
+temporary folder, unless --store is on the command line.`,
 		Args:        noArguments,
 		Annotations: map[string]string{commandLineOnly: "store json"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -46,15 +51,29 @@ func (a *app) showDemo(q *query, self string) error {
 	}
 	say("\nThe postmortem:\n")
 	err := a.printPostmortem(q, &postmortem.Question{Last: 3 * time.Second, Limit: 2}, false)
+	if err == nil {
+		say("\nWhy one of its requests was slow:\n")
+		err = a.explainDemoRequest(q)
+	}
 	program := shellQuote(os.Args[0])
 	if strings.Contains(self, "go-build") {
 		program = "go run ./cmd/profstore"
 	}
 	say("\nThe store is still there. Try:")
-	for _, args := range []string{"postmortem", "top --status crashed", "markers --summary", "counters --summary", "info"} {
+	for _, args := range []string{"postmortem", "top --status crashed", "slow", "latency --route checkout", "info"} {
 		say("  %s %s --store %s", program, args, shellQuote(q.Store.Dir()))
 	}
 	return err
+}
+
+func (a *app) explainDemoRequest(q *query) error {
+	crashed := q.Source.Source
+	crashed.Query.Status, crashed.Query.Sessions = store.Crashed, []store.SessionID{store.LastSession}
+	slowest, err := analysis.Slowest(q.ctx, crashed, &analysis.MarkerFilter{Name: demo.SlowRoute}, 1)
+	if len(slowest) == 0 {
+		return cmp.Or(err, errors.New("the demo's service was killed before its first request"))
+	}
+	return a.printExplanation(q, &explain.Question{ID: slowest[0].ID, Limit: 2})
 }
 
 func shellQuote(word string) string {

@@ -14,7 +14,8 @@ func TestDemoShowsWhatACrashedRunWasDoingInAStoreOfItsOwn(t *testing.T) {
 	check(t, os.MkdirAll(config, 0o700))
 	check(t, os.WriteFile(filepath.Join(config, "config.yaml"), []byte("store: "+u.store()+"\nname: mine\n"), 0o600))
 
-	if shown, _ := u.run("demo"); !strings.Contains(shown, "matchCoupons") || !strings.Contains(shown, "Never finished") {
+	if shown, _ := u.run("demo"); !strings.Contains(shown, "matchCoupons") || !strings.Contains(shown, "Never finished") ||
+		!strings.Contains(shown, "waiting for a mutex in shop.(*Prices).Get, released by shop.(*Prices).Reload") {
 		t.Errorf("the demo printed:\n%s", shown)
 	}
 	if _, err := os.Stat(u.store()); err == nil {

@@ -60,6 +60,12 @@ func awaitResult(r *http.Request) {
 	<-results
 }
 
+func fanOut(r *http.Request) {
+	var parts sync.WaitGroup
+	parts.Go(func() { backOff(r) })
+	parts.Wait()
+}
+
 func (s *slowShop) callUpstream(*http.Request) { fetch(s.upstream.Client(), s.upstream.URL) }
 
 func backOff(*http.Request) { time.Sleep(slowness) }
@@ -112,7 +118,7 @@ func slowService() {
 	mux := http.NewServeMux()
 	for name, handle := range map[string]func(*http.Request){
 		"mutex": shop.getPrice, "channel": awaitResult, "upstream": shop.callUpstream, "sleep": backOff, "cpu": compute, "starved": starve,
-		"hung": hang, "quick": func(*http.Request) {},
+		"hung": hang, "fan": fanOut, "quick": func(*http.Request) {},
 	} {
 		mux.HandleFunc("/"+name+"/", func(_ http.ResponseWriter, r *http.Request) { handle(r) })
 	}
@@ -136,6 +142,7 @@ func slowService() {
 	}
 	onOneConnection("/sleep/1", "/channel/1")
 	onOneConnection("/channel/2", "/upstream/1")
+	onOneConnection("/fan/1")
 	onOneConnection("/cpu/1", "/sleep/2")
 	onOneConnection(slices.Repeat([]string{"/quick/1"}, 700)...)
 	clients.Wait()
@@ -190,6 +197,7 @@ func (e *explainAnswer) share(t *testing.T, state, function, by string) float64 
 var slowCauses = map[string]struct{ state, function, by string }{
 	"/mutex/": {"lock", "getPrice", "reloadPrices"}, "/channel/": {"channel", "awaitResult", "produce"}, "/upstream/": {"network", "callUpstream", ""},
 	"/sleep/": {"sleep", "backOff", ""}, "/cpu/": {"running", "compute", ""}, "/starved/": {"runnable", "starve", ""}, "/hung/": {"channel", "hang", ""},
+	"/fan/": {"lock", "fanOut", ""},
 }
 
 func (u user) wantExplained(requests []slowAnswer) {
@@ -220,7 +228,7 @@ func TestSlowRequestsAreExplainedAfterAKill(t *testing.T) {
 	kill(service)
 
 	requests := slowest()
-	if len(requests) != 13 || requests[0].Name != "/hung/" || requests[0].State != "unfinished" {
+	if len(requests) != 14 || requests[0].Name != "/hung/" || requests[0].State != "unfinished" {
 		t.Fatalf("the slowest are %+v", requests)
 	}
 	u.wantExplained(requests)
@@ -230,6 +238,13 @@ func TestSlowRequestsAreExplainedAfterAKill(t *testing.T) {
 	mutex := ask[[]slowAnswer](u, "slow", "--route", "/mutex/", "--status", "2xx", "-n", "1")[0]
 	if shown, _ := u.run("explain", mutex.ID); !strings.Contains(strings.Split(shown, "\n")[0], "waiting for a mutex in profstore.(*slowShop).getPrice, released by profstore.(*slowShop).reloadPrices") {
 		t.Errorf("got:\n%s", shown)
+	}
+	fan := ask[[]slowAnswer](u, "slow", "--route", "/fan/")[0]
+	if e := ask[explainAnswer](u, "explain", fan.ID); !strings.HasSuffix(e.Summary, "woken by profstore.backOff") {
+		t.Errorf("got %q", e.Summary)
+	}
+	if byRoute, _ := u.run("top", "--label", "route=/cpu/"); !strings.Contains(byRoute, ".compute") || strings.Contains(byRoute, "starve") {
+		t.Errorf("the route's CPU time is in:\n%s", byRoute)
 	}
 	channel := ask[[]slowAnswer](u, "slow", "--grep", "GET /channel/2")[0]
 	e := ask[explainAnswer](u, "explain", channel.ID)

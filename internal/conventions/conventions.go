@@ -19,6 +19,9 @@ const (
 // RouteLabel names the request that a CPU sample was taken in.
 const RouteLabel = "route"
 
+// NoRoute names a request whose route the middleware could not tell.
+const NoRoute = "request"
+
 // The types of the recorder's markers.
 const (
 	HTTPType    = "HTTP"

@@ -31,7 +31,7 @@ func Run(ctx context.Context, child []string, dir string, say func(format string
 	if err != nil {
 		return err
 	}
-	say("Started a service (pid %d) whose one line of profstore is recorder.Start.", first.Process.Pid)
+	say("Started a service (pid %d) that records itself with recorder.Start.", first.Process.Pid)
 	err = errors.Join(sys.Sleep(ctx, timeBeforeKill), first.Process.Kill())
 	if _ = first.Wait(); err != nil { // Wait only reports the kill
 		return err

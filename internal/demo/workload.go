@@ -1,9 +1,11 @@
 package demo
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,7 +22,7 @@ const (
 // Workload serves orders under the recorder until stop reaches its end. It writes a line to ready
 // once it is recording. The faulty version soon meets an order that it cannot finish.
 func Workload(dir, version string, stop io.Reader, ready io.Writer) error {
-	rec, err := recorder.Start(dir, &recorder.Options{Name: "shop", Labels: map[string]string{"version": version}})
+	rec, err := recorder.Start(dir, &recorder.Options{Name: "shop", Labels: map[string]string{"version": version}, Trace: true})
 	if err != nil {
 		return err
 	}
@@ -32,6 +34,8 @@ func Workload(dir, version string, stop io.Reader, ready io.Writer) error {
 	}()
 	log := slog.New(recorder.LogHandler(nil))
 	log.Info("listening", "version", version)
+	var quoting sync.WaitGroup
+	quoting.Go(func() { quotePrice(log) })
 	for id, began := 1, time.Now(); !stopped.Load(); id++ {
 		items := 4000
 		if version == faultyVersion && time.Since(began) > timeBeforeTrouble {
@@ -42,5 +46,20 @@ func Workload(dir, version string, stop io.Reader, ready io.Writer) error {
 		shop.Checkout(items, stopped.Load)
 		span.End(markers.Int("order", id))
 	}
+	quoting.Wait()
 	return rec.Stop()
+}
+
+// SlowRoute is the request that arrives while the prices are being reloaded.
+const SlowRoute = "GET /price"
+
+func quotePrice(log *slog.Logger) {
+	var prices shop.Prices
+	locked := make(chan struct{})
+	go prices.Reload(func() { close(locked) })
+	<-locked
+	_ = recorder.Do(context.Background(), recorder.Request{Route: SlowRoute}, func(ctx context.Context) error { // it cannot fail
+		log.InfoContext(ctx, "quoted", "cents", prices.Get("teapot"))
+		return nil
+	})
 }

@@ -155,8 +155,8 @@ func (h *history) others(waitedFor map[trace.GoID][]span) []Goroutine {
 		for _, s := range waitedFor[id] {
 			other.Waited += s.length()
 		}
-		// The server starts one for each request, to notice a client that leaves.
-		if other.Waited > 0 || other.Started && !hasAnyPrefix(functionOf(h.functions(g.root)), []string{"net/http.(*connReader)"}) {
+		// net/http starts some of its own, as to notice a client that leaves. A timer's lives for a moment.
+		if other.Waited > 0 && (h.programFunction(g) != "" || g.life().within(h.window).length() > other.Waited/2) || other.Started && h.programFunction(g) != "" {
 			all = append(all, other)
 		}
 	}

@@ -194,6 +194,24 @@ func (h *history) stackBefore(g *goroutine, s *step) trace.Stack {
 	return s.stack
 }
 
+// programFunction returns the last of the program's functions that a goroutine was seen in, or "".
+func (h *history) programFunction(g *goroutine) string {
+	if g == nil {
+		return ""
+	}
+	for i := len(g.steps) - 1; i >= 0; i-- {
+		if name := functionOf(h.functions(g.steps[i].stack)); isProgram(name) {
+			return name
+		}
+	}
+	for _, s := range slices.Backward(g.samples) {
+		if name := functionOf(h.functions(s.stack)); isProgram(name) {
+			return name
+		}
+	}
+	return ""
+}
+
 // stepAt returns the position of the step that holds a time, or -1 if the first is later.
 func (g *goroutine) stepAt(t int64) int {
 	return sort.Search(len(g.steps), func(i int) bool { return g.steps[i].from > t }) - 1

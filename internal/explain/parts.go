@@ -59,10 +59,12 @@ func (t *tally) add(a activity, d time.Duration, stack, by trace.Stack, assumed 
 }
 
 // addAt is add for time that has one.
-func (t *tally) addAt(a activity, when span, stack, by trace.Stack, assumed bool) {
-	if p := t.add(a, when.length(), stack, by, assumed); p != nil {
+func (t *tally) addAt(a activity, when span, stack, by trace.Stack, assumed bool) *Part {
+	p := t.add(a, when.length(), stack, by, assumed)
+	if p != nil {
 		t.stretches = append(t.stretches, stretch{when, p})
 	}
+	return p
 }
 
 // sorted returns the parts, longest first.
@@ -139,7 +141,10 @@ func (t *tally) addWait(a activity, g *goroutine, i int, when span) {
 			t.addAt(a, when, s.stack, trace.NoStack, false)
 			return
 		}
-		t.addAt(a, when, s.stack, wait.wakerStack, false)
+		// The last call of a goroutine that WaitGroup.Go started says nothing of what it was for.
+		if p := t.addAt(a, when, s.stack, wait.wakerStack, false); p != nil && !isProgram(p.ByFunction) {
+			p.ByFunction = cmp.Or(t.programFunction(t.goroutines[wait.waker]), p.ByFunction)
+		}
 		if t.waitedFor != nil && when.length() > 0 {
 			t.waitedFor[wait.waker] = append(t.waitedFor[wait.waker], when)
 		}

@@ -196,7 +196,7 @@ func (p printer) memory() {
 		if t != nil {
 			since = t.Points[0].Time
 			levels := slices.Compact([]string{format(t.Points[0].Value), format(t.Last())})
-			rows = append(rows, []string{name, sparkline(t.Steps(trendSteps, p.stretch.end)), strings.Join(levels, " to ") + note})
+			rows = append(rows, []string{name, term.Sparkline(t.Steps(trendSteps, p.stretch.end)), strings.Join(levels, " to ") + note})
 		}
 	}
 	if m := p.Memory; m != nil {
@@ -211,16 +211,6 @@ func (p printer) memory() {
 		p.topic("memory", "Memory over the last %s:", term.Duration(p.stretch.end.Sub(since)))
 		p.rows(0, rows)
 	}
-}
-
-// sparkline draws levels from zero, so that a flat line looks flat.
-func sparkline(levels []int64) string {
-	bars, highest := []rune("▁▂▃▄▅▆▇█"), max(slices.Max(levels), 1)
-	line := make([]rune, len(levels))
-	for i, v := range levels {
-		line[i] = bars[int(float64(max(v, 0))/float64(highest)*float64(len(bars)-1)+0.5)]
-	}
-	return string(line)
 }
 
 func (p printer) markers(topic, heading string, list []render.Marker) {

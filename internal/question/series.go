@@ -3,6 +3,7 @@ package question
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/selection"
@@ -16,11 +17,16 @@ type Series struct{ analysis.SeriesOptions }
 
 // Params implements Question.
 func (q *Series) Params() []selection.Param {
-	return []selection.Param{
-		{Name: "step", Value: selection.Step(&q.Step), Usage: "the `length` of a step, such as 10s or 1h (default: to fit the screen)"},
-		{Name: "points", Value: selection.Count(&q.Points, 3), Usage: "without --step, take a round step that makes at most this many points"},
+	return append(stepParams(&q.Step, &q.Points), []selection.Param{
 		{Name: "function", Value: selection.Text(&q.Function), Usage: "only the samples that pass through the function of this `name`"},
 		{Name: "by", Value: selection.Text(&q.By), Usage: "a series for each value of this `label`, or for each \"session\" or \"name\""},
+	}...)
+}
+
+func stepParams(step *time.Duration, points *int) []selection.Param {
+	return []selection.Param{
+		{Name: "step", Value: selection.Step(step), Usage: "the `length` of a step, such as 10s or 1h (default: to fit the screen)"},
+		{Name: "points", Value: selection.Count(points, 3), Usage: "without --step, take a round step that makes at most this many points"},
 	}
 }
 

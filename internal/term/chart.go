@@ -2,6 +2,7 @@ package term
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 )
@@ -99,4 +100,18 @@ func (c Chart) layout() string {
 		return time.TimeOnly
 	}
 	return "15:04:05.000"
+}
+
+// Sparkline draws levels from zero, so that a flat line looks flat. A negative one is a gap.
+func Sparkline(levels []int64) string {
+	bars, highest := []rune("▁▂▃▄▅▆▇█"), slices.Max(append([]int64{1}, levels...))
+	var line strings.Builder
+	for _, v := range levels {
+		if v < 0 {
+			line.WriteString(GapGlyph)
+		} else {
+			line.WriteRune(bars[int(float64(v)/float64(highest)*float64(len(bars)-1)+0.5)])
+		}
+	}
+	return line.String()
 }

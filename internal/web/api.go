@@ -32,6 +32,11 @@ func routeAPI(mux *http.ServeMux, st *store.Store) {
 			var q question.List
 			return sendOne(re, q.Answer, re.spec.StackParams(), q.Params(), []selection.Param{{Name: "function", Value: selection.Text(&q.Function)}})
 		},
+		"latency": func(re *reply) error {
+			var q question.Latency
+			q.Filter.Shown, re.spec.OfRequests = render.ShownText(), true
+			return sendOne(re, q.Answer, q.Params())
+		},
 		"slow": sendSlow,
 		"explain": func(re *reply) error {
 			var q explain.Question

@@ -63,7 +63,7 @@ type middleware struct {
 const profilePath = "pprof/profile"
 
 func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	route := cmp.Or(m.route(r), "request")
+	route := cmp.Or(m.route(r), conventions.NoRoute)
 	// Going by the route, a stranger's request to a server with no such route pauses nothing.
 	if rec := running.Load(); strings.HasSuffix(route, profilePath) {
 		rec.Pause()

@@ -85,8 +85,10 @@ func beginCall(ctx context.Context, t *markers.Type, r Request) *call {
 func (c *call) end(stack *store.Stack, outcome ...markers.Attr) {
 	if c.ended = true; c.span.recorder != nil {
 		attrs := append(append(append(make([]markers.Attr, 0, 8), c.attrs...), outcome...), c.ids...)
-		// Go tells a goroutine its number only in a traceback, which costs more than all the rest.
-		if stack != nil || time.Since(c.span.began) >= c.span.recorder.opts.SlowThreshold {
+		// Go tells a goroutine its number only in a traceback, which costs more than all the rest. A
+		// trace has it too, if it reaches back to the start.
+		took := time.Since(c.span.began)
+		if stack != nil || took >= c.span.recorder.opts.SlowThreshold && (c.span.traced == nil || took > flightMargin) {
 			attrs = append(attrs, markers.Int(conventions.Goroutine, goroutineID()))
 		}
 		c.span.end(stack, attrs)

@@ -1,0 +1,107 @@
+package analysis
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/internal/conventions"
+	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store"
+)
+
+// A Latency says how long requests took, how many there were and how many failed, over time. A
+// request counts in the step in which it ended.
+type Latency struct {
+	By    string        `json:"by"`
+	Step  time.Duration `json:"step_ns"`
+	Total LatencyLine   `json:"total"`
+	Lines []LatencyLine `json:"series"` // the busiest first; all have the times of Total
+}
+
+// A LatencyLine is about the requests that have one value of the label.
+type LatencyLine struct {
+	Label string `json:"label"`
+	LatencyStats
+	// Unfinished is how many more are still running or never finished.
+	Unfinished int64            `json:"unfinished"`
+	Histogram  []DurationBucket `json:"histogram"`
+	Points     []LatencyPoint   `json:"points"`
+}
+
+// A LatencyPoint is one step of a LatencyLine.
+type LatencyPoint struct {
+	Time time.Time `json:"time"`
+	LatencyStats
+	// Empty says that nothing was being recorded, which is not the same as no requests.
+	Empty bool `json:"empty,omitempty"`
+}
+
+// LatencyStats describe some requests.
+type LatencyStats struct {
+	Count  int64         `json:"count"`
+	Errors int64         `json:"errors"`
+	Rate   float64       `json:"rate"` // for each second that was recorded
+	P50    time.Duration `json:"p50_ns"`
+	P99    time.Duration `json:"p99_ns"`
+	Max    time.Duration `json:"max_ns"`
+}
+
+// ByRoute is the name of an interval, as a label.
+const ByRoute = "route"
+
+// LatencyOptions shape a Latency.
+type LatencyOptions struct {
+	Filter MarkerFilter
+	Step   time.Duration // 0 for a round one that gives at most Points points
+	Points int
+	// By gives a line to each value of ByRoute, of a session's label, or else of a request's field.
+	// Where there is no such label, "session" is the session's ID and "name" its name.
+	By string
+}
+
+// NewLatency reads a Latency. Unless a type or a name is selected, it is about requests, and only if
+// there are none about all intervals.
+func NewLatency(ctx context.Context, src Source, opts LatencyOptions) (*Latency, error) {
+	var read Outcome
+	sessions := map[store.SessionID]*store.SessionInfo{}
+	q := src.Query
+	q.Type = ""
+	Each(&read, src.View.Sessions(ctx, q), Always(func(info store.SessionInfo) { sessions[info.ID] = &info }))
+	b := newLatencyBuilder(newGrid(q, sessions, opts.Step, opts.Points), sessions, q, opts.By)
+
+	types := []string{src.Query.Type}
+	if src.Query.Type == "" && opts.Filter.Name == "" && haveRequests(sessions) {
+		types = requestTypes
+	}
+	for _, q.Type = range types {
+		var pairing Pairing
+		Each(&read, src.View.Markers(ctx, q), func(m store.Marker) error {
+			b.noteSeen(m.Session, m.Time())
+			if start, _ := pairing.Add(&m); m.Phase != markers.Start && opts.Filter.Accepts(&m, &start) {
+				return b.add(&m, &start)
+			}
+			return nil
+		})
+		for _, m := range pairing.Unfinished() {
+			if opts.Filter.Accepts(&m, &m) {
+				b.addUnfinished(&m)
+			}
+		}
+	}
+	if read.Failure != nil {
+		return nil, read.Failure
+	}
+	return b.finish(), read.Partial
+}
+
+var requestTypes = []string{conventions.HTTPType, conventions.RequestType}
+
+func haveRequests(sessions map[store.SessionID]*store.SessionInfo) bool {
+	for _, s := range sessions {
+		if slices.ContainsFunc(s.MarkerTypes, func(name string) bool { return slices.Contains(requestTypes, name) }) {
+			return true
+		}
+	}
+	return false
+}

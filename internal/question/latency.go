@@ -1,0 +1,36 @@
+package question
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/conventions"
+	"github.com/profstore/profstore/internal/selection"
+)
+
+// A Latency asks how long requests took, over time.
+type Latency struct{ analysis.LatencyOptions }
+
+// Params implements Question.
+func (q *Latency) Params() []selection.Param {
+	q.By = analysis.ByRoute
+	return append(append(requestParams(&q.Filter), stepParams(&q.Step, &q.Points)...),
+		selection.Param{Name: "by", Value: selection.Text(&q.By), Usage: "a series for each value of this `label` or field, or for each \"route\", \"session\" or \"name\""},
+	)
+}
+
+// Answer implements Question.
+func (q *Latency) Answer(ctx context.Context, src Source) (*analysis.Latency, error) {
+	opts := q.LatencyOptions
+	opts.Filter, opts.Points = *src.withHTTPStatus(q.Filter), min(cmp.Or(opts.Points, defaultPoints), analysis.MaxSteps)
+	opts.By = cmp.Or(opts.By, analysis.ByRoute)
+	l, err := analysis.NewLatency(ctx, src.Source, opts)
+	if l != nil && l.By != analysis.ByRoute && len(l.Lines) == 1 && l.Lines[0].Label == "" {
+		src.Warnf("nothing selected has the label or field %q", l.By)
+	}
+	if l != nil && l.By == analysis.ByRoute && len(l.Lines) == 1 && l.Lines[0].Label == conventions.NoRoute && q.Filter.Name == "" {
+		src.Warnf("no request has a route; behind other handlers, use recorder.MiddlewareWithRoutes(handler, recorder.RoutesOf(mux))")
+	}
+	return l, err
+}

@@ -1,0 +1,91 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/term"
+)
+
+// What is shown of a latency at most. JSON has all.
+const (
+	mostLatencyRows = 30
+	trendWidth      = 16
+)
+
+// Latency draws the total over time, and lists the lines.
+func (s Screen) Latency(l *analysis.Latency) error {
+	total := &l.Total
+	s.Explain("%s, %s a second, %s failed; steps of %s", term.Count(total.Count, "request"), rate(total.Rate), term.Number(total.Errors), term.Duration(l.Step))
+	if total.Count > 0 {
+		s.latencyCharts(l)
+	}
+	table := term.NewTable(">COUNT", ">RATE", ">ERRORS", ">P50", ">P99", ">MAX", "P99 TREND", strings.ToUpper(l.By))
+	table.Fold(s.Columns)
+	for _, line := range firstOf(l.Lines, mostLatencyRows) {
+		row := []string{term.Number(line.Count), rate(line.Rate) + "/s", term.Number(line.Errors), "", "", "", trend(line.Points), cmp.Or(line.Label, `""`)}
+		if line.Count > 0 {
+			row[3], row[4], row[5] = term.Duration(line.P50), term.Duration(line.P99), term.Duration(line.Max)
+		}
+		table.Add(row...)
+	}
+	s.Say("")
+	err := table.Print(s)
+	if more := len(l.Lines) - mostLatencyRows; more > 0 {
+		s.Explain("%s not listed; --json has all.", term.Count(more, "smaller value"))
+	}
+	if total.Unfinished > 0 {
+		s.Explain("Left out: %s with no end, which `profstore slow` lists.", term.Count(total.Unfinished, "request"))
+	}
+	return err
+}
+
+func (s Screen) latencyCharts(l *analysis.Latency) {
+	points := l.Total.Points
+	draw := func(title string, format func(float64) string, height func(analysis.LatencyPoint) float64) {
+		chart := term.Chart{Start: points[0].Time, Step: l.Step, Marked: make([]bool, len(points)), Format: format, Width: s.chartWidth(), Height: 4}
+		for _, p := range points {
+			if chart.Values, chart.Top = append(chart.Values, height(p)), max(chart.Top, height(p)); p.Empty {
+				chart.Values[len(chart.Values)-1] = math.NaN()
+			}
+		}
+		if chart.Top > 0 {
+			s.Say("\n%s", title)
+			fmt.Fprint(s, chart)
+		}
+	}
+	length := func(v float64) string { return term.Duration(time.Duration(v)) }
+	draw("p50: "+term.Duration(l.Total.P50), length, func(p analysis.LatencyPoint) float64 { return float64(p.P50) })
+	draw("p99: "+term.Duration(l.Total.P99)+", and the slowest took "+term.Duration(l.Total.Max), length, func(p analysis.LatencyPoint) float64 { return float64(p.P99) })
+	draw("Requests a second", rate, func(p analysis.LatencyPoint) float64 { return p.Rate })
+	draw("Errors in each step", rate, func(p analysis.LatencyPoint) float64 { return float64(p.Errors) })
+	if slices.ContainsFunc(points, func(p analysis.LatencyPoint) bool { return p.Empty }) {
+		s.Explain("%s nothing recorded", term.GapGlyph)
+	}
+}
+
+// rate keeps three digits, or all before the point.
+func rate(v float64) string {
+	if v >= 100 {
+		return term.Number(int64(math.Round(v)))
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64) // it is a number
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+// trend draws the highest p99 of each stretch of the points, and a gap where there was no request.
+func trend(points []analysis.LatencyPoint) string {
+	levels := slices.Repeat([]int64{-1}, min(len(points), trendWidth))
+	for i, p := range points {
+		if at := i * len(levels) / len(points); p.Max > 0 {
+			levels[at] = max(levels[at], int64(p.P99))
+		}
+	}
+	return term.Sparkline(levels)
+}
