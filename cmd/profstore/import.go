@@ -13,6 +13,7 @@ import (
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/importer"
+	"github.com/profstore/profstore/internal/native/symbolize"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
@@ -30,18 +31,18 @@ func (a *app) importCommand() *cobra.Command {
 		Use:   "import FILE...",
 		Short: "Store profile files as one session",
 		Long: `Store files, the files in folders, or standard input ("-") as one new session.
-The format is told from the content, gzipped or not: pprof, folded stacks, the text
-of perf script, V8's .cpuprofile, Chrome trace events, speedscope, JFR, Austin's
-text, memray's CSV, the Firefox Profiler's two formats, or jsonl.
-A bundle from export keeps its own sessions.
+The format is told from the content, gzipped or not: pprof, folded stacks, perf.data,
+the text of perf script, V8's .cpuprofile, Chrome trace events, speedscope, JFR,
+Austin's text, memray's CSV, the Firefox Profiler's two formats, or jsonl. Addresses
+get their names from the binaries. A bundle from export keeps its own sessions.
 
-A file is stored whole or not at all, except that jsonl is committed line by line,
-so that a program can record through a pipe, and a long perf script in parts. If
-some files are bad, the good ones are stored, the bad ones are listed, and the exit
-status is 1.`,
+A file is stored whole or not at all, except that jsonl and perf's form for pipes are
+committed as they arrive, so that a program can record through a pipe, and a long perf
+script in parts. If some files are bad, the good ones are stored, the bad ones are
+listed, and the exit status is 1.`,
 		Example: `  profstore import cpu.pprof heap.pprof --name api --label version=1.4
   curl -s localhost:6060/debug/pprof/heap | profstore import - --name api
-  perf script | profstore import - --name server
+  perf record -g -o - ./server | profstore import -
   profstore import stacks.folded --time 2026-01-31T14:00:00Z`,
 		Args:        atLeastOne("name a file, a folder, or - for standard input"),
 		Annotations: map[string]string{commandLineOnly: "session kind time"},
@@ -52,12 +53,18 @@ status is 1.`,
 	flags.StringVar((*string)(&opts.Kind), "kind", "", "the `kind` of profile that the files hold, such as mutex or block (default: told from the content)")
 	flags.StringVar(&moment, "time", "", "when the recording began, for a file that does not say: a `time` such as 2026-01-31T14:00:00Z, or an age such as 2h (default: the file's modification time)")
 	flags.StringVar(&session, "session", "", "add to the import with this `ID`, or \"last\", instead of starting a session")
+	opts.Symbols = &symbolize.Options{}
+	addBinaryFlag(cmd, opts.Symbols)
+	addDebugDirFlag(cmd, opts.Symbols)
 	limits.addToWriter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if opts.Store, err = limits.storeOptions(); err != nil {
 			return err
 		}
 		if opts.Labels, err = parseLabels(labels); err != nil {
+			return err
+		}
+		if err := checkBinaries(opts.Symbols); err != nil {
 			return err
 		}
 		if opts.Time, err = selection.ParseTime(moment, time.Now()); err != nil {
@@ -196,4 +203,17 @@ func (a *app) printImport(r importer.Result, err error) error {
 		return errReported
 	}
 	return err
+}
+
+func addBinaryFlag(cmd *cobra.Command, opts *symbolize.Options) {
+	cmd.Flags().StringArrayVar(&opts.Binaries, "binary", nil, "a program or library `file` to take names from, if it is not where it was recorded (repeatable)")
+}
+
+func checkBinaries(opts *symbolize.Options) error {
+	for _, path := range opts.Binaries {
+		if _, err := os.Stat(path); err != nil {
+			return usagef("--binary: %v", err)
+		}
+	}
+	return nil
 }

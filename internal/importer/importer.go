@@ -17,6 +17,7 @@ import (
 
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/internal/native/symbolize"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -33,6 +34,10 @@ type Options struct {
 	Labels  map[string]string
 	Kind    store.Kind // overrides the kind that a file implies
 	Time    time.Time  // of a file that holds none; the default is its modification time
+
+	// Symbols, unless it is nil, lets files name binaries on this machine, to be read for their
+	// names. Without it perf.data is refused. Files from strangers must not have it.
+	Symbols *symbolize.Options
 
 	Progress func(done, total int) // may be nil
 }
@@ -179,7 +184,7 @@ func (r *run) storeAll(ctx context.Context, inputs []*input) (err error) {
 		}
 	}()
 	for _, in := range inputs {
-		in.Time = cmp.Or(r.opts.Time, in.Time)
+		in.Time, in.symbols = cmp.Or(r.opts.Time, in.Time), r.opts.Symbols
 	}
 	sortByTime(ctx, inputs)
 	done := 0
@@ -215,6 +220,9 @@ func (r *run) store(ctx context.Context, p part) error {
 		r.result.Failed = append(r.result.Failed, FileError{p.from.Name, p.err})
 	} else if p.last {
 		r.result.Stored++
+		for _, text := range p.Warnings {
+			r.result.Warnings = append(r.result.Warnings, Warning{p.from.Name, text})
+		}
 	}
 	return nil
 }
@@ -265,9 +273,6 @@ func (r *run) write(ctx context.Context, p *part) (refusal, err error) {
 	r.result.Session, r.result.Continues = r.session.ID(), cmp.Or(r.result.Continues, receipt.Continues)
 	if receipt.Restarted {
 		r.result.Restarts = append(r.result.Restarts, p.from.Name)
-	}
-	for _, text := range p.Warnings {
-		r.result.Warnings = append(r.result.Warnings, Warning{p.from.Name, text})
 	}
 	return nil, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/formats"
+	"github.com/profstore/profstore/internal/native/symbolize"
 )
 
 // An input is one file to import.
@@ -22,6 +23,10 @@ type input struct {
 	err     error
 	order   time.Time // the time of its data, once known
 	kept    []byte    // its text, if that was read for the time
+
+	symbols  *symbolize.Options // nil if no binary may be read
+	written  time.Time          // of a regular file
+	perfData bool               // it is being read as that
 }
 
 // expand turns paths into inputs. A folder gives its files, at any depth, except hidden
@@ -72,7 +77,9 @@ func fileInput(path string) *input {
 	stat, err := os.Stat(path)
 	if in.err = err; err == nil {
 		in.Time, in.size, in.pipe = stat.ModTime(), stat.Size(), !stat.Mode().IsRegular()
-		in.endless = in.pipe
+		if in.endless = in.pipe; !in.pipe {
+			in.written = stat.ModTime()
+		}
 	}
 	return in
 }

@@ -33,13 +33,17 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 	if data := in.kept; data != nil {
 		in.kept = nil
 		final.err = final.parse(data, kind)
+		in.addNames(&final.Content)
 		emit(final)
 		return
 	}
 	// Lines are passed on before each read that might wait, so none sits in a buffer.
 	beforeRead := func() error {
 		if final.Timeline.Len() > 0 {
-			emit(part{from: in, Content: formats.Content{Timeline: final.Timeline}})
+			if kind != "" && in.perfData {
+				setKind(final.Timeline.Samples, kind)
+			}
+			emit(part{from: in, Content: formats.Content{Program: final.Program, Timeline: final.Timeline}})
 			final.Timeline = store.Timeline{}
 		}
 		return ctx.Err()
@@ -47,6 +51,9 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 	final.err = in.withText(beforeRead, func(text *text) error {
 		if text.isLines() {
 			return jsonl.Read(text, kind, &final.Timeline)
+		}
+		if in.perfData = text.isPerfData && in.symbols != nil; in.perfData {
+			return in.readPerfData(ctx, text, kind, &final.Content)
 		}
 		if isLong, err := text.isLongPerfScript(); err != nil {
 			return err
@@ -57,6 +64,7 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 		data, err := text.readAll()
 		if err == nil {
 			err = final.parse(data, kind)
+			in.addNames(&final.Content)
 		}
 		return err
 	})

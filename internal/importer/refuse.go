@@ -16,7 +16,7 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-const knownFormats = "pprof, folded stacks, Austin, memray's CSV, perf script, V8 .cpuprofile, Chrome trace events, speedscope, JFR, Go execution traces, the Firefox Profiler's and jsonl"
+const knownFormats = "pprof, folded stacks, Austin, memray's CSV, perf.data, perf script, V8 .cpuprofile, Chrome trace events, speedscope, JFR, Go execution traces, the Firefox Profiler's and jsonl"
 
 // headBytes is how much of a file tells whether it is a near miss.
 const headBytes = 2 << 10
@@ -37,7 +37,7 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 	)
 	match := regexp.MustCompile
 	return []nearMiss{
-		{magic: "PERFILE2", is: perfData},
+		{magic: "PERFILE2", is: "perf's binary perf.data, which needs its binaries; where they are, use profstore import FILE, or send the output of perf script -i FILE"},
 		{magic: "2ELIFREP", is: perfData},
 		{magic: "PERFFILE", is: perfData},
 		{magic: "SIMPLEPERF", is: "a simpleperf report; convert the perf.data that it came from with: report_sample.py -i perf.data | profstore import -"},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/profstore/profstore/internal/formats/jsonl"
 	"github.com/profstore/profstore/internal/formats/perf"
+	"github.com/profstore/profstore/internal/formats/perfdata"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/internal/gunzip"
 )
@@ -29,6 +30,8 @@ type text struct {
 	first    byte // or 0 if there is none
 	fileSize int64
 	gzipped  bool
+
+	isPerfData bool
 }
 
 func (in *input) withText(beforeRead func() error, use func(*text) error) error {
@@ -52,6 +55,7 @@ func (in *input) withText(beforeRead func() error, use func(*text) error) error 
 	if first, _ := r.Peek(1); len(first) > 0 {
 		t.first = first[0]
 	}
+	t.isPerfData = t.first == perfdata.Magic[0] && startsWith(r, perfdata.Magic)
 	t.Reader = r
 	return explainEOF(use(t))
 }
@@ -113,7 +117,9 @@ func (t *text) isLongPerfScript() (bool, error) {
 }
 
 // mayBePprof spares the files that are plainly JSON from being read for a time that is not found.
-func (t *text) mayBePprof() bool { return t.first != '{' && t.first != '[' && !t.isLines() }
+func (t *text) mayBePprof() bool {
+	return t.first != '{' && t.first != '[' && !t.isPerfData && !t.isLines()
+}
 
 func (t *text) readAll() ([]byte, error) {
 	const tooLarge = "the file is larger than the limit of %d MiB"
