@@ -62,6 +62,11 @@ func newInterval(m store.Marker, session *store.SessionInfo) Interval {
 	return in
 }
 
+// IntervalID returns the ID by which FindInterval finds a marker that lasts.
+func IntervalID(m *store.Marker, session *store.SessionInfo) string {
+	return newInterval(*m, session).ID
+}
+
 // JoinHalves returns one marker for an interval's start and end. Of a key that both have, it keeps
 // the end's value.
 func JoinHalves(start, end *store.Marker) store.Marker {
@@ -88,12 +93,12 @@ func Slowest(ctx context.Context, src Source, f *MarkerFilter, n int) ([]Interva
 		}
 	}
 	anyLength := *f
-	anyLength.MinDuration = 0
+	anyLength.MinDuration, anyLength.MaxDuration = 0, 0
 	src.unpaired(ctx, &read, func(m store.Marker) {
 		if sessions[m.Session] == nil || !anyLength.Accepts(&m, &m) {
 			return
 		}
-		if in := newInterval(m, sessions[m.Session]); in.Duration >= f.MinDuration && touches(&src.Query, in.Start, in.End()) {
+		if in := newInterval(m, sessions[m.Session]); f.acceptsLength(in.Duration) && touches(&src.Query, in.Start, in.End()) {
 			if all = append(all, in); n > 0 && len(all)/2 > max(n, 1000) {
 				all = longestOf(all, n)
 			}

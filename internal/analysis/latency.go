@@ -71,8 +71,8 @@ func NewLatency(ctx context.Context, src Source, opts LatencyOptions) (*Latency,
 	b := newLatencyBuilder(newGrid(q, sessions, opts.Step, opts.Points), sessions, q, opts.By)
 
 	types := []string{src.Query.Type}
-	if src.Query.Type == "" && opts.Filter.Name == "" && haveRequests(sessions) {
-		types = requestTypes
+	if requests := RequestTypes(sessions); src.Query.Type == "" && opts.Filter.Name == "" && requests != nil {
+		types = requests
 	}
 	for _, q.Type = range types {
 		var pairing Pairing
@@ -95,13 +95,13 @@ func NewLatency(ctx context.Context, src Source, opts LatencyOptions) (*Latency,
 	return b.finish(), read.Partial
 }
 
-var requestTypes = []string{conventions.HTTPType, conventions.RequestType}
-
-func haveRequests(sessions map[store.SessionID]*store.SessionInfo) bool {
+// RequestTypes returns the types of markers that are requests, or nil if none of the sessions has any.
+func RequestTypes(sessions map[store.SessionID]*store.SessionInfo) []string {
+	types := []string{conventions.HTTPType, conventions.RequestType}
 	for _, s := range sessions {
-		if slices.ContainsFunc(s.MarkerTypes, func(name string) bool { return slices.Contains(requestTypes, name) }) {
-			return true
+		if slices.ContainsFunc(s.MarkerTypes, func(name string) bool { return slices.Contains(types, name) }) {
+			return types
 		}
 	}
-	return false
+	return nil
 }

@@ -18,6 +18,8 @@ import (
 type MarkerFilter struct {
 	Name        string
 	MinDuration time.Duration
+	MaxDuration time.Duration  // which is left out; 0 for none
+	Types       []string       // any of these, if there are some
 	Fields      []FieldMatcher // all of these
 	Failed      bool           // only what conventions.Failed accepts
 	Text        string         // in the name, the category or any value, whatever its case
@@ -30,8 +32,9 @@ type MarkerFilter struct {
 
 // Accepts reports whether m passes. start is its other half, if it is an end that has one.
 func (f *MarkerFilter) Accepts(m, start *store.Marker) bool {
-	d, _ := MarkerDuration(m)
-	return (f.Name == "" || m.Name == f.Name) && (f.MinDuration == 0 || d >= f.MinDuration) &&
+	d, lasts := MarkerDuration(m)
+	return (f.Name == "" || m.Name == f.Name) && f.acceptsLength(d) && (lasts || f.MaxDuration == 0) &&
+		(f.Types == nil || slices.Contains(f.Types, m.Type.Name())) &&
 		(f.start.IsZero() || m.Start.Equal(f.start)) && (f.incomingID == "" || f.hasIncomingID(m)) && (!f.Failed || conventions.Failed(m.Attrs)) &&
 		!slices.ContainsFunc(f.Fields, func(field FieldMatcher) bool { return !field.accepts(m, start) }) &&
 		(f.Text == "" || f.mentions(m) || f.mentions(start) || f.Shown != nil && f.isIn(f.Shown(m)))
@@ -39,6 +42,10 @@ func (f *MarkerFilter) Accepts(m, start *store.Marker) bool {
 
 // LooksAtStarts reports whether an end may pass for what its start holds.
 func (f *MarkerFilter) LooksAtStarts() bool { return f.Text != "" || len(f.Fields) > 0 }
+
+func (f *MarkerFilter) acceptsLength(d time.Duration) bool {
+	return (f.MinDuration == 0 || d >= f.MinDuration) && (f.MaxDuration == 0 || d < f.MaxDuration)
+}
 
 func (f *MarkerFilter) isIn(text string) bool {
 	return strings.Contains(strings.ToLower(text), strings.ToLower(f.Text))

@@ -62,7 +62,7 @@ func newGrid(q store.Query, sessions map[store.SessionID]*store.SessionInfo, ste
 		last = q.Until.UnixNano()
 	}
 	if step <= 0 {
-		step = roundStep(time.Duration(last-first) / time.Duration(max(points-2, 1)))
+		step = RoundStep(time.Duration(last-first) / time.Duration(max(points-2, 1)))
 	}
 	if q.Since.After(time.Unix(0, 0)) {
 		return grid{q.Since.UnixNano(), int64(step)}
@@ -70,8 +70,8 @@ func newGrid(q store.Query, sessions map[store.SessionID]*store.SessionInfo, ste
 	return grid{0, int64(step)}
 }
 
-// roundStep returns the shortest round step that is no shorter than d.
-func roundStep(d time.Duration) time.Duration {
+// RoundStep returns the shortest round step that is no shorter than d.
+func RoundStep(d time.Duration) time.Duration {
 	if d == 0 {
 		return time.Second
 	}

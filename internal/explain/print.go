@@ -72,12 +72,12 @@ func (r *Report) summary() string {
 // Print writes the report for a terminal of so many columns, or of any for 0. limit is the most rows
 // of a list.
 func (r *Report) Print(w io.Writer, columns, limit int) error {
-	return r.Sheet(limit, render.PreciseTime).Print(w, render.Layout{Columns: columns, NameWidth: nameWidth})
+	return r.Sheet(limit, render.Style{Time: render.PreciseTime, Function: short}).Print(w, render.Layout{Columns: columns, NameWidth: nameWidth})
 }
 
 // Sheet puts the report in words. limit is the most rows of a list.
-func (r *Report) Sheet(limit int, clock func(time.Time) string) *render.Sheet {
-	p := printer{&render.Sheet{Time: clock}, r, limit}
+func (r *Report) Sheet(limit int, style render.Style) *render.Sheet {
+	p := printer{&render.Sheet{Style: style}, r, limit}
 	p.topic("summary", "%s.", r.Summary)
 	p.identity()
 	if len(r.Panic) > 0 {
@@ -174,7 +174,7 @@ func (p printer) parts() {
 func (p printer) functions(heading string, all []FunctionTime) {
 	var rows [][]string
 	for _, f := range all[:min(len(all), p.limit)] {
-		rows = append(rows, []string{term.Duration(f.Duration), cmp.Or(short(f.Function), "<unknown>")})
+		rows = append(rows, []string{term.Duration(f.Duration), cmp.Or(p.out.Function(f.Function), "<unknown>")})
 	}
 	if len(rows) > 0 {
 		p.section("%s:", heading)

@@ -22,12 +22,13 @@ const (
 // Print writes the report for a terminal of so many columns, or of any for 0. limit is the most
 // frames of a stack.
 func (r *Report) Print(w io.Writer, columns, limit int) error {
-	return r.Sheet(limit, term.Time).Print(w, render.Layout{Columns: columns, NameWidth: nameWidth, CellWidth: cellWidth})
+	style := render.Style{Time: term.Time, Function: func(name string) string { return term.Shorten(term.Clean(name), nameWidth) }}
+	return r.Sheet(limit, style).Print(w, render.Layout{Columns: columns, NameWidth: nameWidth, CellWidth: cellWidth})
 }
 
 // Sheet puts the report in words. limit is the most frames of a stack.
-func (r *Report) Sheet(limit int, clock func(time.Time) string) *render.Sheet {
-	p := printer{&render.Sheet{Time: clock}, r}
+func (r *Report) Sheet(limit int, style render.Style) *render.Sheet {
+	p := printer{&render.Sheet{Style: style}, r}
 	p.out.Begin("ending")
 	p.ending()
 	if r.Crash != nil {
@@ -162,7 +163,7 @@ func (p printer) crash(limit int) {
 	from := max(site-limit/2, 0)
 	var rows [][]string
 	for i, f := range c.Stack[from:min(from+limit, len(c.Stack))] {
-		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == site], term.Shorten(term.Clean(f.Function), nameWidth), place(f)})
+		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == site], p.out.Function(f.Function), place(f)})
 	}
 	if len(rows) < len(c.Stack) {
 		p.line("  %s, %d of %d frames (--report prints all):", c.heading(), len(rows), len(c.Stack))
@@ -181,7 +182,7 @@ func (p printer) hot(topic, heading string, h *Hot) {
 	p.topic(topic, "%s (%s):", heading, total)
 	var rows [][]string
 	for _, f := range h.Functions {
-		rows = append(rows, []string{term.Value(f.Self, base, factor), term.Percent(f.Self, h.Total), term.Shorten(term.Clean(f.Name), nameWidth)})
+		rows = append(rows, []string{term.Value(f.Self, base, factor), term.Percent(f.Self, h.Total), p.out.Function(f.Name)})
 	}
 	p.rows(2, rows)
 	if share := h.SampledShare(); share != "" {

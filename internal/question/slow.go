@@ -47,6 +47,7 @@ func requestParams(f *analysis.MarkerFilter) []selection.Param {
 func markerParams(f *analysis.MarkerFilter) []selection.Param {
 	return []selection.Param{
 		{Name: "min-duration", Value: selection.Length(&f.MinDuration), Usage: "the intervals that took at least this `length` of time, such as 100ms"},
+		{Name: "max-duration", Value: selection.Length(&f.MaxDuration), Usage: "the intervals that took less than this `length` of time"},
 		{Name: "field", Value: (*fieldMatchers)(&f.Fields), Usage: "by a field, as in `k=v`, k!=v, k=~regexp, k!~regexp or status>=500 (repeatable)"},
 		{Name: "grep", Value: selection.Text(&f.Text), Usage: "the markers with this `text` in their row or fields, in any case"},
 	}

@@ -2,19 +2,32 @@ package render
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/term"
 )
 
+// ChangesVerdict says how many changes a search found, and where it looked.
+func ChangesVerdict(c *analysis.Changes, searched analysis.Examined, clock func(time.Time) string) string {
+	scope := fmt.Sprintf("%s, from %s to %s", term.Count(searched.Functions, "function"), clock(searched.First), clock(searched.Last))
+	if len(c.Found) == 0 {
+		return fmt.Sprintf("Nothing changed: no share of %s stepped by more than noise among %s.", c.Title(), scope)
+	}
+	return fmt.Sprintf("%s: %s among %s", c.Title(), term.Count(len(c.Found), "change"), scope)
+}
+
+// Occasion says what happened at a change, as in "when session 2 of api began".
+func Occasion(c *analysis.Change) string {
+	if c.Began || c.Restart {
+		return "when " + DescribeStart(analysis.Start{Session: c.Session, Name: c.Name, NewLabels: c.NewLabels, Restart: c.Restart})
+	}
+	return fmt.Sprintf("during session %v of %s", c.Session, c.Name)
+}
+
 // Changes describes some of the changes that a search found.
 func (s Screen) Changes(c *analysis.Changes, shown []analysis.Change, searched analysis.Examined) {
-	scope := fmt.Sprintf("%s, from %s to %s", term.Count(searched.Functions, "function"), term.Time(searched.First), term.Time(searched.Last))
-	if len(c.Found) == 0 {
-		s.Explain("Nothing changed: no share of %s stepped by more than noise among %s.", c.Title(), scope)
-		return
-	}
-	s.Explain("%s: %s among %s", c.Title(), term.Count(len(c.Found), "change"), scope)
+	s.Explain("%s", ChangesVerdict(c, searched, term.Time))
 	for _, change := range shown {
 		name, direction := term.Clean(change.Function), "rose"
 		if width := s.Columns; width > 0 {
@@ -24,16 +37,13 @@ func (s Screen) Changes(c *analysis.Changes, shown []analysis.Change, searched a
 			direction = "fell"
 		}
 		s.Say("\n%s", name)
-		s.Explain("  %s from %.1f%% to %.1f%% at %s (p %s)", direction, 100*change.Before, 100*change.After, term.Time(change.At), formatP(change.P))
-		if change.Began || change.Restart {
-			s.Explain("  when %s", describeStart(analysis.Start{Session: change.Session, Name: change.Name, NewLabels: change.NewLabels, Restart: change.Restart}))
-		} else {
-			s.Explain("  during session %v of %s", change.Session, change.Name)
-		}
+		s.Explain("  %s from %.1f%% to %.1f%% at %s (p %s)", direction, 100*change.Before, 100*change.After, term.Time(change.At), FormatP(change.P))
+		s.Explain("  %s", Occasion(&change))
 	}
 }
 
-func formatP(p float64) string {
+// FormatP words the chance of a change, as in "= 0.000120".
+func FormatP(p float64) string {
 	if p < 1e-6 {
 		return "< 0.000001"
 	}

@@ -7,22 +7,48 @@ import (
 	"github.com/profstore/profstore/internal/term"
 )
 
-// Diff prints the verdict of a diff, and a table of some of its functions.
-func (s Screen) Diff(d *analysis.Diff, shown []analysis.FunctionDiff, asked analysis.Normalization) error {
+// DiffVerdict sums up a diff in sentences. allListed says that the reader sees the functions within noise too.
+func DiffVerdict(d *analysis.Diff, asked analysis.Normalization, allListed bool) []string {
 	differing, significant := len(d.Functions), d.CountSignificant()
 	verdict := map[bool]string{true: "beyond noise", false: "within noise"}[d.Significant]
-	s.Explain("%s, against %s in the base: %s, %s", Total(d.Measure, d.Total), Value(d.Measure, d.Base), term.Growth(d.Base, d.Total), verdict)
-	s.Explain("%s", describeScale(d, asked))
+	said := []string{
+		fmt.Sprintf("%s, against %s in the base: %s, %s", Total(d.Measure, d.Total), Value(d.Measure, d.Base), term.Growth(d.Base, d.Total), verdict),
+		describeScale(d, asked),
+	}
 	switch {
 	case differing == 0:
-		s.Explain("No function differs.")
+		said = append(said, "No function differs.")
+	case significant == 0 && allListed:
+		said = append(said, "No function changed beyond noise.")
 	case significant == 0:
-		s.Explain("No function changed beyond noise; --all lists the %s that differ at all.", term.Number(differing))
+		said = append(said, fmt.Sprintf("No function changed beyond noise; --all lists the %s that differ at all.", term.Number(differing)))
 	default:
-		s.Explain("%s changed beyond noise. A cause explains its callers and callees.", term.Count(significant, "function"))
+		said = append(said, term.Count(significant, "function")+" changed beyond noise. A cause explains its callers and callees.")
 	}
 	if d.FewProfiles && significant > 0 {
-		s.Explain("With so few profiles, a passing phase of work also counts as a change.")
+		said = append(said, "With so few profiles, a passing phase of work also counts as a change.")
+	}
+	return said
+}
+
+// DiffCells returns a function's base, total, delta, change and verdict.
+func DiffCells(m analysis.Measure, f *analysis.FunctionDiff) [5]string {
+	delta, verdict := Value(m, f.Delta), "noise"
+	if f.Delta > 0 {
+		delta = "+" + delta
+	}
+	if f.Responsible {
+		verdict = "cause"
+	} else if f.Significant {
+		verdict = "changed"
+	}
+	return [...]string{Value(m, f.Base), Value(m, f.Total), delta, term.Growth(f.Base, f.Total), verdict}
+}
+
+// Diff prints the verdict of a diff, and a table of some of its functions.
+func (s Screen) Diff(d *analysis.Diff, shown []analysis.FunctionDiff, asked analysis.Normalization) error {
+	for _, sentence := range DiffVerdict(d, asked, false) {
+		s.Explain("%s", sentence)
 	}
 	if len(shown) == 0 {
 		return nil
@@ -30,16 +56,8 @@ func (s Screen) Diff(d *analysis.Diff, shown []analysis.FunctionDiff, asked anal
 	table := term.NewTable(">BASE", ">TOTAL", ">DELTA", ">CHANGE", "VERDICT", "FUNCTION")
 	table.Fit(s.Columns)
 	for _, f := range shown {
-		delta, verdict := Value(d.Measure, f.Delta), "noise"
-		if f.Delta > 0 {
-			delta = "+" + delta
-		}
-		if f.Responsible {
-			verdict = "cause"
-		} else if f.Significant {
-			verdict = "changed"
-		}
-		table.Add(Value(d.Measure, f.Base), Value(d.Measure, f.Total), delta, term.Growth(f.Base, f.Total), verdict, f.Name)
+		cells := DiffCells(d.Measure, &f)
+		table.Add(append(cells[:], f.Name)...)
 	}
 	return table.Print(s)
 }

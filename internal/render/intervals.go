@@ -44,21 +44,31 @@ func NewIntervals(all []analysis.Interval) []Interval {
 	return listed
 }
 
+// Took words the duration, which is only the least for an interval that has not finished.
+func (in *Interval) Took() string {
+	if in.State != analysis.Finished {
+		return "≥ " + term.Duration(in.Duration)
+	}
+	return term.Duration(in.Duration)
+}
+
+// Details is the Text, after the state if that is unusual.
+func (in *Interval) Details() string {
+	state := map[analysis.IntervalState]string{analysis.InProgress: "still running", analysis.NeverFinished: "never finished"}[in.State]
+	return strings.Trim(state+": "+in.Text, ": ")
+}
+
 // Slowest prints a table of intervals.
 func (s Screen) Slowest(all []Interval) error {
 	table := term.NewTable(">DURATION", "START", "ID", "TRACE", "NAME", "DETAILS")
 	table.LimitWidth(48)
 	table.Fold(s.Columns)
 	for _, in := range all {
-		took, traced := term.Duration(in.Duration), "no"
-		if in.State != analysis.Finished {
-			took = "≥ " + took
-		}
+		traced := "no"
 		if in.Explained {
 			traced = "yes"
 		}
-		state := map[analysis.IntervalState]string{analysis.InProgress: "still running", analysis.NeverFinished: "never finished"}[in.State]
-		table.Add(took, PreciseTime(in.Start), in.ID, traced, in.Name, strings.Trim(state+": "+in.Text, ": "))
+		table.Add(in.Took(), PreciseTime(in.Start), in.ID, traced, in.Name, in.Details())
 	}
 	return table.Print(s)
 }

@@ -19,21 +19,33 @@ const (
 	trendWidth      = 16
 )
 
+// LatencyTotal sums up a latency in a sentence.
+func LatencyTotal(l *analysis.Latency) string {
+	t := &l.Total
+	return fmt.Sprintf("%s, %s a second, %s failed; steps of %s", term.Count(t.Count, "request"), Rate(t.Rate), term.Number(t.Errors), term.Duration(l.Step))
+}
+
+// LatencyCells returns the count, rate, errors, p50, p99 and maximum.
+func LatencyCells(s *analysis.LatencyStats) [6]string {
+	cells := [6]string{term.Number(s.Count), Rate(s.Rate) + "/s", term.Number(s.Errors)}
+	if s.Count > 0 {
+		cells[3], cells[4], cells[5] = term.Duration(s.P50), term.Duration(s.P99), term.Duration(s.Max)
+	}
+	return cells
+}
+
 // Latency draws the total over time, and lists the lines.
 func (s Screen) Latency(l *analysis.Latency) error {
 	total := &l.Total
-	s.Explain("%s, %s a second, %s failed; steps of %s", term.Count(total.Count, "request"), rate(total.Rate), term.Number(total.Errors), term.Duration(l.Step))
+	s.Explain("%s", LatencyTotal(l))
 	if total.Count > 0 {
 		s.latencyCharts(l)
 	}
 	table := term.NewTable(">COUNT", ">RATE", ">ERRORS", ">P50", ">P99", ">MAX", "P99 TREND", strings.ToUpper(l.By))
 	table.Fold(s.Columns)
 	for _, line := range firstOf(l.Lines, mostLatencyRows) {
-		row := []string{term.Number(line.Count), rate(line.Rate) + "/s", term.Number(line.Errors), "", "", "", trend(line.Points), cmp.Or(line.Label, `""`)}
-		if line.Count > 0 {
-			row[3], row[4], row[5] = term.Duration(line.P50), term.Duration(line.P99), term.Duration(line.Max)
-		}
-		table.Add(row...)
+		cells := LatencyCells(&line.LatencyStats)
+		table.Add(append(cells[:], trend(line.Points), cmp.Or(line.Label, `""`))...)
 	}
 	s.Say("")
 	err := table.Print(s)
@@ -63,15 +75,15 @@ func (s Screen) latencyCharts(l *analysis.Latency) {
 	length := func(v float64) string { return term.Duration(time.Duration(v)) }
 	draw("p50: "+term.Duration(l.Total.P50), length, func(p analysis.LatencyPoint) float64 { return float64(p.P50) })
 	draw("p99: "+term.Duration(l.Total.P99)+", and the slowest took "+term.Duration(l.Total.Max), length, func(p analysis.LatencyPoint) float64 { return float64(p.P99) })
-	draw("Requests a second", rate, func(p analysis.LatencyPoint) float64 { return p.Rate })
-	draw("Errors in each step", rate, func(p analysis.LatencyPoint) float64 { return float64(p.Errors) })
+	draw("Requests a second", Rate, func(p analysis.LatencyPoint) float64 { return p.Rate })
+	draw("Errors in each step", Rate, func(p analysis.LatencyPoint) float64 { return float64(p.Errors) })
 	if slices.ContainsFunc(points, func(p analysis.LatencyPoint) bool { return p.Empty }) {
 		s.Explain("%s nothing recorded", term.GapGlyph)
 	}
 }
 
-// rate keeps three digits, or all before the point.
-func rate(v float64) string {
+// Rate words a rate. It keeps three digits, or all before the point.
+func Rate(v float64) string {
 	if v >= 100 {
 		return term.Number(int64(math.Round(v)))
 	}

@@ -61,7 +61,7 @@ func ShownText() func(*store.Marker) string {
 		if d, known := analysis.MarkerDuration(m); known {
 			row.Duration = &d
 		}
-		return m.Thread.String() + "  " + markerDuration(&row) + "  " + m.Name + "  " + labels[m.Type].text(m)
+		return m.Thread.String() + "  " + MarkerLength(&row) + "  " + m.Name + "  " + labels[m.Type].text(m)
 	}
 }
 
@@ -74,14 +74,15 @@ func MarkerTable() Table[Marker] {
 
 // MarkerGroupTable returns an empty table of a summary of markers.
 func MarkerGroupTable() Table[analysis.MarkerGroup] {
-	return Table[analysis.MarkerGroup]{term.NewTable(">COUNT", ">P50", ">P99", ">MAX", ">TOTAL", "TYPE", "NAME"), markerGroupCells}
+	return Table[analysis.MarkerGroup]{term.NewTable(">COUNT", ">P50", ">P99", ">MAX", ">TOTAL", "TYPE", "NAME"), MarkerGroupCells}
 }
 
 func markerCells(m *Marker) []string {
-	return []string{PreciseTime(m.Time), m.Session.String(), (*store.Thread)(m.Thread).String(), markerDuration(m), m.Name, m.Text}
+	return []string{PreciseTime(m.Time), m.Session.String(), (*store.Thread)(m.Thread).String(), MarkerLength(m), m.Name, m.Text}
 }
 
-func markerDuration(m *Marker) string {
+// MarkerLength words how long a marker took, or else which half of an interval it is.
+func MarkerLength(m *Marker) string {
 	switch {
 	case m.Duration != nil && m.Phase == markers.End:
 		return "took " + term.Duration(*m.Duration)
@@ -93,7 +94,8 @@ func markerDuration(m *Marker) string {
 	return m.Phase.String()
 }
 
-func markerGroupCells(g *analysis.MarkerGroup) []string {
+// MarkerGroupCells returns a group's count, p50, p99, maximum, total, type and name.
+func MarkerGroupCells(g *analysis.MarkerGroup) []string {
 	cells := []string{term.Number(g.Count), "-", "-", "-", "-", cmp.Or(g.Type, "-"), g.Name}
 	for i, d := range []time.Duration{g.P50, g.P99, g.Max, g.Total} {
 		if g.Timed > 0 {

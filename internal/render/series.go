@@ -67,14 +67,15 @@ func (s Screen) Series(series *analysis.Series) {
 		s.Explain("%s nothing recorded", term.GapGlyph)
 	}
 	for _, start := range firstOf(series.Starts, mostStarts) {
-		s.Explain("%s %s  %s", term.MarkGlyph, term.Time(start.At), describeStart(start))
+		s.Explain("%s %s  %s", term.MarkGlyph, term.Time(start.At), DescribeStart(start))
 	}
 	if more := len(series.Starts) - mostStarts; more > 0 {
 		s.Explain("%s and %s more", term.MarkGlyph, term.Number(more))
 	}
 }
 
-func describeStart(s analysis.Start) string {
+// DescribeStart says which run began, as in "session 2 of api restarted".
+func DescribeStart(s analysis.Start) string {
 	text := fmt.Sprintf("session %v of %s ", s.Session, s.Name)
 	switch {
 	case s.Restart:

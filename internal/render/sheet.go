@@ -13,8 +13,13 @@ import (
 // A Sheet is a report in words. A terminal and the web page each lay it out in their own way.
 type Sheet struct {
 	Sections []Section
-	// Time words a moment, in the reader's zone.
-	Time func(time.Time) string
+	Style
+}
+
+// A Style words what depends on where a Sheet is read.
+type Style struct {
+	Time     func(time.Time) string
+	Function func(name string) string // for a cell that holds only that
 }
 
 // A Section is a part of a Sheet. Its first item is its heading, unless that is indented.
