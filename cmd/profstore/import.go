@@ -25,6 +25,7 @@ func (a *app) importCommand() *cobra.Command {
 		labels  []string
 		session string
 		moment  string
+		rate    float64
 		limits  limitFlags
 	)
 	cmd := &cobra.Command{
@@ -45,13 +46,14 @@ listed, and the exit status is 1.`,
   perf record -g -o - ./server | profstore import -
   profstore import stacks.folded --time 2026-01-31T14:00:00Z`,
 		Args:        atLeastOne("name a file, a folder, or - for standard input"),
-		Annotations: map[string]string{commandLineOnly: "session kind time"},
+		Annotations: map[string]string{commandLineOnly: "session kind time sample-rate"},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Name, "name", "", "the session's `name` (default: the profiled program's)")
 	flags.StringArrayVar(&labels, "label", nil, "a `key=value` label for the session (repeatable)")
 	flags.StringVar((*string)(&opts.Kind), "kind", "", "the `kind` of profile that the files hold, such as mutex or block (default: told from the content)")
 	flags.StringVar(&moment, "time", "", "when the recording began, for a file that does not say: a `time` such as 2026-01-31T14:00:00Z, or an age such as 2h (default: the file's modification time)")
+	flags.Float64Var(&rate, "sample-rate", 0, "samples a second, in `Hz`, which turns counts into CPU time for a file that does not say, such as folded stacks")
 	flags.StringVar(&session, "session", "", "add to the import with this `ID`, or \"last\", instead of starting a session")
 	opts.Symbols = &symbolize.Options{}
 	addBinaryFlag(cmd, opts.Symbols)
@@ -69,6 +71,12 @@ listed, and the exit status is 1.`,
 		}
 		if opts.Time, err = selection.ParseTime(moment, time.Now()); err != nil {
 			return usagef("--time: %v", err)
+		}
+		if cmd.Flags().Changed("sample-rate") {
+			if !(rate >= 1e-3 && rate <= 1e9) {
+				return usagef("--sample-rate %v: give the samples a second, such as 100", rate)
+			}
+			opts.Period = time.Duration(float64(time.Second) / rate)
 		}
 		if session != "" {
 			if opts.Session, err = a.importTarget(cmd.Context(), session, &opts); err != nil {

@@ -14,7 +14,7 @@ import (
 type Source struct {
 	Name string    // of the file, which may hint at the kind of profile
 	Time time.Time // when the recording began, for a format with no wall-clock time
-	// Period is the time between samples, for a JFR file that does not say. It may be 0.
+	// Period is the time between samples, for a file that does not say. It may be 0.
 	Period time.Duration
 
 	Budget Budget // is heeded by the formats that can be uploaded

@@ -26,6 +26,19 @@ func Lines(text []byte) iter.Seq2[int, []byte] {
 	}
 }
 
+// Tidy returns a text as [Lines] sees it, for a library that is stricter. A last line that was left
+// open stays so.
+func Tidy(text []byte) []byte {
+	tidy := make([]byte, 0, len(text)+1)
+	for _, line := range Lines(text) {
+		tidy = append(append(tidy, line...), '\n')
+	}
+	if len(trimEnd(text, '\r', '\n')) == len(text) {
+		return bytes.TrimSuffix(tidy, []byte("\n"))
+	}
+	return tidy
+}
+
 // trimEnd spares each line the set that bytes.TrimRight builds.
 func trimEnd(text []byte, a, b byte) []byte {
 	for n := len(text); n > 0 && (text[n-1] == a || text[n-1] == b); n-- {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/chrome"
@@ -61,10 +62,26 @@ func parse(data []byte, from formats.Source, kind store.Kind) (formats.Content, 
 	case c.IsEmpty():
 		return formats.Content{}, errNoEvents
 	}
+	fillIn(&c, kind, from.Period)
+	return c, nil
+}
+
+// fillIn applies what the user has said of a file.
+func fillIn(c *formats.Content, kind store.Kind, period time.Duration) {
 	if kind != "" {
 		setKind(c.Timeline.Samples, kind)
 	}
-	return c, nil
+	if period == 0 {
+		return
+	}
+	if p := c.Profile; p != nil && p.Kind == store.CPU && p.Period <= 0 {
+		p.PeriodType, p.Period = store.ValueType{Name: "cpu", Unit: "nanoseconds"}, int64(period)
+	}
+	for _, s := range c.Timeline.Samples {
+		if s.Sampling != nil && s.Sampling.Kind == store.CPU && s.Sampling.Interval == 0 {
+			s.Sampling.Interval = period
+		}
+	}
 }
 
 func setKind(samples []store.TimedSample, kind store.Kind) {

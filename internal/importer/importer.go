@@ -32,8 +32,9 @@ type Options struct {
 	Session store.SessionID // an import to add to, or 0 for a new session
 	Name    string          // of a new session; the default is the profiled program's
 	Labels  map[string]string
-	Kind    store.Kind // overrides the kind that a file implies
-	Time    time.Time  // of a file that holds none; the default is its modification time
+	Kind    store.Kind    // overrides the kind that a file implies
+	Period  time.Duration // between samples, for CPU profiles that do not say
+	Time    time.Time     // of a file that holds none; the default is its modification time
 
 	// Symbols, unless it is nil, lets files name binaries on this machine, to be read for their
 	// names. Without it perf.data is refused. Files from strangers must not have it.
@@ -184,7 +185,7 @@ func (r *run) storeAll(ctx context.Context, inputs []*input) (err error) {
 		}
 	}()
 	for _, in := range inputs {
-		in.Time, in.symbols = cmp.Or(r.opts.Time, in.Time), r.opts.Symbols
+		in.Time, in.Period, in.symbols = cmp.Or(r.opts.Time, in.Time), r.opts.Period, r.opts.Symbols
 	}
 	sortByTime(ctx, inputs)
 	done := 0

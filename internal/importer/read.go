@@ -73,21 +73,17 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 
 // streamPerfScript passes on all parts but the last, which it returns.
 func streamPerfScript(r io.Reader, from formats.Source, kind store.Kind, emit func(formats.Content)) (formats.Content, error) {
-	withKind := func(c formats.Content) formats.Content {
-		if kind != "" {
-			setKind(c.Timeline.Samples, kind)
-		}
-		return c
-	}
 	parts := 0
 	last, err := perf.Stream(r, from, func(c formats.Content) {
-		emit(withKind(c))
+		fillIn(&c, kind, from.Period)
+		emit(c)
 		parts++
 	})
 	if err != nil && parts > 0 {
 		err = fmt.Errorf("%w; most of the samples before that are stored", err)
 	}
-	return withKind(last), err
+	fillIn(&last, kind, from.Period)
+	return last, err
 }
 
 // peekTime returns the time of a pprof file, or else the zero time. The time is at the file's

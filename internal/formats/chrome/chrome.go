@@ -84,7 +84,7 @@ func (t *trace) read(data []byte, began time.Time) error {
 	}
 	first = t.start(first, loose)
 	// PyTorch's profiler counts from a date that it states.
-	if base, _ := rawjson.Int(stated(frame, "baseTimeNanoseconds")); base > 0 && math.Abs(first) < 1e15 {
+	if base := baseTime(frame); base > 0 && math.Abs(first) < 1e15 {
 		first = math.Floor(first)
 		began = time.Unix(0, base).Add(time.Duration(first) * time.Microsecond)
 	}
@@ -103,10 +103,14 @@ func (t *trace) read(data []byte, began time.Time) error {
 	return nil
 }
 
-// stated returns a member of the trace's object, which may have been left open.
-func stated(frame []byte, key string) []byte {
-	value, _ := rawjson.Next(rawjson.Seek(frame, key))
-	return value
+// baseTime returns the nanoseconds since 1970 that a trace counts from, or 0.
+func baseTime(frame []byte) int64 {
+	value, _ := rawjson.Next(rawjson.Seek(frame, "baseTimeNanoseconds")) // the object may have been left open
+	if exact, ok := rawjson.Int(value); ok {
+		return exact
+	}
+	rounded, _ := rawjson.Float(value) // as jq writes it
+	return int64(min(max(rounded, 0), 1<<62))
 }
 
 // dropUntimed drops the events whose time of 0 stands for none: any among dates, and the instants

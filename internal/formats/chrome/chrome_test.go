@@ -132,8 +132,10 @@ func TestDatesKeepTheirNanoseconds(t *testing.T) {
 }
 
 func TestTimesCountFromAStatedBase(t *testing.T) {
-	format.Gives(t, `{"traceEvents": [{"ph": "X", "ts": 5000000.5, "dur": 3, "name": "a"}], "baseTimeNanoseconds": 1700000060000000000}`,
-		`marker 1m5.0000005s 1m5.0000035s interval 0/0/ "a" # TraceEvent[] []`)
+	for _, base := range []string{"1700000060000000000", "1700000060000000000.0", "1.70000006e+18"} {
+		format.Gives(t, `{"traceEvents": [{"ph": "X", "ts": 5000000.5, "dur": 3, "name": "a"}], "baseTimeNanoseconds": `+base+`}`,
+			`marker 1m5.0000005s 1m5.0000035s interval 0/0/ "a" # TraceEvent[] []`)
+	}
 }
 
 func TestBadFilesAreRefusedByPlace(t *testing.T) {

@@ -32,7 +32,7 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 	p := &store.Profile{Kind: store.Heap, Time: from.Time, Types: []store.ValueType{
 		{Name: "inuse_objects", Unit: "count", Mode: store.Snapshot}, {Name: "inuse_space", Unit: "bytes", Mode: store.Snapshot},
 	}}
-	rows, tree, frames := csv.NewReader(bytes.NewReader(data)), formats.NewCallTree(formats.MaxPaths, 0), formats.FrameTexts{Inlining: "|"}
+	rows, tree, frames := csv.NewReader(bytes.NewReader(formats.Tidy(data))), formats.NewCallTree(formats.MaxPaths, 0), formats.FrameTexts{Inlining: "|"}
 	var paths []formats.Path
 	_, err := rows.Read()
 	for err == nil {
@@ -40,10 +40,10 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 		if row, err = rows.Read(); err != nil {
 			break
 		}
-		count, countErr := strconv.ParseInt(row[countColumn], 10, 64)
-		size, sizeErr := strconv.ParseInt(row[sizeColumn], 10, 64)
+		count, countErr := parseNumber(row[countColumn], "num_allocations")
+		size, sizeErr := parseNumber(row[sizeColumn], "size")
 		path, stackErr := addStack(tree, &frames, row[stackColumn])
-		if err := cmp.Or(countErr, sizeErr, stackErr, formats.Within(len(paths), formats.MaxEntries, "rows")); err != nil {
+		if err := cmp.Or(checkAllocator(row[0]), countErr, sizeErr, stackErr, formats.Within(len(paths), formats.MaxEntries, "rows")); err != nil {
 			line, _ := rows.FieldPos(0)
 			return formats.Content{}, fmt.Errorf("line %d: %w", line, err)
 		}
@@ -61,6 +61,22 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 		p.Samples[i].Stack = stacks.Of(path)
 	}
 	return formats.Content{Profile: p}, nil
+}
+
+func parseNumber(text, column string) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("its %s is %.40q, and not a whole number", column, text)
+	}
+	return n, nil
+}
+
+// checkAllocator refuses a row that memray did not write, such as a total, which would count twice.
+func checkAllocator(name string) error {
+	if name = strings.ToUpper(name); strings.Contains(name, "ALLOC") || strings.Contains(name, "MEMALIGN") || strings.Contains(name, "MMAP") {
+		return nil
+	}
+	return fmt.Errorf("its allocator is %.40q, which is none of memray's", name)
 }
 
 // addStack reads frames that are joined by "|", the innermost first.

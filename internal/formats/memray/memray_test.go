@@ -18,5 +18,6 @@ func TestRowsBecomeAHeapProfile(t *testing.T) {
 		t.Errorf("got %+v and %+v", first, second)
 	}
 	format.Refuses(t, header+"\nMALLOC,2,4 KB,1,,f\n", "line 2")
+	format.Refuses(t, header+"\rMALLOC,2,4,1,,f\rTotal,2,4,,,\r", "line 3: its allocator")
 	format.Refuses(t, header+"\nMALLOC,2\n", "line 2")
 }

@@ -125,7 +125,7 @@ func TestTextProfileThatIsCutShortIsRefused(t *testing.T) {
 		"goroutine profile: total 11\n10 @ 0x47e372 0x41f264\n\n1 @ 0x4fb107 0x4fb131\n",
 		"heap profile: 3: 96 [5: 160] @ heap/1048576\n2: 64 [4: 128] @ 0x47e372 0x41f264\n1: 32 [1: 32] @ 0x4fb107 0x4fb131\n",
 	} {
-		for _, text := range []string{whole, strings.TrimSpace(whole), strings.ReplaceAll(whole, "\n", "\r\n")} {
+		for _, text := range []string{whole, strings.TrimSpace(whole), strings.ReplaceAll(whole, "\n", "\r\n"), strings.ReplaceAll(whole, "\n", " \r")} {
 			if p, err := pprof.Parse([]byte(text), ""); err != nil || len(p.Samples) != 2 {
 				t.Errorf("%q: got %+v, %v", text, p, err)
 			}

@@ -39,6 +39,9 @@ func ParseFrom(data []byte, from formats.Source) (p *store.Profile, err error) {
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) { // the library would gunzip it without a limit
 		return nil, ErrNotPprof
 	}
+	if isCountingText(data) || statedKind(data) != "" {
+		data = formats.Tidy(data)
+	}
 	o := scan(data)
 	if err := formats.Within(o.records, maxRecords, "samples, locations, functions and strings"); err != nil {
 		return nil, err

@@ -66,6 +66,9 @@ func Int(value []byte) (int64, bool) {
 	if n, err := strconv.ParseInt(string(bytes.Trim(value, `"`)), 10, 64); err == nil {
 		return n, true
 	}
+	if whole, zeros, found := bytes.Cut(value, []byte(".")); found && len(bytes.TrimRight(zeros, `0"`)) == 0 {
+		return Int(whole)
+	}
 	if v, ok := Float(value); ok && v == math.Trunc(v) && math.Abs(v) <= 1<<53 {
 		return int64(v), true
 	}

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/profstore/profstore/internal/formats"
@@ -46,7 +48,29 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 	for i, path := range p.paths {
 		p.Timeline.Samples[i].Stack = stacks.Of(path)
 	}
+	if exporter, _ := rawjson.Next(rawjson.Seek(data, "exporter")); bytes.HasPrefix(exporter, []byte(`"rbspy`)) {
+		p.warnOfWaits()
+	}
 	return p.Content, nil
+}
+
+// warnOfWaits is for rbspy, which samples waiting threads too unless it is told otherwise, and
+// writes the same file either way.
+func (p *parser) warnOfWaits() {
+	waits := 0
+	for _, s := range p.Timeline.Samples {
+		if s.Stack == nil {
+			continue
+		}
+		method, inC := strings.CutSuffix(s.Stack.Frame.Lines[0].Function, " [c function]")
+		if inC && slices.Contains([]string{"sleep", "select", "wait", "wait_readable", "accept"}, method[strings.LastIndexAny(method, "#.")+1:]) {
+			waits++
+		}
+	}
+	if 10*waits > len(p.Timeline.Samples) {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("%d of its %d samples are of waiting threads, and so are no CPU time; "+
+			"import it with --kind wall, or record with rbspy's --on-cpu", waits, len(p.Timeline.Samples)))
+	}
 }
 
 type parser struct {
