@@ -31,6 +31,10 @@ const (
 	RegionType  = "Region" // likewise
 )
 
+// StillOpenType is the type of a marker with the stack of a request that has been open for long. It is
+// PartOf that request.
+const StillOpenType = "StillOpen"
+
 // InputCutType is the type of the marker that the importer adds to a stream that ends in the middle of a line.
 const InputCutType = "InputCut"
 
@@ -45,6 +49,7 @@ const (
 	Status    = "status"
 	Error     = "error"
 	Panicked  = "panicked"
+	LogFatal  = "log_fatal" // on the line of log.Fatal, after which the process exits with 1
 )
 
 // With Options.Trace, a span is a task of the execution trace that logs its ID under IDCategory. The

@@ -8,8 +8,9 @@
 //	defer rec.Stop()
 //
 // It stores a CPU profile and the runtime's counters each second; heap, goroutine, mutex and
-// block profiles less often; heap and goroutine profiles at once when memory climbs; and the
-// report of a panic or a fatal error. "profstore postmortem" shows them.
+// block profiles less often; heap and goroutine profiles at once when memory climbs; the stacks of
+// requests that hang; and the report of a panic or a fatal error. "profstore postmortem" shows them.
+// A program that calls [Exit] in place of [os.Exit] is not taken for killed.
 //
 // [Mark], [Begin], [LogHandler] and [Middleware] add the program's own events. They write to the
 // one recorder that is running, and do nothing while there is none.

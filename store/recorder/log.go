@@ -78,6 +78,9 @@ func (h *logHandler) Handle(ctx context.Context, r slog.Record) error {
 	if r.Time.IsZero() {
 		attrs = append(attrs, markers.Bool(untimedKey, true))
 	}
+	if r.NumAttrs() == 0 && inLogFatal() {
+		attrs = append(attrs, markers.Bool(conventions.LogFatal, true))
+	}
 	attrs = withParent(ctx, attrs)
 	numberRepeatedKeys(attrs)
 	sink.wrote(session.WriteMarker(store.Marker{Type: logType, Name: r.Level.String(), Category: "Log", Start: r.Time, Attrs: attrs}))

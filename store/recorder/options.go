@@ -44,6 +44,15 @@ type Options struct {
 	// SlowThreshold is how long a request or span must take to count as slow. The default is 250 ms.
 	SlowThreshold time.Duration
 
+	// HangThreshold is how long a request may stay open before the goroutines are taken, for the
+	// postmortem. The default is 2 s. A negative one turns that off, also for when their number climbs.
+	HangThreshold time.Duration
+
+	// FatalSignals lists those of SIGHUP, SIGINT and SIGTERM that the program lets kill it. The
+	// recorder notes such a signal and raises it again, so the program dies of it as before. Leave out
+	// a signal that the program handles, or it gets it twice. On Windows this does nothing.
+	FatalSignals []os.Signal
+
 	// SampleCThreads has the CPU profiler sample threads that C code started, whose time otherwise
 	// shows as "[not sampled]". The program must then call Pause before [syscall.Exec].
 	SampleCThreads bool
@@ -61,6 +70,7 @@ func (o *Options) setDefaults() {
 	o.HeapInterval = cmp.Or(o.HeapInterval, 30*time.Second)
 	o.GoroutineInterval = cmp.Or(o.GoroutineInterval, 30*time.Second)
 	o.ContentionInterval = cmp.Or(o.ContentionInterval, time.Minute)
+	o.HangThreshold = cmp.Or(o.HangThreshold, 2*time.Second)
 	if o.SlowThreshold <= 0 {
 		o.SlowThreshold = 250 * time.Millisecond
 	}

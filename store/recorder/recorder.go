@@ -33,6 +33,7 @@ type Recorder struct {
 	sink   *sink
 	cpu    cpuRecorder
 	tracer *tracer // nil without Options.Trace
+	calls  openCalls
 
 	cost         atomic.Int64 // nanoseconds spent on profiles since the overhead was last written
 	restoreRates func()
@@ -87,6 +88,10 @@ func Start(dir string, opts *Options) (*Recorder, error) {
 		r.tracer = newTracer(r.sink)
 		r.goWorker(ctx, r.tracer.run)
 	}
+	if r.opts.HangThreshold > 0 {
+		r.goWorker(ctx, r.watchForHangs)
+	}
+	r.catchFatalSignals(ctx)
 	running.Store(r)
 	return r, nil
 }

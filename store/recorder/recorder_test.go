@@ -329,7 +329,8 @@ func TestProfilesOfWaitingLeaveOutTheRecorder(t *testing.T) {
 			if call.Depth == 0 {
 				root = name
 			}
-			if !strings.HasPrefix(root, "testing.") && !strings.Contains(name, "_test.") && (strings.Contains(name, "/profstore/") || strings.Contains(name, "profileWriter")) {
+			isOurs := strings.Contains(name, "_test.") || strings.HasSuffix(name, "recorder.Do") // the block profile has earlier tests
+			if !strings.HasPrefix(root, "testing.") && !isOurs && (strings.Contains(name, "/profstore/") || strings.Contains(name, "profileWriter")) {
 				t.Errorf("the %s profile has %s under %s", kind, name, root)
 			}
 		}

@@ -61,13 +61,15 @@ type call struct {
 	span            Span
 	attrs, ids      []markers.Attr
 	labelled, ended bool
+	route           string // a copy of its own: see handlerStacks
+	links
 }
 
 // maxIncomingID bounds what a stranger can make each request store.
 const maxIncomingID = 128
 
 func beginCall(ctx context.Context, t *markers.Type, r Request) *call {
-	c := &call{outer: ctx, attrs: r.Attrs}
+	c := &call{outer: ctx, attrs: r.Attrs, route: strings.Clone(r.Route)}
 	if id := traceID(r.TraceParent); id != "" {
 		c.ids = append(c.ids, markers.String(conventions.TraceID, id))
 	}
@@ -75,15 +77,19 @@ func beginCall(ctx context.Context, t *markers.Type, r Request) *call {
 		c.ids = append(c.ids, markers.String(conventions.RequestID, limit(r.ID, maxIncomingID)))
 	}
 	if c.ctx, c.span = BeginContext(ctx, t, r.Route, slices.Concat(c.attrs, c.ids)...); running.Load() != nil {
-		c.ctx = pprof.WithLabels(c.ctx, pprof.Labels(conventions.RouteLabel, r.Route))
+		c.ctx = pprof.WithLabels(c.ctx, pprof.Labels(conventions.RouteLabel, c.route))
 		pprof.SetGoroutineLabels(c.ctx)
 		c.labelled = true
+	}
+	if c.span.recorder != nil {
+		c.span.recorder.calls.add(c)
 	}
 	return c
 }
 
 func (c *call) end(stack *store.Stack, outcome ...markers.Attr) {
 	if c.ended = true; c.span.recorder != nil {
+		c.span.recorder.calls.remove(c)
 		attrs := append(append(append(make([]markers.Attr, 0, 8), c.attrs...), outcome...), c.ids...)
 		// Go tells a goroutine its number only in a traceback, which costs more than all the rest. A
 		// trace has it too, if it reaches back to the start.
@@ -117,8 +123,12 @@ func (c *call) endIfAborted() {
 // panicStack returns the stack that is panicking, from the function that raised the panic outwards.
 func panicStack() *store.Stack {
 	var pcs [64]uintptr
+	return stackOf(pcs[:runtime.Callers(3, pcs[:])])
+}
+
+func stackOf(pcs []uintptr) *store.Stack {
 	var frames []*store.Frame
-	for calls, more := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])]), true; more; {
+	for calls, more := runtime.CallersFrames(pcs), true; more; {
 		var c runtime.Frame
 		if c, more = calls.Next(); c.Function != "runtime.gopanic" && c.Function != "runtime.goexit" {
 			frames = append(frames, &store.Frame{Lines: []store.Line{{Function: c.Function, File: c.File, Line: int64(c.Line)}}})
