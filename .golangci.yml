@@ -107,6 +107,7 @@ linters:
             - github.com/profstore/profstore/mmapring
             - github.com/profstore/profstore/store/model
             - github.com/profstore/profstore/store/internal
+            - github.com/profstore/profstore/internal/conventions
             - github.com/profstore/profstore/internal/cputime
             - github.com/profstore/profstore/internal/idset
             - github.com/profstore/profstore/internal/meta
@@ -130,10 +131,17 @@ linters:
           deny:
             - { pkg: github.com/profstore/profstore/store/internal/catalog, desc: it is a higher layer }
             - { pkg: github.com/profstore/profstore/store/internal/query, desc: it is a higher layer }
+            - { pkg: github.com/profstore/profstore/store/internal/summary, desc: it is a higher layer }
+        # Summaries are made from records, and need no other layer.
+        summary:
+          list-mode: lax
+          files: ["**/store/internal/summary/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/profstore/profstore/store/internal/write, desc: summaries are not blocks }
         # Reading never writes.
         reading:
           list-mode: lax
-          files: ["**/store/internal/{query,catalog}/*.go", "!$test"]
+          files: ["**/store/internal/{query,catalog,history}/*.go", "!$test"]
           deny:
             - { pkg: github.com/profstore/profstore/store/internal/write, desc: reading never writes }
         # A program that imports the recorder links as little. The recorder reaches the disk only through store.

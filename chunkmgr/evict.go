@@ -1,7 +1,6 @@
 package chunkmgr
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -32,6 +31,9 @@ func (l *Listing) excess() int64 {
 	return total - l.MaxBytes
 }
 
+// Room returns how much of the budget is not claimed. It is negative if the store is over it.
+func (l *Listing) Room() int64 { return -l.excess() }
+
 // liveClaims returns how much of the budget is beyond eviction because it is being written.
 func (l *Listing) liveClaims() (total int64) {
 	for i := range l.Chunks {
@@ -42,68 +44,16 @@ func (l *Listing) liveClaims() (total int64) {
 	return total
 }
 
-// evictionOrder returns the chunks that are not live, written longest ago first,
-// except that the precious ones, and then what the latest crash left open, come last.
-func (l *Listing) evictionOrder(precious map[Number]bool) []Info {
-	order := slices.DeleteFunc(slices.Clone(l.Chunks), func(c Info) bool { return c.State == Live })
-	written := l.steadyWriteTimes()
-	slices.SortStableFunc(order, func(a, b Info) int { return written[a.Number].Compare(written[b.Number]) })
-	var latestCrash uint64
-	for _, c := range order {
-		if c.State == Crashed && c.Published.Blocks > 0 {
-			latestCrash = c.header.writer
-		}
-	}
-	rank := func(c Info) int {
-		switch {
-		case c.State == Crashed && c.header.writer == latestCrash:
-			return 2
-		case precious[c.Number]:
-			return 1
-		}
-		return 0
-	}
-	slices.SortStableFunc(order, func(a, b Info) int { return cmp.Compare(rank(a), rank(b)) })
-	return order
-}
-
-// steadyWriteTimes returns when each chunk was written, by a clock that never steps back.
-// By the wall clock, what follows such a step would look oldest, and be evicted first.
-// Numbers rise, so a chunk that was created well before the last reveals a step.
-func (l *Listing) steadyWriteTimes() map[Number]time.Time {
-	const race = time.Second // between two creators
-	times := make(map[Number]time.Time, len(l.Chunks))
-	var lastCreated, latest time.Time
-	var shift time.Duration
-	for _, c := range l.Chunks {
-		if c.Damage != nil { // its header may not say when it was created
-			times[c.Number] = c.Written.Add(shift)
-			continue
-		}
-		if lastCreated.Sub(c.Created) > race {
-			shift = latest.Sub(c.Created)
-		}
-		lastCreated, times[c.Number] = c.Created, c.Written.Add(shift)
-		if c.Created.Sub(c.Written) > race { // the step came while it was live
-			times[c.Number] = c.Created.Add(shift)
-		}
-		if times[c.Number].After(latest) {
-			latest = times[c.Number]
-		}
-	}
-	return times
-}
-
 // victims picks the chunks older than maxAge, and more until excess bytes are
 // freed. It also returns the excess that is left.
 func (m *Manager) victims(l *Listing, excess int64, maxAge time.Duration) ([]Info, int64) {
 	var victims []Info
 	groups := m.groupsIn(l)
-	var precious map[Number]bool
-	if m.opts.Precious != nil && excess > 0 {
-		precious = m.opts.Precious(l)
+	candidates := l.Chunks
+	if excess > 0 {
+		candidates = m.evictionOrder(l, groups)
 	}
-	for _, c := range l.evictionOrder(precious) {
+	for _, c := range candidates {
 		if expired := maxAge > 0 && time.Since(c.Written) > maxAge; !expired && excess <= 0 {
 			continue
 		}
@@ -117,6 +67,13 @@ func (m *Manager) victims(l *Listing, excess int64, maxAge time.Duration) ([]Inf
 
 // A group is a chunk, followed by those that are attached to it.
 type group []Info
+
+func (g group) claim() (total int64) {
+	for i := range g {
+		total += g[i].claim()
+	}
+	return total
+}
 
 // groupsIn returns the groups by the number of their first chunk. A chunk that is attached to
 // one that has gone is a group of its own.
@@ -136,7 +93,7 @@ func (m *Manager) groupsIn(l *Listing) map[Number]group {
 
 // take withdraws the chunks of a group, unless it is to be kept, and returns them.
 func (m *Manager) take(g group) []Info {
-	if len(g) == 0 || m.opts.Keep != nil && m.opts.Keep(g[0]) || !m.withdraw(g[0]) {
+	if len(g) == 0 || g[0].State == Live || m.opts.Keep != nil && m.opts.Keep(g[0]) || !m.withdraw(g[0]) {
 		return nil
 	}
 	taken := []Info{g[0]}
@@ -242,6 +199,15 @@ func (m *Manager) Trim(to Limits) (Totals, error) {
 			excess = max(l.DiskBytes-l.excused-to.MaxBytes, l.excess())
 		}
 		victims, _ := m.victims(l, excess, to.MaxAge)
+		return victims, nil
+	})
+}
+
+// MakeRoom evicts chunks until the budget has so many bytes to spare, as far as live and kept
+// chunks allow.
+func (m *Manager) MakeRoom(bytes int64) (Totals, error) {
+	return m.evict(func(_ *meta.State, l *Listing) ([]Info, error) {
+		victims, _ := m.victims(l, l.excess()+bytes, 0)
 		return victims, nil
 	})
 }

@@ -169,7 +169,7 @@ func (m *Manager) stat(n Number) (Info, error) {
 
 // measureOverhead accounts for everything in the store that is not a chunk.
 func (m *Manager) measureOverhead(l *Listing) {
-	var own, companions, allowance int64
+	var own, companions, allowance, unwritten int64
 	for _, name := range []string{".", chunksDir, meta.Name, meta.LockName} {
 		own += diskBytes(filepath.Join(m.dir, name))
 	}
@@ -177,12 +177,17 @@ func (m *Manager) measureOverhead(l *Listing) {
 		path := filepath.Join(m.dir, name)
 		companions += diskBytes(path)
 		inside, _ := os.ReadDir(path) // it is a file, as a rule
-		var files int64
+		var files, claimed int64
 		for _, entry := range inside {
-			files += diskBytes(filepath.Join(path, entry.Name()))
+			if stat, err := entry.Info(); err == nil {
+				files += sys.DiskBytes(stat)
+				claimed += max(stat.Size()-sys.DiskBytes(stat), 0)
+			}
 		}
 		if own += files; name == m.opts.Spool {
 			l.excused = max(files-l.MaxBytes/16, 0)
+		} else {
+			unwritten += claimed
 		}
 	}
 	if m.opts.Allowance != nil {
@@ -192,7 +197,7 @@ func (m *Manager) measureOverhead(l *Listing) {
 	// meta file, and the header of each chunk being created.
 	slack := min(32<<10+l.MaxBytes/64, 1<<20)
 	l.DiskBytes += own + companions
-	l.overhead = own - l.excused + max(companions, allowance) + slack
+	l.overhead = own + unwritten - l.excused + max(companions, allowance) + slack
 }
 
 func diskBytes(path string) int64 {

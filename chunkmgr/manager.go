@@ -27,7 +27,7 @@ type Options struct {
 	Companions []string
 
 	// Allowance, if set, returns how much of a budget the Companions may grow to. What
-	// is inside a folder comes on top.
+	// is inside a folder comes on top, and a file there claims room by its length.
 	Allowance func(maxBytes int64) int64
 
 	// Spool names a folder among the Companions whose files wait to be moved into chunks. Nobody
@@ -38,6 +38,9 @@ type Options struct {
 	// AttachedTo, if set, returns the chunk that another belongs to, or 0. The two are
 	// evicted together.
 	AttachedTo func(Info) Number
+
+	// ShareByTag evicts from the tag that has the most, so that one writer cannot push out the rest.
+	ShareByTag bool
 
 	// Precious, if set, picks the chunks of a listing that are evicted only after all the others. It
 	// runs as Keep does.

@@ -11,8 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/store/internal/invalid"
+	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/internal/summary"
 )
 
 // Backup copies the store into dir, which must be new or empty, while writers go on. The
@@ -37,10 +40,12 @@ func (st *Store) Backup(ctx context.Context, dir string) error {
 	}
 	// The crash files go first, since one is removed only once its chunk exists.
 	if err = st.copyCrashFiles(filepath.Join(dir, crashDir)); err == nil {
-		err = st.chunks.Backup(ctx, dir)
+		err = st.copyRecords(ctx, dir)
 	}
 	if err != nil {
-		_ = os.RemoveAll(filepath.Join(dir, crashDir))
+		for _, name := range []string{crashDir, summary.FolderName, meta.Name, meta.ChunksDir} {
+			_ = os.RemoveAll(filepath.Join(dir, name))
+		}
 		return fmt.Errorf("back up to %s: %w", dir, err)
 	}
 	// Opened read-only, so that nothing expires. Indexing it reads every checksum back.
@@ -50,7 +55,40 @@ func (st *Store) Backup(ctx context.Context, dir string) error {
 	}
 	_ = backup.indexer.Update(ctx)
 	_, err = backup.Stats(ctx)
-	return cmp.Or(err, backup.Close())
+	return cmp.Or(err, backup.checkSummaries(), backup.Close())
+}
+
+func (st *Store) checkSummaries() error {
+	set, err := st.source.Summaries.Load()
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+	var log record.DamageLog
+	for _, f := range set.Files {
+		if err := log.Absorb(f.Check()); err != nil {
+			return err
+		}
+	}
+	return log.Err()
+}
+
+// copyRecords copies the chunks and the summaries.
+func (st *Store) copyRecords(ctx context.Context, dir string) error {
+	// The summaries are those of before, so that they cover no record that the copy will never
+	// have: it hands out the same indices and IDs again.
+	set, err := st.source.Summaries.Load()
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := set.CopyTo(dir); err != nil {
+		return err
+	}
+	return st.chunks.Backup(ctx, dir)
 }
 
 func (st *Store) copyCrashFiles(to string) error {

@@ -96,6 +96,7 @@ func (st *Store) storeBundle(ctx context.Context, b *bundle.Bundle, to bundle.Ta
 		return err
 	}
 	defer lock.unlock()
+	st.summariseBeforeSession(true)
 	var chunks []chunkmgr.Number
 	w := st.ring.NewWriter(chunkmgr.Tag(to.FirstID)) // so that one lock keeps the chunks of all its sessions
 	defer func() { err = cmp.Or(err, w.Close(), st.checkImportIsWhole(to.FirstID, chunks)) }()
@@ -103,6 +104,11 @@ func (st *Store) storeBundle(ctx context.Context, b *bundle.Bundle, to bundle.Ta
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
+		var bytes int64
+		for _, entry := range entries {
+			bytes += int64(len(entry))
+		}
+		st.noteRotation(int64(w.End().Offset()), bytes, true)
 		last, err := w.Rotate(entries...)
 		if err != nil {
 			return err

@@ -1,6 +1,12 @@
 package store
 
-import "github.com/profstore/profstore/store/internal/write"
+import (
+	"context"
+
+	"github.com/profstore/profstore/store/internal/history"
+	"github.com/profstore/profstore/store/internal/summary"
+	"github.com/profstore/profstore/store/internal/write"
+)
 
 // ChunkReads returns how often st has opened a chunk to read its blocks.
 func (st *Store) ChunkReads() uint64 { return st.source.ChunkReads.Load() }
@@ -10,3 +16,29 @@ const MaxWriters = write.MaxWriters
 
 // Tend does a round of upkeep now.
 func (st *Store) Tend() { st.tend() }
+
+// Summarise summarises every record, as if all were about to be evicted.
+func (st *Store) Summarise() error {
+	return st.summarise(context.Background(), history.Plan{Summarise: history.AtRisk, Incoming: 1 << 50})
+}
+
+// EvictAll evicts every chunk that is not live, and leaves the summaries.
+func (st *Store) EvictAll() error {
+	l, err := st.chunks.List()
+	if err == nil {
+		_, err = st.chunks.Remove(l.Chunks)
+	}
+	return err
+}
+
+// SummarisedFunctions returns the names in the files of summaries that call or are called.
+func (st *Store) SummarisedFunctions() (names []string) {
+	set, _ := st.source.Summaries.Load()
+	defer set.Close()
+	for _, f := range set.Files {
+		for caller, callees := range summary.NewWorkspace().Callees(f) {
+			names = append(append(names, caller), callees...)
+		}
+	}
+	return names
+}

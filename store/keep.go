@@ -15,25 +15,39 @@ import (
 	"github.com/profstore/profstore/store/internal/record"
 )
 
-// Pin keeps a session from eviction, whatever its age, until Unpin. Its chunks still count against
+// Pin keeps a session and its summary, whatever their age, until Unpin. They still count against
 // the budget. A live session goes on growing until the pinned ones have [Limits.PinnedShare]. Then its
 // writes fail with ErrFull, so that those of other sessions do not.
 func (st *Store) Pin(ctx context.Context, id SessionID) error {
 	if err := st.checkWritable(); err != nil {
 		return err
 	}
-	s, err := st.findSession(ctx, id)
+	s, err := st.findSummarisedSession(ctx, id)
 	if err != nil {
 		return err
 	}
 	return st.meta.Update(func(state *meta.State) error {
 		present := func(p catalog.Part) bool { return !state.Retired.Has(uint64(p.Chunk.Number)) }
-		if state.Pruned.Has(uint64(id)) || s.Status != Live && !slices.ContainsFunc(s.Parts, present) {
+		if state.Pruned.Has(uint64(id)) || s != nil && s.Status != Live && !slices.ContainsFunc(s.Parts, present) {
 			return fmt.Errorf("session %v: %w any more; it has just been evicted or pruned", id, ErrNoSession)
 		}
 		state.Pinned.Add(uint64(id))
 		return nil
 	})
+}
+
+// findSummarisedSession is findSession, but returns nil for a session that has only a summary.
+func (st *Store) findSummarisedSession(ctx context.Context, id SessionID) (*catalog.Session, error) {
+	s, gone := st.findSession(ctx, id)
+	if !errors.Is(gone, ErrNoSession) {
+		return s, gone
+	}
+	set, err := st.source.Summaries.Load()
+	if err != nil {
+		return nil, err
+	}
+	defer set.Close()
+	return nil, checkSummaryAlone(set, id, nil, gone)
 }
 
 // Unpin undoes Pin. It does nothing to a session that is not pinned.
@@ -43,15 +57,15 @@ func (st *Store) Unpin(ctx context.Context, id SessionID) error {
 	}
 	return st.meta.Update(func(s *meta.State) (err error) {
 		if !s.Pinned.Has(uint64(id)) {
-			_, err = st.findSession(ctx, id)
+			_, err = st.findSummarisedSession(ctx, id)
 		}
 		s.Pinned.Remove(uint64(id))
 		return err
 	})
 }
 
-// PinnedShare returns the size of all pinned sessions at which the live ones among them stop
-// growing: three quarters of the budget, less what the smallest store needs for itself.
+// PinnedShare returns the size of all pinned sessions and summaries at which live pinned sessions
+// stop growing: three quarters of the budget, less what the smallest store needs for itself.
 func (l Limits) PinnedShare() int64 { return l.MaxBytes/4*3 - 128<<10 }
 
 // checkPinnedShare returns why the sessions that share a chunk may not have another, or nil.
@@ -68,20 +82,14 @@ func (st *Store) checkPinnedShare(sessions []SessionID) error {
 	if err != nil {
 		return err
 	}
-	if pinnedBytes(cat) >= Limits(cat.Listing.Limits).PinnedShare() {
+	taken := cat.PinnedBytes()
+	if manifest, err := st.source.Summaries.Manifest(); err == nil {
+		taken += manifest.Bytes()
+	}
+	if taken >= Limits(cat.Listing.Limits).PinnedShare() {
 		return fmt.Errorf("%w: pinned sessions have taken their share of its budget; unpin session %v or raise the budget", ErrFull, sessions[i])
 	}
 	return nil
-}
-
-// pinnedBytes returns the size of the chunks that hold pinned sessions.
-func pinnedBytes(cat *catalog.Catalog) (total int64) {
-	for _, c := range cat.Chunks {
-		if slices.ContainsFunc(c.Contents.Sessions, func(p index.Session) bool { return cat.State.Pinned.Has(uint64(p.ID)) }) {
-			total += c.DiskBytes
-		}
-	}
-	return total
 }
 
 // mustKeep reports whether a chunk holds a pinned session or an import in progress. In doubt it does.

@@ -114,14 +114,14 @@ func TestImportIsNotEvictedByAnotherProcess(t *testing.T) {
 	st := newStore(t, floodBudget)
 	s := start(t, st, imported("api"))
 	first := fill(t, s, 200<<10)
-	if output, err := runChild(t, "raw", st.Dir(), "flood"); err != nil {
+	if output, err := runChild(t, "raw", st.Dir(), "api"); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	check(t, errors.Join(errorOf(st.ReadAt(first)), s.Close()))
 	if got := sessionsOf(t, st)[0]; got.RawBlocks != 200 {
 		t.Errorf("%d blocks are left of 200", got.RawBlocks)
 	}
-	recordRaw(t, st, "flood", 2*floodBudget)
+	recordRaw(t, st, "api", 2*floodBudget)
 	wantError(t, errorOf(st.ReadAt(first)), store.ErrEvicted)
 }
 
@@ -146,7 +146,7 @@ func TestImportThatWasEvictedSaysSoWhenItCloses(t *testing.T) {
 	s := start(t, st, imported("api"))
 	fill(t, s, 100<<10)
 	_ = os.Remove(filepath.Join(st.Dir(), "session-1.lock"))
-	recordRaw(t, open(t, st.Dir(), nil), "flood", 2*smallBudget)
+	recordRaw(t, open(t, st.Dir(), nil), "api", 2*smallBudget)
 	wantError(t, s.Close(), store.ErrEvicted, "session 1")
 }
 

@@ -56,6 +56,53 @@ type (
 	Record        = model.Record
 )
 
+// Summaries.
+type (
+	Summaries     = model.Summaries
+	SummaryUse    = model.SummaryUse
+	FunctionValue = model.FunctionValue
+	TermSummary   = model.TermSummary
+	MarkerStats   = model.MarkerStats
+	DurationCount = model.DurationCount
+	CounterStats  = model.CounterStats
+	KeptCrash     = model.KeptCrash
+	Departure     = model.Departure
+	Subject       = model.Subject
+	Basis         = model.Basis
+	Stretch       = model.Stretch
+	Gap           = model.Gap
+	GapCause      = model.GapCause
+	Reach         = model.Reach
+)
+
+// Where a query uses summaries.
+const (
+	NoSummaries  = model.NoSummaries
+	WhereEvicted = model.WhereEvicted
+	WhereFaster  = model.WhereFaster
+)
+
+// The names under which a summary counts what it did not keep apart.
+const (
+	Remainder    = model.Remainder
+	OtherMarkers = model.OtherMarkers
+)
+
+// What a [Basis] is of.
+const (
+	OfProfiles = model.OfProfiles
+	OfMarkers  = model.OfMarkers
+	OfCounters = model.OfCounters
+)
+
+// Why something is missing from an answer.
+const (
+	Unsummarised   = model.Unsummarised
+	Unanswerable   = model.Unanswerable
+	SummaryDeleted = model.SummaryDeleted
+	Unreadable     = model.Unreadable
+)
+
 // The common kinds of profile. Any other name will do too.
 const (
 	CPU       = model.CPU

@@ -176,6 +176,7 @@ func TestAnswersAgreeWithAModelWhateverTheChunkSize(t *testing.T) {
 func TestEvictionNeverChangesTheAnswerForAWindowThatSurvives(t *testing.T) {
 	t.Parallel()
 	st, r := newStore(t, smallestBudget), seeded(1)
+	check(t, st.SetSummaries(false)) // they would evict between the questions
 	run := randomRun(r, testenv.Rounds(600, 200))
 	s := start(t, st, named("api"))
 	for n, p := range run {

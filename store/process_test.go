@@ -235,7 +235,7 @@ func TestLatestCrashIsEvictedLast(t *testing.T) {
 	st := newStore(t, smallestBudget)
 	crash(t, st.Dir())
 	crash(t, st.Dir())
-	recordRaw(t, open(t, st.Dir(), nil), "flood", 3*smallestBudget)
+	recordRaw(t, open(t, st.Dir(), nil), "crasher", 3*smallestBudget)
 	wantSessions(t, st, store.Query{Status: store.Crashed}, 2)
 }
 

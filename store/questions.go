@@ -141,10 +141,11 @@ func (st *Store) ReadAt(i BlockIndex) ([]byte, error) {
 
 // ask puts one question to the catalog.
 func ask[T any](ctx context.Context, r *questions, q Query, answer func(context.Context, *catalog.Catalog, Query) (T, error)) (none T, err error) {
-	cat, err := r.catalog(ctx)
+	cat, done, err := r.catalogFor(ctx, &q)
 	if err != nil {
 		return none, err
 	}
+	defer done()
 	return answer(ctx, cat, q)
 }
 
@@ -152,8 +153,9 @@ func ask[T any](ctx context.Context, r *questions, q Query, answer func(context.
 func stream[T any](ctx context.Context, r *questions, q Query, answer func(context.Context, *catalog.Catalog, Query, func(T) bool) error) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		more := true
-		cat, err := r.catalog(ctx)
+		cat, done, err := r.catalogFor(ctx, &q)
 		if err == nil {
+			defer done()
 			var canceled error
 			err = answer(ctx, cat, q, func(v T) bool {
 				// A few packed blocks can hold millions of values, so blocks are too coarse to stop at.

@@ -5,11 +5,13 @@ import (
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/internal/meta"
+	"github.com/profstore/profstore/store/internal/history"
 	"github.com/profstore/profstore/store/internal/record"
 )
 
 // Reindex builds the index afresh from the chunks, and brings a lost or outdated meta file
-// up to them. Damaged chunks stay out of the index, and make the error match [ErrPartial].
+// up to them. It makes the summaries that are due, and replaces damaged ones as far as their
+// records exist. Damaged chunks stay out of the index, and make the error match [ErrPartial].
 func (st *Store) Reindex(ctx context.Context) error {
 	if err := st.checkWritable(); err != nil {
 		return err
@@ -32,13 +34,16 @@ func (st *Store) Reindex(ctx context.Context) error {
 		return nil
 	})
 	if err == nil {
+		err = st.summarise(ctx, history.Plan{Summarise: history.Worthwhile, CheckAll: true})
+	}
+	if err == nil {
 		_, err = st.Stats(ctx)
 	}
 	return err
 }
 
 // PruneLost gives up the chunks of which nothing can be read, because their file, its header
-// or every block is lost. From then on they count as evicted, and no longer make answers partial.
+// or every block is lost, and the damaged summaries. From then on they count as evicted, and no longer make answers partial.
 func (st *Store) PruneLost(ctx context.Context) (Evicted, error) {
 	if err := st.checkWritable(); err != nil {
 		return Evicted{}, err
@@ -54,6 +59,9 @@ func (st *Store) PruneLost(ctx context.Context) (Evicted, error) {
 		}
 	}
 	freed, err := st.chunks.Remove(lost)
+	if err == nil && st.source.Summaries.Exists() {
+		err = st.history.Round(ctx, history.Plan{CheckAll: true, DropDamaged: true})
+	}
 	return Evicted(freed), err
 }
 

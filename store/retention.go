@@ -3,14 +3,15 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
-	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/history"
 	"github.com/profstore/profstore/store/internal/invalid"
 	"github.com/profstore/profstore/store/internal/record"
 )
@@ -43,8 +44,11 @@ func (st *Store) Limits() (Limits, error) {
 	return Limits(l), err
 }
 
-// SetLimits stores new limits, and evicts what exceeds them.
-func (st *Store) SetLimits(l Limits) (Evicted, error) {
+// SetLimits stores new limits, and evicts what exceeds them. It summarises first what a smaller
+// budget takes.
+func (st *Store) SetLimits(l Limits) (Evicted, error) { return st.setLimits(l, time.Time{}) }
+
+func (st *Store) setLimits(l Limits, summariseUntil time.Time) (Evicted, error) {
 	if err := st.checkWritable(); err != nil {
 		return Evicted{}, err
 	}
@@ -54,32 +58,75 @@ func (st *Store) SetLimits(l Limits) (Evicted, error) {
 	if err := st.indexer.Fit(l.MaxBytes); err != nil {
 		return Evicted{}, err
 	}
+	st.summariseToFit(l, summariseUntil)
 	freed, err := st.chunks.SetLimits(chunkmgr.Limits(l))
+	if err == nil {
+		st.tidySummaries(history.Plan{})
+	}
 	return Evicted(freed), err
 }
 
-// Prune evicts the oldest chunks until the store is within the given limits, once. A
-// limit of zero does not apply. Live chunks and pinned sessions stay.
+// summariseToFit prepares the summaries for a smaller budget. If it fails, as on a full disk, the
+// eviction that was asked for must still happen.
+func (st *Store) summariseToFit(l Limits, deadline time.Time) {
+	if stored, err := st.Limits(); err == nil && l.MaxBytes > 0 && l.MaxBytes < stored.MaxBytes {
+		budget := chunkmgr.Limits{MaxBytes: l.MaxBytes}
+		_ = st.summarise(context.Background(), history.Plan{Summarise: history.AtRisk, Limits: budget, Deadline: deadline})
+		st.tidySummaries(history.Plan{Limits: budget})
+	}
+}
+
+// tidySummaries deletes what the meta file already hides or limits. If it fails, the next writer does.
+func (st *Store) tidySummaries(plan history.Plan) {
+	if st.source.Summaries.Exists() {
+		_ = st.history.Round(context.Background(), plan)
+	}
+}
+
+// discard runs an eviction that was asked for, and then has the summaries follow it.
+func (st *Store) discard(ctx context.Context, plan history.Plan, evict func(*catalog.Catalog) (chunkmgr.Totals, error)) (Evicted, error) {
+	before, err := st.loadCatalog(ctx)
+	if err != nil {
+		return Evicted{}, err
+	}
+	freed, err := evict(before)
+	after, stateErr := st.meta.State()
+	if err := cmp.Or(err, stateErr); err != nil {
+		return Evicted(freed), err
+	}
+	plan.Discarded = slices.DeleteFunc(slices.Clone(before.Chunks), func(c *catalog.Chunk) bool { return !after.Retired.Has(uint64(c.Number)) })
+	if err := st.history.Round(ctx, plan); err != nil {
+		return Evicted(freed), fmt.Errorf("the chunks are gone, but not all of their summaries: %w", err)
+	}
+	return Evicted(freed), nil
+}
+
+// Prune evicts chunks until the store is within the given limits, once. What goes for its size is
+// summarised first, and what goes for its age takes its summaries along. A limit of zero does not
+// apply. Live chunks and pinned sessions stay.
 func (st *Store) Prune(to Limits) (Evicted, error) {
 	if err := st.checkWritable(); err != nil {
 		return Evicted{}, err
 	}
-	freed, err := st.chunks.Trim(chunkmgr.Limits(to))
-	return Evicted(freed), err
+	st.summariseToFit(to, time.Time{})
+	return st.discard(context.Background(), history.Plan{Limits: chunkmgr.Limits(to)}, func(*catalog.Catalog) (chunkmgr.Totals, error) {
+		return st.chunks.Trim(chunkmgr.Limits(to))
+	})
 }
 
-// DiscardBefore evicts the chunks whose records are all from before t, by the records' own
-// times. Chunks with raw blocks, which have none, go by their last write. Live chunks and
-// pinned sessions stay.
+// DiscardBefore evicts the chunks, and deletes the summaries, whose records are all from before
+// t, by the records' own times. Chunks with raw blocks, which have none, go by their last write.
+// Live chunks and pinned sessions stay.
 func (st *Store) DiscardBefore(ctx context.Context, t time.Time) (Evicted, error) {
 	if err := st.checkWritable(); err != nil {
 		return Evicted{}, err
 	}
-	cat, err := st.loadCatalog(ctx)
-	if err != nil {
-		return Evicted{}, err
-	}
-	var old []chunkmgr.Info
+	return st.discard(ctx, history.Plan{DeleteBefore: t}, func(cat *catalog.Catalog) (chunkmgr.Totals, error) {
+		return st.chunks.Evict(chunksBefore(cat, t))
+	})
+}
+
+func chunksBefore(cat *catalog.Catalog, t time.Time) (old []chunkmgr.Info) {
 	for _, c := range cat.Chunks {
 		times, byWrite := index.NoTime(), false
 		for _, p := range c.Contents.Sessions {
@@ -92,8 +139,7 @@ func (st *Store) DiscardBefore(ctx context.Context, t time.Time) (Evicted, error
 			old = append(old, *c.Info)
 		}
 	}
-	freed, err := st.chunks.Evict(old)
-	return Evicted(freed), err
+	return old
 }
 
 // evictExpired evicts what has expired. The budget needs no such care, since room is
@@ -104,57 +150,4 @@ func (st *Store) evictExpired() error {
 		_, err = st.chunks.Trim(chunkmgr.Limits{MaxAge: l.MaxAge})
 	}
 	return err
-}
-
-// PruneSessions hides sessions at once and for good, and evicts the chunks that hold
-// nothing else. It also returns how many chunks keep their bytes for now, because other
-// sessions share them. It changes nothing if any of them is live or pinned.
-func (st *Store) PruneSessions(ctx context.Context, ids ...SessionID) (freed Evicted, shared int, err error) {
-	if err := st.checkWritable(); err != nil {
-		return freed, 0, err
-	}
-	cat, err := st.loadCatalog(ctx)
-	if err != nil {
-		return freed, 0, err
-	}
-	touched, reports := map[*catalog.Chunk]bool{}, map[chunkmgr.Number]*catalog.Chunk{}
-	for _, id := range ids {
-		s, err := cat.Session(id)
-		if err != nil {
-			return freed, 0, err
-		}
-		if s.Status == Live {
-			return freed, 0, invalid.Errorf("session %v: it is live; stop its writer first", id)
-		}
-		for _, p := range s.Parts {
-			touched[p.Chunk] = true
-		}
-		for _, c := range cat.ReportChunks(s) {
-			reports[c.Number] = s.Parts.Last().Chunk
-			touched[c] = true
-		}
-	}
-	var state *meta.State
-	err = st.meta.Update(func(s *meta.State) error {
-		state = s
-		for _, id := range ids {
-			if s.Pinned.Has(uint64(id)) {
-				return invalid.Errorf("session %v: it is pinned; unpin it first", id)
-			}
-			s.Pruned.Add(uint64(id))
-		}
-		return nil
-	})
-	if err != nil {
-		return freed, 0, err
-	}
-	var unused []chunkmgr.Info
-	for c := range touched {
-		holder := cmp.Or(reports[c.Number], c) // a report goes with its session's last chunk
-		if !slices.ContainsFunc(holder.Contents.Sessions, func(p index.Session) bool { return !state.Pruned.Has(uint64(p.ID)) }) {
-			unused = append(unused, *c.Info)
-		}
-	}
-	removed, err := st.chunks.Remove(unused)
-	return Evicted(removed), len(touched) - int(removed.Chunks), err
 }

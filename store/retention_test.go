@@ -17,7 +17,7 @@ func TestPinnedSessionOutlastsTheRing(t *testing.T) {
 	_, block := recordRaw(t, st, "other", 1<<10)
 	check(t, st.Pin(t.Context(), pinned))
 
-	recordRaw(t, open(t, st.Dir(), nil), "flood", 3*smallestBudget)
+	recordRaw(t, open(t, st.Dir(), nil), "other", 3*smallestBudget)
 	wantError(t, errorOf(st.ReadAt(block)), store.ErrEvicted)
 	check(t, errorOf(st.Prune(store.Limits{MaxBytes: 1, MaxAge: 1})))
 	_, _, err := st.PruneSessions(t.Context(), pinned)
@@ -25,7 +25,7 @@ func TestPinnedSessionOutlastsTheRing(t *testing.T) {
 	wantTotal(t, st, store.Query{}, 42)
 
 	check(t, st.Unpin(t.Context(), pinned))
-	recordRaw(t, st, "flood", 2*smallestBudget)
+	check(t, errorOf(st.Prune(store.Limits{MaxAge: 1})))
 	wantError(t, st.Pin(t.Context(), pinned), store.ErrNoSession, "evicted")
 }
 

@@ -37,6 +37,7 @@ func (st *Store) StartSession(opts SessionOptions) (*Session, error) {
 	if err := cmp.Or(st.checkWritable(), model.CheckSession(&opts)); err != nil {
 		return nil, err
 	}
+	st.summariseBeforeSession(opts.Imported)
 	var id SessionID
 	err := st.meta.Update(func(state *meta.State) error {
 		state.LastSession++
@@ -68,6 +69,7 @@ func (st *Store) ReopenSession(ctx context.Context, id SessionID) (*Session, err
 	if err != nil {
 		return nil, err
 	}
+	st.summariseBeforeSession(true)
 	known, err := st.findSession(ctx, id)
 	switch {
 	case err != nil:
@@ -99,6 +101,12 @@ func (st *Store) openSession(id SessionID, notBefore chunkmgr.Number, lock *impo
 		return nil, ErrClosed
 	}
 	writer, err := st.writers.Open(id, notBefore, lock != nil, header)
+	if err != nil && !header.Continued { // or its ID would pass for that of an evicted session
+		_ = st.meta.Update(func(state *meta.State) error {
+			state.Pruned.Add(uint64(id))
+			return nil
+		})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("start session: %w", err)
 	}

@@ -18,6 +18,9 @@ type Stats struct {
 	Chunks int
 	// PinnedBytes is the size of the chunks that hold pinned sessions.
 	PinnedBytes int64
+	// SummaryBytes is the size of the summaries. SummariesOff says that no more are made.
+	SummaryBytes int64
+	SummariesOff bool
 
 	// Start is the lowest index of a block, and End is just past the highest. Both are
 	// zero if the store is empty.
@@ -44,9 +47,12 @@ func (r *questions) Stats(ctx context.Context) (Stats, error) {
 	l := cat.Listing
 	stats := Stats{
 		ID: hex.EncodeToString(cat.State.StoreID[:]), FormatVersion: meta.Version, Limits: Limits(l.Limits),
-		Bytes: l.DiskBytes, Chunks: len(l.Chunks), PinnedBytes: pinnedBytes(cat),
+		Bytes: l.DiskBytes, Chunks: len(l.Chunks), PinnedBytes: cat.PinnedBytes(),
 		Evicted: Evicted(l.Evicted), Dropped: cat.State.DroppedWrites + r.st.writers.Drops.Unsaved(),
 		LastSkipped: SessionID(cat.State.LastSkipped),
+	}
+	if manifest, err := r.st.source.Summaries.Manifest(); err == nil { // verify reports a damaged one
+		stats.SummaryBytes, stats.SummariesOff = manifest.Bytes(), manifest.Off
 	}
 	ring := mmapring.StateOf(l)
 	stats.Start, stats.End, stats.Pushed = ring.Start, ring.End, ring.Pushed

@@ -17,8 +17,10 @@ import (
 	"github.com/profstore/profstore/mmapring"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/history"
 	"github.com/profstore/profstore/store/internal/invalid"
 	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/internal/write"
 )
 
@@ -62,6 +64,8 @@ type Store struct {
 
 	kept    keptChunks
 	indexer catalog.Indexer
+	history history.Keeper
+	backlog backlog
 }
 
 // Open opens the store in dir, and creates it if need be. opts may be nil. Other
@@ -85,8 +89,9 @@ func Open(dir string, opts *Options) (*Store, error) {
 	var err error
 	st.chunks, err = chunkmgr.Open(dir, &chunkmgr.Options{
 		ReadOnly:   st.opts.ReadOnly,
-		Companions: []string{catalog.IndexName, crashDir},
-		Allowance:  catalog.IndexAllowance,
+		Companions: []string{catalog.IndexName, crashDir, summary.FolderName},
+		Allowance:  func(maxBytes int64) int64 { return catalog.IndexAllowance(maxBytes) + history.Reserve(maxBytes) },
+		ShareByTag: true,
 		Spool:      crashDir,
 		AttachedTo: record.ReportOwner,
 		Keep:       st.mustKeep,
@@ -98,7 +103,13 @@ func Open(dir string, opts *Options) (*Store, error) {
 	st.clock.Start()
 	st.meta, st.ring = meta.Unseal(st.chunks.Meta()), mmapring.New(st.chunks)
 	st.source = &catalog.Source{Chunks: st.chunks, Meta: st.meta, Index: index.At(filepath.Join(st.Dir(), catalog.IndexName))}
-	st.writers = &write.Pool{Chunks: st.chunks, Ring: st.ring, Clock: &st.clock, Drops: write.NewDrops(), FindImported: st.findImported, MayGrow: st.checkPinnedShare}
+	st.source.Summaries = &summary.Folder{Store: st.Dir(), StoreID: st.chunks.StoreID()}
+	st.history = history.Keeper{Source: st.source, Report: st.reportToKeep, Importing: st.runningImports}
+	st.backlog.large = make(chan struct{}, 1)
+	st.writers = &write.Pool{
+		Chunks: st.chunks, Ring: st.ring, Clock: &st.clock, Drops: write.NewDrops(),
+		FindImported: st.findImported, MayGrow: st.checkPinnedShare, Rotating: st.noteRotation,
+	}
 	st.questions, st.indexer.Source = questions{st: st, catalog: st.loadCatalog}, st.source
 	if !st.opts.ReadOnly {
 		if err := st.prepareForWriting(); err != nil {
@@ -127,7 +138,7 @@ func (st *Store) prepareForWriting() error {
 		_ = st.evictExpired() // upkeep tries again
 		return nil
 	}
-	_, err = st.SetLimits(wanted)
+	_, err = st.setLimits(wanted, time.Now().Add(recordingPatience))
 	return err
 }
 
@@ -158,6 +169,7 @@ func (st *Store) Close() (err error) {
 	}
 	// Neither is worth failing for: the records are safe, and the index can be rebuilt.
 	_, _ = st.saveDrops(), st.indexer.Update(context.Background())
+	st.summariseAtClose()
 	return err
 }
 

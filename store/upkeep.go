@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/profstore/profstore/internal/meta"
@@ -13,14 +14,15 @@ const dropSaveInterval = time.Second
 
 // upkeep is the background work of a store that has been written to.
 type upkeep struct {
-	quit chan struct{}
-	done chan struct{}
+	cancel  context.CancelFunc
+	working sync.WaitGroup
 }
 
 func (st *Store) startUpkeep() *upkeep {
-	u := &upkeep{quit: make(chan struct{}), done: make(chan struct{})}
-	go func() {
-		defer close(u.done)
+	ctx, cancel := context.WithCancel(context.Background())
+	u := &upkeep{cancel: cancel}
+	u.working.Go(func() { st.keepSummaries(ctx) }) // apart, so that it delays no sync
+	u.working.Go(func() {
 		ticker := time.NewTicker(st.opts.SyncInterval)
 		defer ticker.Stop()
 		drops, rested := st.writers.Drops.Waiting, (<-chan time.Time)(nil)
@@ -33,18 +35,18 @@ func (st *Store) startUpkeep() *upkeep {
 				drops = st.writers.Drops.Waiting
 			case <-ticker.C:
 				st.tend()
-			case <-u.quit:
+			case <-ctx.Done():
 				return
 			}
 		}
-	}()
+	})
 	return u
 }
 
 func (u *upkeep) stop() {
 	if u != nil {
-		close(u.quit)
-		<-u.done
+		u.cancel()
+		u.working.Wait()
 	}
 }
 

@@ -23,6 +23,8 @@ type Verification struct {
 	Indexed int    // the chunks whose entry in the index was compared; none if the index is lost or busy
 	Blocks  uint64 // those that are intact
 	Damage  []Damage
+
+	Summaries int // files
 }
 
 // A Damage is one fault in a store's files.
@@ -72,7 +74,35 @@ func (st *Store) Verify(ctx context.Context) (Verification, error) {
 	if v.lastSession > SessionID(v.state.LastSession) && v.state.Lost == nil {
 		v.noteRebuildable(meta.Name, fmt.Sprintf("the file is older than the chunks, which hold session %v", v.lastSession))
 	}
+	if err := v.checkSummaries(ctx); err != nil {
+		return Verification{}, err
+	}
 	return v.Verification, nil
+}
+
+func (v *verifier) checkSummaries(ctx context.Context) error {
+	set, err := v.st.source.Summaries.Load()
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+	if set.Lost != nil {
+		v.Damage = append(v.Damage, Damage{Path: set.Lost.Path, Cause: set.Lost.Cause.Error(), Rebuildable: true})
+	}
+	for _, f := range set.Files {
+		err := cmp.Or(ctx.Err(), f.Verify())
+		if damage, ok := errors.AsType[*chunkmgr.DamageError](err); ok {
+			d := Damage{Path: f.Path, Cause: damage.Cause.Error(), Rebuildable: !f.Chunks.Has(0) && !f.Chunks.Meets(v.state.Retired)}
+			for id := range f.Sessions.All() {
+				d.Sessions = append(d.Sessions, SessionID(id))
+			}
+			v.Damage = append(v.Damage, d)
+		} else if err != nil && !errors.Is(err, ErrEvicted) {
+			return err
+		}
+		v.Summaries++
+	}
+	return nil
 }
 
 type verifier struct {

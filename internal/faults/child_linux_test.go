@@ -33,6 +33,7 @@ type job struct {
 	Sessions  int // of random length, one after another
 	For       time.Duration
 	Reads     bool // it runs queries for that long, rather than writing
+	Imports   bool // it writes what summaries are checked by
 	Quiet     bool // it acknowledges nothing
 	NeverTend bool // it syncs only when it says so
 
@@ -95,9 +96,12 @@ func (j *job) run() error {
 		if err != nil {
 			return err
 		}
-		if j.Reads {
+		switch {
+		case j.Reads:
 			err = readUnbroken(st)
-		} else {
+		case j.Imports:
+			err = importSession(st, j.Name, r, j.ack)
+		default:
 			err = j.writeSession(st, r)
 		}
 		if err := errors.Join(err, st.Close()); err != nil {

@@ -46,12 +46,13 @@ func (lost *losses) wantSurvival(t *testing.T, dir string, l *ledger) {
 
 // A saboteur notes, now and then, what a power cut would leave and what was promised by then.
 type saboteur struct {
-	mu     sync.Mutex // no sync gets past it while a cut is worked out
-	disk   *disk
-	ledger *ledger
-	random *rand.Rand
-	cuts   []powerCut
-	err    error
+	mu      sync.Mutex // no sync gets past it while a cut is worked out
+	disk    *disk
+	ledger  *ledger
+	random  *rand.Rand
+	resting bool // it makes no cuts for now
+	cuts    []powerCut
+	err     error
 }
 
 type powerCut struct {
@@ -60,7 +61,7 @@ type powerCut struct {
 }
 
 func (s *saboteur) maybeCut(oneIn int) {
-	if s.random.IntN(oneIn) == 0 {
+	if s.random.IntN(oneIn) == 0 && !s.resting {
 		img, err := s.disk.cut(s.random)
 		s.cuts, s.err = append(s.cuts, powerCut{img, s.ledger.clone()}), errors.Join(s.err, err)
 	}

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"strconv"
+	"strings"
 
 	"github.com/profstore/profstore/internal/wire"
 )
@@ -66,6 +68,58 @@ func (s *Set) AddRange(first, last uint64) {
 		joined = run{min(joined.first, s.runs[to].first), max(joined.last, s.runs[to].last)}
 	}
 	s.runs = slices.Replace(s.runs, from, to, joined)
+}
+
+// Union puts all of other in the set.
+func (s *Set) Union(other Set) {
+	for _, r := range other.runs {
+		s.AddRange(r.first, r.last)
+	}
+}
+
+// Meets reports whether some ID is in both sets.
+func (s Set) Meets(other Set) bool {
+	return slices.ContainsFunc(s.runs, func(r run) bool {
+		i := other.find(r.first)
+		return i < len(other.runs) && other.runs[i].first <= r.last
+	})
+}
+
+// Missing returns the IDs from 1 to last that s lacks.
+func (s Set) Missing(last uint64) (missing Set) {
+	next := uint64(1)
+	for _, r := range s.runs {
+		if next < r.first && next <= last {
+			missing.AddRange(next, min(r.first-1, last))
+		}
+		if r.last >= last {
+			return missing
+		}
+		next = r.last + 1
+	}
+	if next <= last {
+		missing.AddRange(next, last)
+	}
+	return missing
+}
+
+// String lists the IDs, as in "1-4, 7".
+func (s Set) String() string {
+	texts := make([]string, len(s.runs))
+	for i, r := range s.runs {
+		if texts[i] = strconv.FormatUint(r.first, 10); r.last > r.first {
+			texts[i] += "-" + strconv.FormatUint(r.last, 10)
+		}
+	}
+	return strings.Join(texts, ", ")
+}
+
+// Len returns the number of IDs.
+func (s Set) Len() (n uint64) {
+	for _, r := range s.runs {
+		n += r.last - r.first + 1
+	}
+	return n
 }
 
 // Remove takes id out of the set.

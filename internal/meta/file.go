@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,10 +30,10 @@ func Access(dir string) sys.Access { return sys.AccessOf(filepath.Join(dir, Chun
 // patience is how long an update waits for a neighbour before overtaking it.
 const patience = 500 * time.Millisecond
 
-var (
-	draftName    = regexp.MustCompile(`^meta\.[A-Z2-7]{26}\.draft$`)
-	errOvertaken = errors.New("overtaken by another update")
-)
+var draftSuffix = regexp.MustCompile(`^\.[A-Z2-7]{26}\.draft$`)
+
+// ErrOvertaken means that another update of the same file began, and this one had no effect.
+var ErrOvertaken = errors.New("overtaken by another update")
 
 // Read returns the state of the store in dir.
 func Read(dir string) (*State, error) {
@@ -106,14 +107,14 @@ func Update(dir string, change func(*State) error) error {
 // the other's result, or one finds its draft gone and starts again.
 func replace(dir string, next func() ([]byte, error)) error {
 	for wait := patience; ; wait *= 2 {
-		if err := attempt(dir, wait, next); !errors.Is(err, errOvertaken) {
+		if err := attempt(dir, wait, next); !errors.Is(err, ErrOvertaken) {
 			return err
 		}
 	}
 }
 
 func attempt(dir string, wait time.Duration, next func() ([]byte, error)) error {
-	turn, err := takeTurn(dir, wait)
+	turn, err := takeTurn(filepath.Join(dir, LockName), Access(dir), wait)
 	if err != nil {
 		return err
 	}
@@ -134,13 +135,20 @@ func attempt(dir string, wait time.Duration, next func() ([]byte, error)) error 
 }
 
 func commit(dir string, next func() ([]byte, error)) error {
-	name := Name + "." + rand.Text()[:26] + ".draft"
-	draft, err := Access(dir).Create(filepath.Join(dir, name), os.O_WRONLY)
+	return Swap(filepath.Join(dir, Name), Access(dir), next)
+}
+
+// Swap replaces a file with the bytes that next returns, if any, unless another Swap of it
+// overlaps. next reads what it needs of the file.
+func Swap(path string, access sys.Access, next func() ([]byte, error)) error {
+	dir, of := filepath.Split(path)
+	name := of + "." + rand.Text()[:26] + ".draft"
+	draft, err := access.Create(filepath.Join(dir, name), os.O_WRONLY)
 	if err != nil {
 		return err
 	}
 	defer func() { _, _ = draft.Close(), os.Remove(draft.Name()) }() // both fail once it is renamed
-	if err := removeDrafts(dir, name); err != nil {
+	if err := removeDrafts(dir, of, name); err != nil {
 		return err
 	}
 	b, err := next()
@@ -154,23 +162,24 @@ func commit(dir string, next func() ([]byte, error)) error {
 		return err
 	}
 	probe.Reached(probe.MetaDrafted)
-	rename := func() error { return os.Rename(draft.Name(), filepath.Join(dir, Name)) }
+	rename := func() error { return os.Rename(draft.Name(), path) }
 	if err := sys.WhileBusy(rename); errors.Is(err, fs.ErrNotExist) {
-		return errOvertaken
+		return ErrOvertaken
 	} else if err != nil {
 		return err
 	}
 	probe.Reached(probe.MetaRenamed)
-	return sys.SyncDir(dir)
+	return sys.SyncDir(filepath.Dir(path))
 }
 
-func removeDrafts(dir, except string) error {
+func removeDrafts(dir, of, except string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); name != except && draftName.MatchString(name) {
+		name := entry.Name()
+		if suffix, ours := strings.CutPrefix(name, of); ours && name != except && draftSuffix.MatchString(suffix) {
 			remove := func() error { return os.Remove(filepath.Join(dir, name)) }
 			if err := sys.WhileBusy(remove); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err

@@ -118,7 +118,7 @@ func TestDraftsAloneLoseNoUpdate(t *testing.T) {
 				})
 				if err == nil {
 					committed[g]++
-				} else if !errors.Is(err, errOvertaken) {
+				} else if !errors.Is(err, ErrOvertaken) {
 					t.Error(err)
 				}
 			}

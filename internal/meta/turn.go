@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/profstore/profstore/internal/sys"
@@ -20,10 +19,16 @@ const ballast = 4096
 // A turn is the locked file.
 type turn struct{ file *os.File }
 
-// takeTurn locks the lock file in dir. After the wait it replaces the file, which
+// Lock takes a turn that only keeps order among processes, as updates of the meta file do.
+func Lock(path string, access sys.Access, wait time.Duration) (unlock func(), err error) {
+	t, err := takeTurn(path, access, wait)
+	return t.unlock, err
+}
+
+// takeTurn locks a file. After the wait it replaces the file, which
 // leaves a stopped holder with a lock that nobody asks for.
-func takeTurn(dir string, wait time.Duration) (turn, error) {
-	path, access, deadline := filepath.Join(dir, LockName), Access(dir), time.Now().Add(wait)
+func takeTurn(path string, access sys.Access, wait time.Duration) (turn, error) {
+	deadline := time.Now().Add(wait)
 	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 4*time.Millisecond) {
 		f, err := access.Open(path, os.O_RDWR)
 		if err == nil {
@@ -64,5 +69,7 @@ func (t turn) end() {
 	if size := t.size(); size < ballast {
 		_ = sys.Reserve(t.file, size, ballast)
 	}
-	_, _ = sys.Unlock(t.file), t.file.Close()
+	t.unlock()
 }
+
+func (t turn) unlock() { _, _ = sys.Unlock(t.file), t.file.Close() }

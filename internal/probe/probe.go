@@ -26,12 +26,15 @@ const (
 	MetaRenamed    Point = "meta-renamed"    // its folder is not synced
 	IndexOpened    Point = "index-opened"    // for writing
 	IndexChanged   Point = "index-changed"   // the commit comes next
+
+	SummaryWritten   Point = "summary-written"   // its file is synced, and the manifest does not list it
+	SummaryPublished Point = "summary-published" // the files that it replaces are not deleted
 )
 
 // Points lists every Point.
 var Points = []Point{
 	ChunkClaimed, ChunkCreated, ChunkEntered, ChunkSealed, ChunkFlushed, ChunkResumed, ChunkRetired,
-	RecoverySynced, RecoveryMarked, MetaDrafted, MetaRenamed, IndexOpened, IndexChanged,
+	RecoverySynced, RecoveryMarked, MetaDrafted, MetaRenamed, IndexOpened, IndexChanged, SummaryWritten, SummaryPublished,
 }
 
 // A Watcher is called on whichever goroutine does the work.

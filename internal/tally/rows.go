@@ -161,7 +161,7 @@ func (r Rows) Encode(e *wire.Encoder) {
 	for column := range r.Width {
 		var divisor int64
 		for i := column; i < len(r.values) && divisor != 1; i += r.Width {
-			divisor = gcd(divisor, r.values[i])
+			divisor = GCD(divisor, r.values[i])
 		}
 		e.Varint(divisor)
 		for i := column; i < len(r.values) && divisor != 0; i += r.Width {
@@ -170,7 +170,8 @@ func (r Rows) Encode(e *wire.Encoder) {
 	}
 }
 
-func gcd(a, b int64) int64 {
+// GCD returns the greatest common divisor.
+func GCD(a, b int64) int64 {
 	for b != 0 {
 		a, b = b, a%b
 	}

@@ -25,6 +25,20 @@ func (w *Wide) Add(other Wide) {
 	w.high += other.high + carry
 }
 
+// Minus returns w less other.
+func (w Wide) Minus(other Wide) Wide {
+	low, borrow := bits.Sub64(w.low, other.low, 0)
+	return Wide{w.high - other.high - borrow, low}
+}
+
+// Magnitude returns about how far w is from zero.
+func (w Wide) Magnitude() float64 {
+	if int64(w.high) < 0 {
+		w = Wide{}.Minus(w)
+	}
+	return float64(w.high)*(1<<64) + float64(w.low)
+}
+
 // Over returns the sum divided by divisor, rounded half away from zero.
 func (w Wide) Over(divisor uint64) (int64, error) {
 	if divisor == 1 && int64(w.high) == int64(w.low)>>63 {
@@ -32,8 +46,7 @@ func (w Wide) Over(divisor uint64) (int64, error) {
 	}
 	negative := int64(w.high) < 0
 	if negative {
-		w = Wide{^w.high, ^w.low}
-		w.Add(Wide{low: 1})
+		w = Wide{}.Minus(w)
 	}
 	w.Add(Wide{low: divisor / 2})
 	if w.high >= divisor {

@@ -37,6 +37,9 @@ type Query struct {
 	// After leaves out the records up to an index, to read a session on from where an earlier
 	// query ended. Indices rise only within a session, so give it with one.
 	After BlockIndex
+
+	// Summaries lets the answer reach back to records that have been evicted.
+	Summaries Summaries
 }
 
 // A Matcher tests one label. It looks at the session's label of that key, or else at

@@ -13,6 +13,10 @@ type CallTree struct {
 	// Calls is in depth-first order: each is followed by those that it makes. Inlined
 	// calls are calls. A function may be called more than once by one caller.
 	Calls []Call
+
+	// Functions is set if summaries are part of the tree. It then has the exact values of every
+	// function, some of which Calls charges to a [Remainder].
+	Functions []FunctionValue
 }
 
 // A Site is a place in the program. Function is named as by [Frame.Names].
@@ -50,6 +54,9 @@ type Term struct {
 	Period int64
 
 	Samples []Sample // each has one value, which is not 0
+
+	// Summary is set if the term stands for several. Its Duration is then the sum of theirs.
+	Summary *TermSummary
 }
 
 // A StoredProfile is a profile that was read back.

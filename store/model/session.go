@@ -65,6 +65,15 @@ type SessionInfo struct {
 	MarkerTypes  []string
 	// HasCPUTime says that the type "cpu" selects something, even if Types has it under another name.
 	HasCPUTime bool
+
+	// The rest is set only for a query that uses summaries, whose Start, End and counts then
+	// take in the records that are gone.
+
+	// Gone is set if none of the session's records is left.
+	Gone *Departure
+	// Merged is how many sessions this one stands for, if their summaries were merged. It
+	// has the lowest of their IDs, and the labels that they share.
+	Merged int
 }
 
 // A BlockIndex names a record. It is unique in the store, rises within a session, and

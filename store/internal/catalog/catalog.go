@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,14 +15,16 @@ import (
 	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/internal/probe"
 	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
 )
 
 // A Source is the files of a store that catalogs are made from.
 type Source struct {
-	Chunks *chunkmgr.Manager
-	Meta   meta.Keeper
-	Index  index.Index
+	Chunks    *chunkmgr.Manager
+	Meta      meta.Keeper
+	Index     index.Index
+	Summaries *summary.Folder
 
 	ChunkReads atomic.Uint64 // how often a chunk was opened to read its blocks
 	held       atomic.Int64  // the chunks that catalogs keep open
@@ -44,6 +47,10 @@ type Catalog struct {
 	Sessions []Parts          // by ID, without the pruned
 	Damage   record.DamageLog // what loading it met; a query adds to a clone
 	shared   bool             // it answers several questions, which must agree
+
+	loadSummaries sync.Once
+	summaries     *summary.Set
+	summariesErr  error
 }
 
 // Load returns a catalog for one question.
@@ -69,6 +76,35 @@ func (cat *Catalog) Close() {
 	for _, c := range cat.Chunks {
 		c.release()
 	}
+	if cat.loadSummaries.Do(func() { cat.summariesErr = model.ErrClosed }); cat.summaries != nil {
+		cat.summaries.Close()
+	}
+}
+
+// Summaries loads the summaries when they are first asked for, after which the catalog must be
+// closed. They are newer than its list of chunks, and so cover whatever has left that.
+func (cat *Catalog) Summaries() (*summary.Set, error) {
+	cat.loadSummaries.Do(func() { cat.summaries, cat.summariesErr = cat.source.Summaries.Load() })
+	return cat.summaries, cat.summariesErr
+}
+
+// Chunk returns the chunk that has a number, or nil.
+func (cat *Catalog) Chunk(n chunkmgr.Number) *Chunk {
+	i, found := slices.BinarySearchFunc(cat.Chunks, n, func(c *Chunk, n chunkmgr.Number) int { return cmp.Compare(c.Number, n) })
+	if !found {
+		return nil
+	}
+	return cat.Chunks[i]
+}
+
+// PinnedBytes returns the size of the chunks that hold pinned sessions.
+func (cat *Catalog) PinnedBytes() (total int64) {
+	for _, c := range cat.Chunks {
+		if c.HoldsAny(cat.State.Pinned) {
+			total += c.DiskBytes
+		}
+	}
+	return total
 }
 
 // Refresh returns a newer catalog, for which it takes over the contents of cat. Only the one
@@ -152,14 +188,22 @@ func Runs[S ~[]T, T any](items S, together func(a, b *T) bool) iter.Seq[S] {
 	}
 }
 
+// Parts returns those of a session, or nil.
+func (cat *Catalog) Parts(id model.SessionID) Parts {
+	i, found := slices.BinarySearchFunc(cat.Sessions, id, func(h Parts, id model.SessionID) int { return cmp.Compare(h.ID(), id) })
+	if !found {
+		return nil
+	}
+	return cat.Sessions[i]
+}
+
 // Session describes a session, or says why the store has none with the ID.
 func (cat *Catalog) Session(id model.SessionID) (*Session, error) {
-	i, found := slices.BinarySearchFunc(cat.Sessions, id, func(h Parts, id model.SessionID) int { return cmp.Compare(h.ID(), id) })
-	switch {
-	case found:
-		return cat.Describe(cat.Sessions[i]), nil
+	switch parts := cat.Parts(id); {
+	case parts != nil:
+		return cat.Describe(parts), nil
 	case id != 0 && uint64(id) <= cat.State.LastSession:
-		return nil, fmt.Errorf("session %v: %w any more; it was evicted or pruned", id, model.ErrNoSession)
+		return nil, fmt.Errorf("session %v: %w any more; %s", id, model.ErrNoSession, cat.whyGone(id))
 	}
 	return nil, fmt.Errorf("session %v: %w", id, model.ErrNoSession)
 }

@@ -3,10 +3,12 @@ package catalog
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/internal/idset"
 	"github.com/profstore/profstore/internal/sys"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
@@ -23,6 +25,9 @@ type Chunk struct {
 
 	findParts sync.Once
 	parts     map[model.SessionID]*index.Session
+
+	countRecords sync.Once
+	records      uint64
 }
 
 func (c *Chunk) decodeSeries(decoded map[string]*record.Series) (err error) {
@@ -48,6 +53,24 @@ func (c *Chunk) Part(id model.SessionID) *index.Session {
 		}
 	})
 	return c.parts[id]
+}
+
+// PartAt returns the part of the chunk's i'th session.
+func (c *Chunk) PartAt(i int) *Part { return &Part{Session: &c.Contents.Sessions[i], Chunk: c} }
+
+// HoldsAny reports whether c has records of any of the sessions.
+func (c *Chunk) HoldsAny(sessions idset.Set) bool {
+	return slices.ContainsFunc(c.Contents.Sessions, func(p index.Session) bool { return sessions.Has(uint64(p.ID)) })
+}
+
+// Records returns how many records c has, of all sessions.
+func (c *Chunk) Records() uint64 {
+	c.countRecords.Do(func() {
+		for i := range c.Contents.Sessions {
+			c.records += c.Contents.Sessions[i].Counts.Total()
+		}
+	})
+	return c.records
 }
 
 // hold keeps the chunk's file open, which keeps it readable after it is unlinked. Chunks are
@@ -108,4 +131,19 @@ func (c *Chunk) Scan(ctx context.Context, log *record.DamageLog, want func(index
 		}
 	}
 	return nil
+}
+
+// OpenSynced returns c as far as it is synced, and keeps it open until release is called.
+func (c *Chunk) OpenSynced() (synced *Chunk, release func(), err error) {
+	src := c.catalog.source
+	synced = &Chunk{Info: c.Info, Contents: c.Contents, Series: c.Series, catalog: c.catalog}
+	if c.Contents.End > c.Synced.End {
+		if synced.Contents, err = src.ScanContents(c.Info, nil, c.Synced.End, &record.DamageLog{}); err != nil {
+			return nil, nil, err
+		}
+	}
+	if synced.held, err = src.OpenChunk(c.Number); err != nil {
+		return nil, nil, err
+	}
+	return synced, func() { _ = synced.held.Close() }, nil
 }

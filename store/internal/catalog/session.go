@@ -136,3 +136,9 @@ func (parts Parts) Series() (all []*record.Series) {
 	}
 	return all
 }
+
+// SessionHeader returns the session's header as the part's chunk has it.
+func (p *Part) SessionHeader() record.SessionHeader {
+	d := wire.NewDecoder(p.Header)
+	return record.DecodeSessionHeader(&d)
+}

@@ -131,6 +131,10 @@ func CallTree(ctx context.Context, cat *catalog.Catalog, q model.Query) (*model.
 		b.Total += v
 		b.nodes[key.Stack].self += v
 	}
-	b.layOut()
+	if b.layOut(); sum.functions != nil {
+		if b.Functions, err = sum.functions.appendTo(nil, sum.divisor(0)); err != nil {
+			return nil, err
+		}
+	}
 	return &b.CallTree, sum.damage.Err()
 }

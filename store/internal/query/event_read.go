@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/profstore/profstore/chunkmgr"
@@ -93,7 +94,14 @@ func Samples(ctx context.Context, cat *catalog.Catalog, q model.Query, yield fun
 // Markers answers [store.Store.Markers].
 func Markers(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.Marker) bool) error {
 	q, f := markerQuery(q)
-	return readEvents(ctx, cat, q, yield, f, (*eventReader).marker)
+	sel, err := selectSessions(ctx, cat, q)
+	if err != nil {
+		return err
+	}
+	if sel.useSummaries(model.OfMarkers); !sel.yieldOpen(f.markerType, yield) {
+		return nil
+	}
+	return cmp.Or(yieldEvents(ctx, sel, f, (*eventReader).marker, yield), sel.damage.Err())
 }
 
 // EvictedStarts answers [store.Store.EvictedStarts].
@@ -116,7 +124,12 @@ func EvictedStarts(ctx context.Context, cat *catalog.Catalog, q model.Query, yie
 // Counters answers [store.Store.Counters].
 func Counters(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.CounterValue) bool) error {
 	q, f, convert := counterQuery(q)
-	return readEvents(ctx, cat, q, yield, f, convert)
+	sel, err := selectSessions(ctx, cat, q)
+	if err != nil {
+		return err
+	}
+	sel.useSummaries(model.OfCounters)
+	return cmp.Or(yieldEvents(ctx, sel, f, convert, yield), sel.damage.Err())
 }
 
 // Overheads answers [store.Store.Overheads].
@@ -141,22 +154,34 @@ func Pauses(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func
 		start   int64
 	}
 	var all []model.Pause
-	open := map[identity]int{}
+	open, seen := map[identity]int{}, map[identity]int{}
+	add := func(among map[identity]int, origin model.Origin, id identity) *model.Pause {
+		i, known := among[id]
+		if !known {
+			i, open[id], seen[id] = len(all), len(all), len(all)
+			all = append(all, model.Pause{Origin: origin, Reason: id.reason, Start: clock.Time(id.start)})
+		}
+		return &all[i]
+	}
 	err = sel.events(ctx, eventFilter{kinds: record.KindSet(record.KindPause), anyTime: true}, func(_ *eventReader, e *record.Event) bool {
 		id := identity{e.Session, e.Reason, e.Time}
-		i, known := open[id]
-		if !known {
-			i, open[id] = len(all), len(all)
-			all = append(all, model.Pause{Origin: e.Origin(), Reason: e.Reason, Start: clock.Time(e.Time)})
-		}
-		if e.HasOther {
-			all[i].End = clock.Time(e.Other)
+		if p := add(open, e.Origin(), id); e.HasOther {
+			p.End = clock.Time(e.Other)
 			delete(open, id)
 		}
 		return true
 	})
 	if err != nil {
 		return err
+	}
+	for _, id := range slices.Sorted(maps.Keys(sel.sessions)) {
+		for _, part := range sel.sessions[id].summary {
+			for _, kept := range part.Pauses {
+				if p := add(seen, model.Origin{Session: id}, identity{id, kept.Reason, kept.Start}); kept.End != 0 {
+					p.End = clock.Time(kept.End)
+				}
+			}
+		}
 	}
 	slices.SortStableFunc(all, func(a, b model.Pause) int { return a.Start.Compare(b.Start) })
 	for _, p := range all {

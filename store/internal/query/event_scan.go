@@ -49,12 +49,13 @@ func (sel *selection) events(ctx context.Context, f eventFilter, visit func(*eve
 				return
 			}
 			id := r.Session()
-			if !more || sel.sessions[id] == nil || r.Kind != record.KindEvents && f.kinds&record.KindSet(r.Kind) == 0 || r.Index.Offset() < from {
+			session := sel.sessions[id]
+			if !more || session == nil || r.Kind != record.KindEvents && f.kinds&record.KindSet(r.Kind) == 0 || r.Index.Offset() < from {
 				return
 			}
 			r.Events(c.Part(id), len(c.Series), &e, func(e *record.Event) {
 				if more && f.kinds&record.KindSet(e.Kind) != 0 && (f.anyTime || e.Times().Overlaps(sel.window)) &&
-					(f.event == nil || f.event(e)) && reader.selects(r, e, &f) {
+					(f.event == nil || f.event(e)) && !session.skipsEvent(e) && reader.selects(r, e, &f) {
 					more = visit(reader, e)
 				}
 			})
@@ -81,7 +82,7 @@ func (sel *selection) wantedSpans(c *catalog.Chunk, f *eventFilter) (wanted map[
 	for i := range c.Contents.Sessions {
 		p := &c.Contents.Sessions[i]
 		s := sel.sessions[model.SessionID(p.ID)]
-		if s == nil || f.part != nil && !f.part(c, p) {
+		if s == nil || s.isSettled(c, p) || f.part != nil && !f.part(c, p) {
 			continue
 		}
 		// Levels carried over from evicted chunks lie before the times that the index has.

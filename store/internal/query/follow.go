@@ -35,6 +35,7 @@ func FollowCounters(ctx context.Context, load Loader, q model.Query) iter.Seq2[m
 func follow[T any](ctx context.Context, load Loader, q model.Query, f eventFilter, convert func(*eventReader, *record.Event) (T, bool)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var none T
+		q.Summaries = model.Summaries{} // it reads on from what exists
 		var before *selection
 		f, more, warned := f, true, map[string]bool{}
 		cat, err := load(ctx, nil)
@@ -75,7 +76,7 @@ func (sel *selection) keep(before *selection) {
 	}
 	for id, s := range before.sessions {
 		if known, err := sel.Session(id); err == nil && s.Status == model.Live && sel.sessions[id] == nil {
-			sel.sessions[id] = &selected{known, s.perSample}
+			sel.sessions[id] = &selected{Session: known, perSample: s.perSample}
 		}
 	}
 }

@@ -7,11 +7,13 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/cputime"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
 )
 
@@ -23,11 +25,21 @@ type selection struct {
 	sessions map[model.SessionID]*selected
 	shared   shared
 	damage   record.DamageLog // the catalog's, and what this query has met since
+
+	summaries *summary.Set   // nil unless the query uses them
+	judged    []judgedSpan   // by file
+	forBasis  bool           // it is to find what is missing
+	only      *catalog.Chunk // if set, it is read in place of the catalog's chunks
 }
 
 type selected struct {
 	*catalog.Session
 	perSample []model.Matcher // those that the session's own labels do not settle
+
+	summary  []*summary.Part
+	doubtful bool                              // it is merged of sessions that the query would tell apart
+	used     map[*summary.Part][]*summary.Span // those that stand in for records, ascending
+	settled  map[chunkmgr.Number]uint64        // how many records of each chunk need not be read
 }
 
 func (s *selected) acceptsSample(labels []model.Label) bool {
@@ -39,65 +51,114 @@ func (sel *selection) scan(ctx context.Context, c *catalog.Chunk, want func(inde
 	return c.Scan(ctx, &sel.damage, want, visit)
 }
 
+func newSelection(cat *catalog.Catalog, q model.Query) *selection {
+	return &selection{Catalog: cat, query: q, window: windowOf(&q), sessions: map[model.SessionID]*selected{}, damage: cat.Damage.Clone()}
+}
+
 // selectSessions applies what the catalog alone can tell of q.
-func selectSessions(ctx context.Context, cat *catalog.Catalog, q model.Query) (*selection, error) {
-	sel := &selection{Catalog: cat, query: q, window: windowOf(&q), sessions: map[model.SessionID]*selected{}, damage: cat.Damage.Clone()}
+func selectSessions(ctx context.Context, cat *catalog.Catalog, q model.Query) (sel *selection, err error) {
+	if sel = newSelection(cat, q); UsesSummaries(&q) {
+		if sel.summaries, err = cat.Summaries(); err != nil {
+			return nil, err
+		}
+	}
+	return sel, sel.selectSessions(ctx)
+}
+
+func (sel *selection) selectSessions(ctx context.Context) error {
+	q := sel.query
 	wantLast, listed := slices.Contains(q.Sessions, model.LastSession), slices.Sorted(slices.Values(q.Sessions))
-	for _, known := range slices.Backward(cat.Sessions) {
-		if _, isListed := slices.BinarySearch(listed, known.ID()); len(listed) > 0 && !wantLast && !isListed {
+	for _, known := range slices.Backward(sel.candidates()) {
+		if _, isListed := slices.BinarySearch(listed, known.id); len(listed) > 0 && !wantLast && !isListed {
 			continue
 		}
 		s := sel.consider(known)
-		if s == nil {
+		if s == nil || len(listed) > 0 && s.Merged > 0 && !isListedWhole(s, listed) {
 			continue
 		}
 		if wantLast { // the newest that really has a match, which may take reading its records
-			alone := selection{Catalog: cat, query: q, window: sel.window, sessions: map[model.SessionID]*selected{s.ID: s}}
+			alone := selection{Catalog: sel.Catalog, query: q, window: sel.window, sessions: map[model.SessionID]*selected{s.ID: s}}
 			unmatched, err := alone.withoutMatchingRecords(ctx)
 			if sel.damage.Merge(&alone.damage); err != nil {
-				return nil, err
+				return err
 			} else if unmatched[s.ID] {
 				continue
 			}
 		}
 		sel.sessions[s.ID], wantLast = s, false
 	}
-	return sel, nil
+	return nil
 }
 
-func (sel *selection) consider(h catalog.Parts) *selected {
-	q, o, last := &sel.query, h.Outline(), h.Last()
-	if o.Status == model.Live && !o.Imported {
-		o.Lifetime.Max = max(o.Lifetime.Max, sel.Taken)
+// isListedWhole reports whether every member of a merged session is among some ascending IDs.
+func isListedWhole(s *selected, listed []model.SessionID) bool {
+	for id := range s.summary[0].Members.All() {
+		if _, found := slices.BinarySearch(listed, model.SessionID(id)); !found {
+			return false
+		}
 	}
+	return true
+}
+
+func (sel *selection) consider(c candidate) *selected {
+	if len(c.summary) > 0 {
+		return sel.considerSummarised(c)
+	}
+	q, o, last := &sel.query, c.detail.Outline(), c.detail.Last()
 	if q.Name != "" && string(o.Name) != q.Name || q.Status != 0 && o.Status != q.Status ||
-		!o.Lifetime.Overlaps(sel.window) || record.IndexOf(last.Chunk.Number, last.Last) <= q.After {
+		!sel.reaches(o.Lifetime, o.Status, o.Imported) || record.IndexOf(last.Chunk.Number, last.Last) <= q.After {
 		return nil
 	}
-	known, all := sel.Describe(h), h.Series()
-	if values := (model.Query{Kind: q.Kind, Type: q.Type}); (q.Kind != "" || q.Type != "") && !slices.ContainsFunc(all, func(s *record.Series) bool { return selectsSeries(&values, s) }) {
+	return sel.admit(&selected{Session: sel.Describe(c.detail)})
+}
+
+// reaches reports whether a session may have had records in the window.
+func (sel *selection) reaches(lifetime index.Range, status model.Status, imported bool) bool {
+	if status == model.Live && !imported {
+		lifetime.Max = max(lifetime.Max, sel.Taken)
+	}
+	if imported && sel.forBasis && !slices.Contains(sel.query.Sessions, model.LastSession) {
+		lifetime.Min = 0 // nothing says how old the records were that it has lost
+	}
+	return lifetime.Overlaps(sel.window)
+}
+
+// admit returns s if it has the kind, the type and the labels that the query asks for.
+func (sel *selection) admit(s *selected) *selected {
+	q := &sel.query
+	values := model.Query{Kind: q.Kind, Type: q.Type}
+	if (q.Kind != "" || q.Type != "") && !slices.ContainsFunc(s.series(), func(s *record.Series) bool { return selectsSeries(&values, s) }) {
 		return nil
 	}
-	s := &selected{Session: known}
 	for _, m := range q.Labels {
-		value, onSession := known.Labels[m.Key()]
-		if !onSession && slices.ContainsFunc(all, func(s *record.Series) bool { return slices.Contains(s.LabelKeys, m.Key()) }) {
+		switch value, onSession := s.Labels[m.Key()]; {
+		case s.Merged > 0 && slices.Contains(s.summary[0].Varying, m.Key()):
+			s.doubtful = true
+		case !onSession && slices.Contains(s.labelKeys(), m.Key()):
 			s.perSample = append(s.perSample, m)
-		} else if !m.Accepts(value) {
+		case !m.Accepts(value):
 			return nil
 		}
+	}
+	if s.Merged > 0 && slices.ContainsFunc(q.Summaries.By, func(key string) bool { return slices.Contains(s.summary[0].Varying, key) }) {
+		s.doubtful = true
 	}
 	return s
 }
 
 // chunksWith returns the chunks in which a selected session has a part that want accepts.
 func (sel *selection) chunksWith(want func(*index.Session) bool) (chunks []*catalog.Chunk) {
-	for _, c := range sel.Chunks {
+	all := sel.Chunks
+	if sel.only != nil {
+		all = []*catalog.Chunk{sel.only}
+	}
+	for _, c := range all {
 		if record.IndexOf(c.Number, c.Contents.End) <= sel.query.After {
 			continue
 		}
 		for i := range c.Contents.Sessions {
-			if p := &c.Contents.Sessions[i]; sel.sessions[model.SessionID(p.ID)] != nil && want(p) {
+			p := &c.Contents.Sessions[i]
+			if s := sel.sessions[model.SessionID(p.ID)]; s != nil && !s.isSettled(c, p) && want(p) {
 				chunks = append(chunks, c)
 				break
 			}

@@ -40,7 +40,7 @@ func (sel *selection) profilesBy(ctx context.Context, times func(*record.Profile
 			}
 			head = r.ProfileHead(len(c.Series))
 			if r.Err() == nil && sel.sessions[head.Session] != nil && selectsSeries(&sel.query, c.Series[head.Series]) &&
-				sel.window.Overlaps(times(&head)) {
+				sel.window.Overlaps(times(&head)) && !sel.sessions[head.Session].isSummed(head.Index, head.Time) {
 				refs = append(refs, profileRef{head, c, c.Series[head.Series]})
 			}
 		})

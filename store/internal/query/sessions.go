@@ -12,18 +12,21 @@ import (
 )
 
 // sessionInfo describes a session in full.
-func sessionInfo(cat *catalog.Catalog, s *catalog.Session) model.SessionInfo {
+func sessionInfo(cat *catalog.Catalog, s *selected) model.SessionInfo {
 	info := s.SessionInfo
 	info.Dropped = cat.State.DroppedBy(uint64(s.ID))
 	info.Types = map[model.Kind][]model.ValueType{}
-	for _, series := range s.Parts.Series() {
+	for _, series := range s.series() {
 		info.HasCPUTime = info.HasCPUTime || series.CPUTime != nil
 		for _, t := range series.Types {
 			if !slices.Contains(info.Types[series.Kind], t) {
 				info.Types[series.Kind] = append(info.Types[series.Kind], t)
 			}
 		}
-		info.SampleLabels = append(info.SampleLabels, series.LabelKeys...)
+	}
+	info.SampleLabels = s.labelKeys()
+	for _, p := range s.summary {
+		info.MarkerTypes = append(info.MarkerTypes, p.MarkerTypes...)
 	}
 	for _, p := range s.Parts {
 		for _, tag := range p.MarkerTags {
@@ -43,7 +46,7 @@ func sessionInfo(cat *catalog.Catalog, s *catalog.Session) model.SessionInfo {
 func (sel *selection) withoutMatchingRecords(ctx context.Context) (map[model.SessionID]bool, error) {
 	unmatched := map[model.SessionID]bool{}
 	for id, s := range sel.sessions {
-		if len(s.perSample) > 0 || sel.query.Thread != "" {
+		if len(s.perSample) > 0 && !sel.summaryMatches(s) || sel.query.Thread != "" {
 			unmatched[id] = true
 		}
 	}
@@ -89,7 +92,7 @@ func Sessions(ctx context.Context, cat *catalog.Catalog, q model.Query, yield fu
 		return err
 	}
 	for _, id := range slices.Sorted(maps.Keys(sel.sessions)) {
-		if !unmatched[id] && !yield(sessionInfo(cat, sel.sessions[id].Session)) {
+		if !unmatched[id] && !yield(sessionInfo(cat, sel.sessions[id])) {
 			break
 		}
 	}

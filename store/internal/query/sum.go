@@ -13,6 +13,7 @@ import (
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
 )
 
@@ -29,15 +30,20 @@ type grandTotal struct {
 	*merger
 	*subtotal
 	covered uint64 // the nanoseconds that snapshots are averaged over
+
+	functions *functionSums // nil unless summaries are part of it
+}
+
+func (g *grandTotal) divisor(column int) uint64 {
+	if g.layout.types[column].Mode == model.Snapshot {
+		return g.covered
+	}
+	return 1
 }
 
 // value returns the final value of a row in a column.
 func (g *grandTotal) value(row, column int) (int64, error) {
-	divisor := uint64(1)
-	if g.layout.types[column].Mode == model.Snapshot {
-		divisor = g.covered
-	}
-	v, err := g.sums.Row(row)[column].Over(divisor)
+	v, err := g.sums.Row(row)[column].Over(g.divisor(column))
 	if err != nil {
 		return 0, fmt.Errorf("%v: %w", g.layout.types[column], err)
 	}
@@ -50,13 +56,22 @@ func plan(ctx context.Context, cat *catalog.Catalog, q model.Query, need scope) 
 	if err != nil {
 		return nil, err
 	}
+	sel.useSummaries(model.OfProfiles)
 	refs, err := sel.profiles(ctx)
 	if err != nil {
 		return nil, err
 	}
-	all, err := sel.sampledSeries(ctx, len(refs) > 0)
+	summed := sel.usedSpans()
+	all, err := sel.sampledSeries(ctx, len(refs)+len(summed) > 0)
 	if err != nil {
 		return nil, err
+	}
+	for _, j := range summed {
+		for _, sum := range j.sums {
+			if !slices.Contains(all, sum.Series) {
+				all = append(all, sum.Series)
+			}
+		}
 	}
 	for _, ref := range refs {
 		if !slices.Contains(all, ref.of) {
@@ -74,7 +89,9 @@ func plan(ctx context.Context, cat *catalog.Catalog, q model.Query, need scope) 
 		layout.keepDefault()
 	}
 	refs = slices.DeleteFunc(refs, func(ref profileRef) bool { return layout.sources[ref.of] == nil })
-	return &merger{selection: sel, layout: layout, refs: refs, intervals: sel.snapshotIntervals(refs)}, nil
+	m := &merger{selection: sel, layout: layout, refs: refs}
+	m.timeSnapshots()
+	return m, nil
 }
 
 func addUp(ctx context.Context, cat *catalog.Catalog, q model.Query, need scope) (*grandTotal, error) {
@@ -93,10 +110,14 @@ func addUp(ctx context.Context, cat *catalog.Catalog, q model.Query, need scope)
 	if total, err = m.addSamples(ctx, total); err != nil {
 		return nil, err
 	}
+	total, functions, err := m.addSummaries(ctx, total, need == defaultTypeOnly)
+	if err != nil {
+		return nil, err
+	}
 	if total == nil {
 		return nil, m.noData()
 	}
-	return &grandTotal{merger: m, subtotal: total, covered: max(tally.Covered(total.intervals), 1)}, nil
+	return &grandTotal{merger: m, subtotal: total, functions: functions, covered: max(tally.Covered(total.intervals), 1)}, nil
 }
 
 func (sel *selection) noData() error {
@@ -110,7 +131,8 @@ type merger struct {
 	*selection
 	layout    *layout
 	refs      []profileRef
-	intervals map[model.BlockIndex]tally.Interval
+	intervals map[model.BlockIndex]tally.Interval // how long each snapshot stays current
+	levels    map[*summary.Sum][]tally.Interval   // likewise
 }
 
 // A subtotal is the sum of some profiles, in the IDs of one symbol table.

@@ -79,35 +79,6 @@ func (t *termReader) add(r *replay, key tally.Key, v int64, from *source, period
 
 func (t *termReader) end() { t.stopped = t.stopped || t.overflow != nil || !t.yield(&t.term) }
 
-// restarts returns, for each session, the times at which its process seems to have restarted:
-// halfway between a profile whose cumulative values fell and the one before it.
-func (sel *selection) restarts(ctx context.Context) (map[model.SessionID][]int64, error) {
-	everyKind := selection{Catalog: sel.Catalog, window: sel.window, sessions: sel.sessions}
-	refs, err := everyKind.profiles(ctx)
-	sel.damage.Merge(&everyKind.damage)
-	type chain struct {
-		session model.SessionID
-		lineage record.Lineage
-	}
-	last, times := map[chain]int64{}, map[model.SessionID][]int64{}
-	for _, ref := range refs {
-		if !ref.of.Has(model.Cumulative) {
-			continue
-		}
-		c, seen := chain{ref.Session, ref.of.Lineage()}, times[ref.Session]
-		before, follows := last[c]
-		seenInAnotherKind := len(seen) > 0 && seen[len(seen)-1] >= before
-		if countsInFull := ref.Base == 0 && !ref.OwnGrowth; countsInFull && follows && !seenInAnotherKind {
-			times[ref.Session] = append(seen, before+(ref.Time-before)/2)
-		}
-		last[c] = ref.Time
-	}
-	for _, seen := range times {
-		slices.Sort(seen)
-	}
-	return times, err
-}
-
 // Terms answers [store.Store.Terms].
 func Terms(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(*model.Term) bool) error {
 	m, err := plan(ctx, cat, q, defaultTypeOnly)
@@ -117,6 +88,9 @@ func Terms(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(
 	t := termReader{merger: m, yield: yield}
 	if t.restarts, err = m.restarts(ctx); err != nil {
 		return err
+	}
+	if err := t.summaries(ctx); err != nil || t.stopped {
+		return cmp.Or(err, t.overflow)
 	}
 	for _, run := range byChunk(m.refs) {
 		if err := m.replayProfiles(ctx, run, m.layout.needsValues, t.profile); err != nil || t.stopped {

@@ -75,7 +75,7 @@ func (d *definitions) note(kind Kind, id LocalID, body []byte) {
 
 // SeriesID returns the position of s among the chunk's series.
 func (d *Dictionary) SeriesID(s *Series) index.SeriesID {
-	return index.SeriesID(d.series.define(KindSeries, s.encode()) - 1)
+	return index.SeriesID(d.series.define(KindSeries, s.Encode()) - 1)
 }
 
 // NoteProfile notes a stored profile, and the offset of the one that it is stored as changes from.

@@ -62,7 +62,8 @@ func (s *Series) Lineage() Lineage {
 	return Lineage(e)
 }
 
-func (s *Series) encode() []byte {
+// Encode returns the definition of s.
+func (s *Series) Encode() []byte {
 	e := wire.Encoder(s.Lineage())
 	for _, text := range []string{s.DefaultType, s.PeriodType.Name, s.PeriodType.Unit, s.DocURL, s.DropFrames, s.KeepFrames} {
 		e.Text(text)

@@ -88,6 +88,7 @@ func (cw *chunkWriter) rotate(build builder) (model.BlockIndex, error) {
 	if err := build(b); err != nil {
 		return 0, err
 	}
+	cw.announceRotation(b)
 	last, err := cw.blocks.Rotate(b.Entries...)
 	if err != nil {
 		return 0, err
@@ -98,6 +99,15 @@ func (cw *chunkWriter) rotate(build builder) (model.BlockIndex, error) {
 		s.entered(last.Chunk())
 	}
 	return last, nil
+}
+
+func (cw *chunkWriter) announceRotation(next *record.Batch) {
+	var bytes int64
+	for _, entry := range next.Entries {
+		bytes += int64(len(entry))
+	}
+	isRecording := func(s *Session) bool { return !s.header.Imported }
+	cw.pool.Rotating(int64(cw.blocks.End().Offset()), bytes, len(cw.sessions) > 0 && !slices.ContainsFunc(cw.sessions, isRecording))
 }
 
 // retireIfOlder moves on from a chunk that has taken records for too long, since a

@@ -26,6 +26,10 @@ type Pool struct {
 	// MayGrow returns why the sessions that share a chunk may not have another, or nil.
 	MayGrow func([]model.SessionID) error
 
+	// Rotating is told, before a new chunk is made, how much the last one holds and the next will
+	// begin with. It may keep the writer waiting only if all that write to the chunk are imports.
+	Rotating func(full, next int64, mayWait bool)
+
 	mu      sync.Mutex // guards writers, and orders the start and end of sessions
 	writers []*chunkWriter
 }

@@ -1,0 +1,172 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/chunkmgr"
+	"github.com/profstore/profstore/index"
+	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/query"
+	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/internal/summary"
+	"github.com/profstore/profstore/store/model"
+)
+
+// Bounds on the records that one step reads. Publishing takes longer than reading the least, and
+// others wait for the most.
+const minStepBytes, maxStepBytes = 256 << 10, 16 << 20
+
+// summarising returns the task of making the summaries that are due.
+func (s *step) summarising() task {
+	if s.Summarise == NothingNew || s.set.Off {
+		return nil
+	}
+	due := s.dueHoles()
+	if len(due) == 0 {
+		return nil
+	}
+	// One name's chunks come together, to make few files, and a session's in order.
+	rank := func(c *catalog.Chunk) int {
+		if s.atRisk[c.Number] {
+			return 0
+		}
+		return 1
+	}
+	chunks := slices.SortedFunc(maps.Keys(due), func(a, b *catalog.Chunk) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Tag, b.Tag), cmp.Compare(a.Number, b.Number))
+	})
+	return func(ctx context.Context) error {
+		batches := map[string]*batch{}
+		var read, made int64
+		for _, c := range chunks {
+			// About a third of what is made is left once it is joined and compressed.
+			if made > 0 && (read >= maxStepBytes || made >= 2*maxFileBytes(s.limits.MaxBytes) || read >= minStepBytes && s.isLate()) {
+				break
+			}
+			bytes, err := s.summariseChunk(ctx, c, due[c], batches)
+			if err != nil && !errors.Is(err, model.ErrEvicted) && !errors.Is(err, model.ErrDamaged) {
+				return err
+			}
+			read, made = read+int64(c.Synced.End), made+bytes
+		}
+		for _, name := range slices.Sorted(maps.Keys(batches)) {
+			if err := s.draft(batches[name].w, 0, batches[name].parts); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// A batch is the new parts of one name, which will be one file.
+type batch struct {
+	w     *summary.Workspace
+	parts []*summary.Part
+	last  map[model.SessionID]*summary.Part
+}
+
+// summariseChunk adds a part for each hole to its batch, and returns their size.
+func (s *step) summariseChunk(ctx context.Context, c *catalog.Chunk, holes []hole, batches map[string]*batch) (made int64, err error) {
+	synced, release, err := c.OpenSynced()
+	if err != nil {
+		return 0, err
+	}
+	defer release()
+	jobs := map[string][]query.Job{}
+	ends := map[*summary.Part]uint64{}
+	for _, h := range holes {
+		if !s.narrowToSynced(&h, synced) {
+			continue
+		}
+		p, err := s.newPart(ctx, &h)
+		if err != nil {
+			return 0, err
+		}
+		name := p.Header.Name
+		if batches[name] == nil {
+			batches[name] = &batch{w: summary.NewWorkspace(), last: map[model.SessionID]*summary.Part{}}
+		}
+		jobs[name], ends[p] = append(jobs[name], s.newJob(&h, p, batches[name])), h.end
+	}
+	for name, ofName := range jobs {
+		b := batches[name]
+		if err := query.Summarise(ctx, s.cat, synced, b.w, ofName); err != nil {
+			return made, err
+		}
+		for _, job := range ofName {
+			p := job.Part
+			p.Counts.Raw = ends[p] - min(p.End(), ends[p]) // and those that could not be read
+			b.parts, b.last[p.Session], made = append(b.parts, p), p, made+p.Bytes()
+		}
+		if len(b.parts) == len(ofName) {
+			made += blockBytes
+		}
+	}
+	return made, nil
+}
+
+// narrowToSynced cuts a hole down to what survives power loss, and reports whether any is left.
+func (s *step) narrowToSynced(h *hole, synced *catalog.Chunk) bool {
+	if synced.Contents == h.Chunk.Contents {
+		return true
+	}
+	part := synced.Part(h.parts.ID())
+	if part == nil {
+		return false
+	}
+	if last := record.IndexOf(synced.Number, part.Last); last < h.through {
+		h.through, h.end, h.final = last, h.SessionHeader().Earlier+part.Counts.Total(), false
+	}
+	return h.final || h.after < h.through && h.first < h.end
+}
+
+func (s *step) newPart(ctx context.Context, h *hole) (*summary.Part, error) {
+	described := s.cat.Describe(h.parts)
+	p := &summary.Part{
+		Session: described.ID, Header: described.Header, After: h.after, Through: h.through, Status: model.Live,
+		Lifetime: index.Range{Min: described.Start.UnixNano(), Max: described.End.UnixNano()}, Written: h.Chunk.Written.UnixNano(),
+	}
+	if p.Header.Earlier = h.first; h.final {
+		p.Status = described.Status
+	}
+	if p.Status != model.Crashed {
+		return p, nil
+	}
+	report, err := s.Report(ctx, s.cat, p.Session)
+	if p.SetReport(report); errors.Is(err, model.ErrPartial) {
+		err = nil // it left none, or the damage took it
+	}
+	return p, err
+}
+
+func (s *step) newJob(h *hole, p *summary.Part, b *batch) query.Job {
+	job := query.Job{Part: p, Before: h.before, Bytes: h.bytes()}
+	if last := b.last[p.Session]; last != nil && last.End() == h.first {
+		job.Before = last
+	}
+	var open []model.Marker
+	if job.Before != nil {
+		open = summary.NewWorkspace().KeptMarkers(job.Before).Open
+	}
+	job.Builder = summary.NewBuilder(p, h.Chunk.Number, s.widthFor(h), open)
+	return job
+}
+
+// widthFor returns the width of spans that would each stand for enough of a hole's records. They
+// are widened later if they still cost too much.
+func (s *step) widthFor(h *hole) time.Duration {
+	if h.Times.Empty() {
+		return summary.WidthFor(0)
+	}
+	enough := min(max(s.limits.MaxBytes/4096, 8<<10), 256<<10)
+	wanted := float64(h.Times.Max-h.Times.Min) * float64(enough) / float64(max(bytesOf(h.Chunk, h.Counts.Total()), 1))
+	if s.limits.MaxAge > 0 {
+		wanted = min(wanted, float64(s.limits.Lifetime()/8)) // the next width is at most eight times as large
+	}
+	return summary.WidthFor(time.Duration(min(wanted, float64(chunkmgr.Limits{}.Lifetime()))))
+}

@@ -1,0 +1,161 @@
+package summary
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/profstore/profstore/internal/tally"
+)
+
+// Values are the sums of one type, as they are worked with.
+type Values struct {
+	Total     tally.Wide
+	Functions []FunctionSum // by ID; those past its end are 0
+	Paths     []Path        // the first is the empty one; a caller comes before its callees
+
+	pathIDs map[pathStep]PathID // built when a path is first looked up
+	byLabel map[Label]*Values   // without paths
+}
+
+// A FunctionSum has the values of the samples that end in a function, and that pass through it.
+type FunctionSum struct{ Self, Total tally.Wide }
+
+// A PathID is a position in Paths.
+type PathID int32
+
+// A Path is a function, reached from a shorter path.
+type Path struct {
+	pathStep
+	Self tally.Wide
+	Rest tally.Wide // of its calls that were too small to keep
+}
+
+type pathStep struct {
+	Caller   PathID
+	Function FunctionID
+}
+
+// A Label is one value of a sample label.
+type Label struct{ Key, Value string }
+
+// NewValues returns Values of nothing.
+func NewValues() *Values { return &Values{Paths: make([]Path, 1)} }
+
+// Reset empties v, and keeps its memory.
+func (v *Values) Reset() {
+	clear(v.Functions)
+	clear(v.pathIDs)
+	v.Total, v.Paths, v.byLabel = tally.Wide{}, append(v.Paths[:0], Path{}), nil
+}
+
+// Function returns the sums of f, which are valid until the next call.
+func (v *Values) Function(f FunctionID) *FunctionSum {
+	if int(f) >= len(v.Functions) {
+		v.Functions = append(v.Functions, make([]FunctionSum, int(f)+1-len(v.Functions))...)
+	}
+	return &v.Functions[f]
+}
+
+func (v *Values) extend(caller PathID, f FunctionID) (id PathID, isNew bool) {
+	if v.pathIDs == nil {
+		v.pathIDs = map[pathStep]PathID{}
+	}
+	step := pathStep{caller, f}
+	id, known := v.pathIDs[step]
+	if !known {
+		id = PathID(len(v.Paths))
+		v.pathIDs[step], v.Paths = id, append(v.Paths, Path{pathStep: step})
+	}
+	return id, !known
+}
+
+func (v *Values) ofLabel(l Label) *Values {
+	if v.byLabel == nil {
+		v.byLabel = map[Label]*Values{}
+	}
+	if v.byLabel[l] == nil {
+		v.byLabel[l] = NewValues()
+	}
+	return v.byLabel[l]
+}
+
+// depthFirst returns the paths that keep accepts, each before its callees, and their depths. keep
+// must accept the caller of any that it accepts.
+func (v *Values) depthFirst(keep func(PathID) bool) (order []PathID, depths []int32) {
+	sizes, depths := make([]int32, len(v.Paths)), make([]int32, len(v.Paths))
+	for id := PathID(len(v.Paths) - 1); id > 0; id-- {
+		if keep(id) {
+			sizes[id]++
+			sizes[v.Paths[id].Caller] += sizes[id]
+		}
+	}
+	order, next := make([]PathID, sizes[0]), make([]int32, len(v.Paths)) // next is each subtree's first free place
+	for id := PathID(1); int(id) < len(v.Paths); id++ {
+		if caller := v.Paths[id].Caller; sizes[id] > 0 {
+			order[next[caller]], next[id], depths[id] = id, next[caller]+1, depths[caller]+1
+			next[caller] += sizes[id]
+		}
+	}
+	return order, depths
+}
+
+// subtotals returns the value of each path with all that it calls.
+func (v *Values) subtotals() []tally.Wide {
+	totals := make([]tally.Wide, len(v.Paths))
+	for id, p := range slices.Backward(v.Paths) {
+		totals[id].Add(p.Self)
+		if totals[id].Add(p.Rest); id > 0 {
+			totals[p.Caller].Add(totals[id])
+		}
+	}
+	return totals
+}
+
+// deriveFunctions works out Total and Functions from a whole tree. Only a function's outermost
+// call counts for its total, so a recursive one counts once.
+func (v *Values) deriveFunctions(functions int) {
+	totals := v.subtotals()
+	v.Total, v.Functions = totals[0], make([]FunctionSum, functions)
+	order, depths := v.depthFirst(func(PathID) bool { return true })
+	onStack := make([]int32, functions)
+	var stack []FunctionID
+	for _, id := range order {
+		for _, left := range stack[depths[id]-1:] {
+			onStack[left]--
+		}
+		f := v.Paths[id].Function
+		if onStack[f]++; onStack[f] == 1 {
+			v.Functions[f].Total.Add(totals[id])
+		}
+		v.Functions[f].Self.Add(v.Paths[id].Self)
+		stack = append(stack[:depths[id]-1], f)
+	}
+}
+
+// largest marks at most so many paths, by the magnitudes in them, and charges the others to
+// the Rest of their callers.
+func (v *Values) largest(most int) []bool {
+	weights := make([]float64, len(v.Paths))
+	var order []PathID
+	for id := len(v.Paths) - 1; id > 0; id-- {
+		p := &v.Paths[id]
+		if weights[id] += p.Self.Magnitude() + p.Rest.Magnitude(); weights[id] > 0 {
+			weights[p.Caller] += weights[id]
+			order = append(order, PathID(id))
+		}
+	}
+	if len(order) > most { // among equals a caller comes first, so it is kept if its callee is
+		slices.SortFunc(order, func(a, b PathID) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
+		order = order[:most]
+	}
+	kept := make([]bool, len(v.Paths))
+	for _, id := range append(order, 0) {
+		kept[id] = true
+	}
+	for id, total := range v.subtotals() {
+		if caller := v.Paths[id].Caller; !kept[id] && kept[caller] {
+			v.Paths[caller].Rest.Add(total)
+		}
+	}
+	return kept
+}
