@@ -37,7 +37,13 @@ var Text = MustRegister(Schema{
 var NoPayload *Type
 
 // NewType returns a type without registering it, for schemas that come from data.
-func NewType(s Schema) (*Type, error) { return DecodeType(s.encode()) }
+func NewType(s Schema) (*Type, error) {
+	t, err := DecodeType(s.encode())
+	for i := 0; err == nil && i < len(s.Fields); i++ {
+		t.schema.Fields[i].Key = s.Fields[i].Key // an attribute's key is then the same constant, and compares at once
+	}
+	return t, err
+}
 
 // DecodeType returns the type that [Type.AppendSchema] encoded.
 func DecodeType(b []byte) (*Type, error) {

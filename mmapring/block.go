@@ -89,8 +89,17 @@ func finishBlock(b []byte, at BlockIndex) {
 
 // copyBlock writes the block of an entry that fills b.
 func copyBlock(b, entry []byte, at BlockIndex) {
-	copy(beginBlock(b, len(entry)), entry)
-	finishBlock(b, at)
+	if len(entry) >= 0x80 {
+		copy(beginBlock(b, len(entry)), entry)
+		finishBlock(b, at)
+		return
+	}
+	// A short entry is summed where it is: reading back what was just stored stalls the CPU.
+	size := byte(len(entry))
+	sum := wire.Checksum(wire.ChecksumByte(at.seed(), size), entry)
+	b[0] = size
+	copy(b[1:], entry)
+	binary.LittleEndian.PutUint32(b[1+len(entry):], sum)
 }
 
 // checkBlock reports whether b is a whole block that was written at the index.

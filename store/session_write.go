@@ -21,7 +21,7 @@ func (s *Session) WriteTimeline(t *Timeline) error { return s.writer.WriteTimeli
 // Mark commits an instant marker, now. It allocates nothing once its chunk knows the type and
 // the name, and neither do the other ways to write one event.
 func (s *Session) Mark(t *markers.Type, name string, attrs ...markers.Attr) error {
-	return s.writer.WriteMarker(&Marker{Type: t, Name: name, Attrs: attrs})
+	return s.writer.Mark(t, name, attrs)
 }
 
 // WriteMarker commits a marker of any phase.
@@ -58,7 +58,7 @@ func (sp Span) End(attrs ...markers.Attr) error {
 }
 
 // WriteSample commits a timestamped sample.
-func (s *Session) WriteSample(sample TimedSample) error { return s.writer.WriteSample(sample) }
+func (s *Session) WriteSample(sample TimedSample) error { return s.writer.WriteSample(&sample) }
 
 // RepeatSample commits a thread's last WriteSample again at another time, which spares the
 // caller from walking the stack of a thread that has slept since. values, if given, replace

@@ -77,6 +77,9 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // Checksum continues the CRC32C seed over b.
 func Checksum(seed uint32, b []byte) uint32 { return crc32.Update(seed, castagnoli, b) }
 
+// ChecksumByte is Checksum for one byte, and quicker.
+func ChecksumByte(seed uint32, b byte) uint32 { return ^(castagnoli[byte(^seed)^b] ^ ^seed>>8) }
+
 // AppendChecksum appends the checksum of everything encoded so far.
 func (e *Encoder) AppendChecksum() { e.Fixed32(Checksum(0, *e)) }
 

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"sync/atomic"
+
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/symbols"
@@ -11,6 +13,9 @@ import (
 // A Dictionary is a writer's memory of what its current chunk defines. A definition gets its
 // ID at first use, and stays pending until a write publishes it.
 type Dictionary struct {
+	// Serial tells it from all others, for whoever remembers Refs and should not keep it alive.
+	Serial uint64
+
 	// Guarded by the writer's lock on symbols.
 	Table  *symbols.Table
 	series definitions
@@ -23,9 +28,11 @@ type Dictionary struct {
 	eventCache
 }
 
+var dictionaries atomic.Uint64
+
 // NewDictionary returns the dictionary of an empty chunk.
 func NewDictionary() *Dictionary {
-	return &Dictionary{Table: &symbols.Table{}, Tips: map[model.BlockIndex]bool{}}
+	return &Dictionary{Serial: dictionaries.Add(1), Table: &symbols.Table{}, Tips: map[model.BlockIndex]bool{}}
 }
 
 // HasPending reports whether a definition has yet to be published. Symbols are looked at only

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math"
 	"time"
 
@@ -33,6 +34,8 @@ type EventEncoder struct {
 
 	Base   int64 // the time that the next is counted from
 	Packed bool  // it is a checked Timeline, in which each time is the base of the next
+
+	Refs Refs // of the latest sample or marker
 }
 
 // time returns the number that stands for t.
@@ -65,15 +68,21 @@ func (e *EventEncoder) Sample(s *model.TimedSample) error {
 		return err
 	}
 	labels := e.Dict.interner.labels(s.Labels)
-	e.Uvarints(e.time(at), uint64(e.Dict.samplingID(sampling, s.Labels, labels)), uint64(e.Dict.threadID(s.Thread)), uint64(stack), uint64(labels))
-	for i := range sampling.Types {
-		if len(s.Values) == 0 {
-			e.Varint(1)
+	e.Refs = Refs{uint32(e.Dict.samplingID(sampling, s.Labels, labels)), uint32(e.Dict.threadID(s.Thread)), uint32(stack), uint32(labels)}
+	e.Encoder = AppendValues(e.Refs.append(e.Encoder, e.time(at)), s.Values, len(sampling.Types))
+	return nil
+}
+
+// AppendValues appends those of a sample that has so many types. With none, each is 1.
+func AppendValues(b []byte, values []int64, width int) []byte {
+	for i := range width {
+		if len(values) == 0 {
+			b = append(b, byte(wire.Zigzag(1)))
 		} else {
-			e.Varint(s.Values[i])
+			b = binary.AppendVarint(b, values[i])
 		}
 	}
-	return nil
+	return b
 }
 
 // Marker checks a marker, and appends its body.
@@ -97,7 +106,8 @@ func (e *EventEncoder) Marker(m *model.Marker) error {
 	if m.Stack != nil {
 		flags |= markerHasStack
 	}
-	e.Uvarints(e.time(at), uint64(flags), uint64(e.Dict.markerTag(m.Type)), uint64(e.Dict.markerNameID(m.Name, m.Category)), uint64(e.Dict.threadID(m.Thread)))
+	e.Refs = Refs{uint32(flags), uint32(e.Dict.markerTag(m.Type)), uint32(e.Dict.markerNameID(m.Name, m.Category)), uint32(e.Dict.threadID(m.Thread))}
+	e.Encoder = e.Refs.append(e.Encoder, e.time(at))
 	if flags&markerHasOther != 0 {
 		e.Varint(otherAt - at)
 	}

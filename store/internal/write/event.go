@@ -70,6 +70,42 @@ func (s *Session) beginEvent(e *record.EventEncoder, dict *record.Dictionary, ki
 	e.Encoder = binary.AppendUvarint(append(e.Encoder[:0], byte(kind)), uint64(s.id))
 }
 
+// commitKnown commits an event that needs no definition, and was encoded in the encoder's space. If it
+// needs a new chunk it is not done, and the caller goes on to writeEvent. chunkWriter.mu is held.
+func (s *Session) commitKnown(entry []byte) (done bool, err error) {
+	if s.closed {
+		return true, model.ErrClosed
+	}
+	if e := &s.writer.encoder; cap(entry) > cap(e.Encoder) && cap(entry) <= maxKeptScratch {
+		e.Encoder = entry
+	}
+	if _, err = s.writer.blocks.Append(entry); err == nil {
+		s.records++
+		return true, nil
+	} else if errors.Is(err, chunkmgr.ErrNoRoom) {
+		return false, nil
+	}
+	return true, s.failed(err)
+}
+
+// Mark is WriteMarker for an instant that is now. It is the commonest write, and has a shorter way.
+func (s *Session) Mark(t *markers.Type, name string, attrs []markers.Attr) error {
+	cw := s.writer
+	cw.mu.Lock()
+	defer cw.mu.Unlock()
+	if refs, known := cw.dict.KnownInstant(t, name); known {
+		entry := refs.Begin(cw.encoder.Encoder[:0], record.KindMarker, s.id, s.pool.Clock.Now()-s.header.Start)
+		if done, err := s.commitKnown(t.AppendPayload(entry, attrs)); done {
+			return err
+		}
+	}
+	return s.writeInstant(t, name, attrs)
+}
+
+func (s *Session) writeInstant(t *markers.Type, name string, attrs []markers.Attr) error {
+	return s.writeEvent(record.KindMarker, false, func(e *record.EventEncoder) error { return e.Marker(&model.Marker{Type: t, Name: name, Attrs: attrs}) })
+}
+
 // WriteMarker commits a marker of any phase.
 func (s *Session) WriteMarker(m *model.Marker) error {
 	if m.Stack != nil {

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"slices"
 	"time"
 
 	"github.com/profstore/profstore/store/internal/record"
@@ -12,26 +13,67 @@ const maxRepeatedThreads = 1 << 16
 
 // A lastSample is a copy of a thread's latest sample.
 type lastSample struct {
-	sampling model.Sampling
-	stack    model.Stack // with no Frame if it was empty
-	values   []int64
-	labels   []model.Label
+	sampling  model.Sampling
+	isDefault bool        // the sample had no Sampling
+	stack     model.Stack // with no Frame if it was empty
+	values    []int64
+	labels    []model.Label
+
+	refs       record.Refs
+	dictionary uint64 // the Serial of the one that refs are of
+}
+
+// isLike reports whether a sample differs from l in no more than its time, stack and values.
+func (l *lastSample) isLike(sample *model.TimedSample) bool {
+	s := sample.Sampling
+	if s == nil {
+		return l.isDefault && len(sample.Values) <= 1 && slices.Equal(l.labels, sample.Labels)
+	}
+	return s.Kind == l.sampling.Kind && len(s.Types) == len(l.sampling.Types) && &s.Types[0] == &l.sampling.Types[0] && s.DefaultType == l.sampling.DefaultType &&
+		s.Interval == l.sampling.Interval && (len(sample.Values) == 0 || len(sample.Values) == len(s.Types)) && slices.Equal(l.labels, sample.Labels)
 }
 
 // WriteSample does the work of [store.Session.WriteSample].
-func (s *Session) WriteSample(sample model.TimedSample) error {
+func (s *Session) WriteSample(sample *model.TimedSample) error {
 	s.writer.symbolsMu.Lock()
 	defer s.writer.symbolsMu.Unlock()
-	err := s.writeSample(&sample)
+	s.writer.mu.Lock()
+	defer s.writer.mu.Unlock()
+	if sample.Thread != nil && sample.Stack != nil {
+		if done, err := s.writeLikeLast(sample); done {
+			return err
+		}
+	}
+	err := s.writeSample(sample)
 	if err == nil && sample.Thread != nil {
-		s.rememberSample(&sample)
+		s.rememberSample(sample)
 	}
 	return err
 }
 
+// writeLikeLast is the short way for a sample that is like its thread's last, and says whether it applied.
+func (s *Session) writeLikeLast(sample *model.TimedSample) (done bool, err error) {
+	cw, last := s.writer, s.lastSamples.Get(sample.Thread)
+	if last == nil || last.dictionary != cw.dict.Serial || !last.isLike(sample) {
+		return false, nil
+	}
+	refs, known := last.refs, sample.Stack.Frame != nil
+	if *sample.Stack != last.stack {
+		refs, known = cw.dict.WithKnownStack(refs, sample.Stack)
+	}
+	at, invalid := s.pool.Clock.Stamp(sample.Time)
+	if !known || invalid != nil {
+		return false, nil
+	}
+	entry := refs.Begin(cw.encoder.Encoder[:0], record.KindSample, s.id, at-s.header.Start)
+	if done, err = s.commitKnown(record.AppendValues(entry, sample.Values, len(last.sampling.Types))); done && err == nil {
+		last.refs, last.stack, last.values = refs, *sample.Stack, append(last.values[:0], sample.Values...)
+	}
+	return done, err
+}
+
+// writeSample is the long way. Both of the chunkWriter's locks are held.
 func (s *Session) writeSample(sample *model.TimedSample) error {
-	s.writer.mu.Lock()
-	defer s.writer.mu.Unlock()
 	return s.writeEvent(record.KindSample, true, func(e *record.EventEncoder) error { return e.Sample(sample) })
 }
 
@@ -45,7 +87,8 @@ func (s *Session) rememberSample(sample *model.TimedSample) {
 		s.lastSamples.Put(*sample.Thread, last)
 	}
 	last.sampling, last.stack = *record.DefaultSampling, model.Stack{}
-	if sample.Sampling != nil {
+	last.refs, last.dictionary = s.writer.encoder.Refs, s.writer.dict.Serial
+	if last.isDefault = sample.Sampling == nil; !last.isDefault {
 		last.sampling = *sample.Sampling
 	}
 	if sample.Stack != nil {
@@ -69,5 +112,7 @@ func (s *Session) RepeatSample(thread *model.Thread, at time.Time, values ...int
 	if len(values) > 0 {
 		sample.Values = values
 	}
+	s.writer.mu.Lock()
+	defer s.writer.mu.Unlock()
 	return s.writeSample(&sample)
 }
