@@ -37,9 +37,13 @@ var benchmarks = []struct {
 	{"top", benchTop},
 	{"scale", benchScale},
 	{"growth", benchGrowth},
-	{"recorder", benchRecorder},
+	{"recorder-cpu", benchRecorder("CPU-bound")},
+	{"recorder-alloc", benchRecorder("allocation-heavy")},
+	{"recorder-server", benchRecorder(saturatedServer)},
+	{"footprint", benchFootprint},
 	{"trace", benchTrace},
 	{"slow", benchSlow},
+	{"start", benchStart},
 	{"ingest", benchIngest},
 }
 
@@ -77,7 +81,7 @@ func run(e *env, parent, only string) (err error) {
 	fmt.Printf("%s %s/%s, %d CPUs, %d rounds; figures are medians, with the range in brackets\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), e.rounds)
 	for _, b := range benchmarks {
-		if only == "" || slices.Contains(strings.Split(only, ","), b.name) {
+		if group, _, _ := strings.Cut(b.name, "-"); only == "" || slices.ContainsFunc(strings.Split(only, ","), func(name string) bool { return name == b.name || name == group }) {
 			fmt.Printf("\n%s\n", b.name)
 			if err := b.run(e); err != nil {
 				return fmt.Errorf("%s: %w", b.name, err)

@@ -10,6 +10,7 @@ import (
 // children are the jobs that this program runs in a process of their own, by their first argument.
 var children = map[string]func(args []string) error{
 	"workload": runWorkload,
+	"turns":    takeTurns,
 	"service":  serveRequests,
 	"die":      appendAndDie,
 	"append":   appendOnCue,

@@ -17,6 +17,10 @@ import (
 	"github.com/profstore/profstore/store/recorder"
 )
 
+// A service has a live heap. With none, the recorder's own would space out the collections, and seem
+// to speed the work up.
+const liveHeap = 64 << 20
+
 // A workload returns one unit of its work.
 var workloads = map[string]func() (func() error, error){"CPU-bound": hashing, "allocation-heavy": formatting}
 
@@ -35,9 +39,7 @@ func formatting() (func() error, error) {
 		return nil, err
 	}
 	source, err := os.ReadFile(filepath.Join(filepath.Dir(sources[0]), "server.go"))
-	// A service has a live heap. With none, the recorder's own would space out the collections,
-	// and seem to speed the work up.
-	cache := make([]byte, 64<<20)
+	cache := make([]byte, liveHeap)
 	return func() error {
 		formatted, err := format.Source(source)
 		copy(cache, formatted)
@@ -46,8 +48,7 @@ func formatting() (func() error, error) {
 }
 
 type outcome struct {
-	CPUPerUnit float64 // of the whole process, so with all of the recorder's goroutines
-	PeakLive   int64   // the most heap that a collection found in use
+	PeakLive int64 // the most heap that a collection found in use
 }
 
 // runWorkload is the child: "workload NAME DURATION STORE", with an empty STORE for no recorder.
@@ -60,7 +61,6 @@ func runWorkload(args []string) error {
 	if err != nil {
 		return err
 	}
-	began := testenv.CPUTime()
 	var rec *recorder.Recorder
 	if args[2] != "" {
 		if rec, err = recorder.Start(args[2], nil); err != nil {
@@ -68,39 +68,35 @@ func runWorkload(args []string) error {
 		}
 	}
 	var out outcome
-	live, units := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
-	for start := time.Now(); time.Since(start) < length && err == nil; units++ {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for start := time.Now(); time.Since(start) < length && err == nil; {
 		err = unit()
 		metrics.Read(live)
 		out.PeakLive = max(out.PeakLive, int64(live[0].Value.Uint64()))
 	}
-	out.CPUPerUnit = float64(testenv.CPUTime()-began) / float64(units)
 	return errors.Join(err, rec.Stop(), json.NewEncoder(os.Stdout).Encode(out))
 }
 
-// benchRecorder runs each workload with and without the recorder. The two run at the same time,
-// since this machine's speed may drift by more than the difference between them.
-func benchRecorder(e *env) error {
-	fmt.Printf("  the defaults, for %v a round; CPU time for a unit of work, with one thread\n", e.length)
+// benchFootprint runs each workload with and without the recorder, for the memory and disk that it takes.
+func benchFootprint(e *env) error {
+	fmt.Printf("  the recorder's defaults, for %v a round\n", e.length)
 	for _, name := range []string{"CPU-bound", "allocation-heavy"} {
-		var slowdowns, heaps, disks []float64
+		var heaps, disks []float64
 		for round := range e.rounds {
 			dir := filepath.Join(e.scratch, fmt.Sprint(name, round))
 			var outcomes [2]outcome
 			var errs [2]error
 			var wg sync.WaitGroup
-			for turn := range 2 {
-				i := (turn + round) % 2
+			for i := range 2 {
 				wg.Go(func() { outcomes[i], errs[i] = e.inChild(name, []string{"", dir}[i]) })
 			}
 			if wg.Wait(); cmp.Or(errs[:]...) != nil {
 				return cmp.Or(errs[:]...)
 			}
-			slowdowns = append(slowdowns, 100*(outcomes[1].CPUPerUnit/outcomes[0].CPUPerUnit-1))
 			heaps = append(heaps, float64(outcomes[1].PeakLive-outcomes[0].PeakLive)/1e6)
 			disks = append(disks, float64(testenv.DiskBytes(filepath.Join(dir, "chunks")))/1e6/e.length.Hours())
 		}
-		fmt.Printf("  %-17s %s %% slower, %s MB more heap, %s MB of disk an hour\n", name, spread(slowdowns), spread(heaps), spread(disks))
+		fmt.Printf("  %-17s %s MB more heap, %s MB of disk an hour\n", name, spread(heaps), spread(disks))
 	}
 	return nil
 }

@@ -33,17 +33,8 @@ type serviceCost struct {
 	PeakRSS int64
 }
 
-// serveRequests is the child: "service STORE TRACE WAIT". Each request waits so long, and then sends a
-// list of 100 items. It prints its URL, and once its input ends, its cost.
-func serveRequests(args []string) error {
-	wait, err := time.ParseDuration(args[2])
-	if err != nil {
-		return err
-	}
-	rec, err := recorder.Start(args[0], &recorder.Options{Name: "api", Trace: args[1] == "true"})
-	if err != nil {
-		return err
-	}
+// itemService has requests that wait so long, and then send a list of 100 items.
+func itemService(wait time.Duration) *http.ServeMux {
 	type item struct {
 		ID    int
 		Name  string
@@ -58,7 +49,20 @@ func serveRequests(args []string) error {
 		}
 		_ = json.NewEncoder(w).Encode(items) // the client checks
 	})
-	fmt.Println(httptest.NewServer(recorder.Middleware(mux)).URL)
+	return mux
+}
+
+// serveRequests is the child: "service STORE TRACE WAIT". It prints its URL, and once its input ends, its cost.
+func serveRequests(args []string) error {
+	wait, err := time.ParseDuration(args[2])
+	if err != nil {
+		return err
+	}
+	rec, err := recorder.Start(args[0], &recorder.Options{Name: "api", Trace: args[1] == "true"})
+	if err != nil {
+		return err
+	}
+	fmt.Println(httptest.NewServer(recorder.Middleware(itemService(wait))).URL)
 	began := testenv.CPUTime()
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	cost := serviceCost{CPU: testenv.CPUTime() - began}
