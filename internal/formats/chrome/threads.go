@@ -2,7 +2,7 @@ package chrome
 
 import (
 	"cmp"
-	"strconv"
+	"strings"
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/rawjson"
@@ -26,7 +26,7 @@ func (t *trace) thread(pid, tid []byte) (*store.Thread, error) {
 
 // id returns the number in a text, or else a negative one of its own and the text as a name.
 func (t *trace) id(text string) (id int64, name string) {
-	if n, err := strconv.ParseInt(cmp.Or(text, "0"), 10, 64); err == nil {
+	if n, isNumber := rawjson.Int([]byte(cmp.Or(text, "0"))); isNumber && !strings.ContainsAny(text, "eExX") { // "1e3" may be hexadecimal
 		return n, ""
 	}
 	if t.oddIDs[text] == 0 {
