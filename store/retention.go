@@ -38,6 +38,10 @@ type Evicted struct {
 	Chunks, Blocks, Bytes uint64
 }
 
+func (e Evicted) plus(more Evicted) Evicted {
+	return Evicted{e.Chunks + more.Chunks, e.Blocks + more.Blocks, e.Bytes + more.Bytes}
+}
+
 // Limits returns the stored limits.
 func (st *Store) Limits() (Limits, error) {
 	l, err := st.chunks.Limits()
@@ -58,22 +62,29 @@ func (st *Store) setLimits(l Limits, summariseUntil time.Time) (Evicted, error) 
 	if err := st.indexer.Fit(l.MaxBytes); err != nil {
 		return Evicted{}, err
 	}
-	st.summariseToFit(l, summariseUntil)
+	first := st.summariseToFit(l, summariseUntil)
 	freed, err := st.chunks.SetLimits(chunkmgr.Limits(l))
 	if err == nil {
 		st.tidySummaries(history.Plan{})
 	}
-	return Evicted(freed), err
+	return first.plus(Evicted(freed)), err
 }
 
-// summariseToFit prepares the summaries for a smaller budget. If it fails, as on a full disk, the
-// eviction that was asked for must still happen.
-func (st *Store) summariseToFit(l Limits, deadline time.Time) {
-	if stored, err := st.Limits(); err == nil && l.MaxBytes > 0 && l.MaxBytes < stored.MaxBytes {
-		budget := chunkmgr.Limits{MaxBytes: l.MaxBytes}
-		_ = st.summarise(context.Background(), history.Plan{Summarise: history.AtRisk, Limits: budget, Deadline: deadline})
-		st.tidySummaries(history.Plan{Limits: budget})
+// summariseToFit prepares the summaries for a smaller budget, and returns what made room for them.
+// If it fails, as on a full disk, the eviction that was asked for must still happen.
+func (st *Store) summariseToFit(l Limits, deadline time.Time) Evicted {
+	before, err := st.meta.State()
+	if err != nil || l.MaxBytes <= 0 || l.MaxBytes >= before.MaxBytes {
+		return Evicted{}
 	}
+	budget := chunkmgr.Limits{MaxBytes: l.MaxBytes}
+	_ = st.summarise(context.Background(), history.Plan{Summarise: history.AtRisk, Limits: budget, Deadline: deadline})
+	st.tidySummaries(history.Plan{Limits: budget})
+	after, err := st.meta.State()
+	if err != nil {
+		return Evicted{}
+	}
+	return Evicted{after.EvictedChunks - before.EvictedChunks, after.EvictedBlocks - before.EvictedBlocks, after.EvictedBytes - before.EvictedBytes}
 }
 
 // tidySummaries deletes what the meta file already hides or limits. If it fails, the next writer does.
@@ -108,10 +119,11 @@ func (st *Store) Prune(to Limits) (Evicted, error) {
 	if err := st.checkWritable(); err != nil {
 		return Evicted{}, err
 	}
-	st.summariseToFit(to, time.Time{})
-	return st.discard(context.Background(), history.Plan{Limits: chunkmgr.Limits(to)}, func(*catalog.Catalog) (chunkmgr.Totals, error) {
+	first := st.summariseToFit(to, time.Time{})
+	freed, err := st.discard(context.Background(), history.Plan{Limits: chunkmgr.Limits(to)}, func(*catalog.Catalog) (chunkmgr.Totals, error) {
 		return st.chunks.Trim(chunkmgr.Limits(to))
 	})
+	return first.plus(freed), err
 }
 
 // DiscardBefore evicts the chunks, and deletes the summaries, whose records are all from before

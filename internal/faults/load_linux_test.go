@@ -82,9 +82,9 @@ func TestBackupsBesideWritersHaveNoGaps(t *testing.T) {
 
 func TestClockThatStepsBackNeitherHidesNorEvictsWhatFollows(t *testing.T) {
 	dir, l := newStore(t, tightBudget), newLedger()
-	before := l.record(t, dir, "before", 700)
+	before := l.record(t, dir, "api", 700)
 	synctest.Test(t, func(t *testing.T) { // whose clock is in the year 2000
-		after := l.record(t, dir, "after", 150)
+		after := l.record(t, dir, "api", 150)
 		got := l.wantWhole(t, dir)
 		if got.sessions[after].Truncated || got.records[key{before, 699}] == 0 {
 			t.Errorf("the ring has not evicted the oldest: %+v", got.sessions)

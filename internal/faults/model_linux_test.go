@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -11,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -153,6 +153,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 				check(t, os.RemoveAll(filepath.Join(m.dir, "index.db")))
 			} else {
 				check(t, m.writers[writer(t)].Reindex(ctx))
+				m.mayEvict = true // for the summaries that it makes
 			}
 		},
 	}
@@ -175,10 +176,15 @@ func (m *model) forgetEvicted(t *rapid.T, allowed bool) {
 	}
 }
 
-// awaitBackground waits for the goroutines in which writers make their next chunks, and so evict.
+// awaitBackground waits for the goroutines in which writers make chunks and summaries, and so evict.
 func awaitBackground() {
 	stacks := make([]byte, 1<<20)
-	for bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("created by sync.(*WaitGroup).Go")) {
+	isBusy := func(stack string) bool {
+		isUpkeep := strings.Contains(stack, ".startUpkeep.")
+		waits := strings.Contains(stack, " [select") && !strings.Contains(stack, ".summarise(")
+		return strings.Contains(stack, "created by sync.(*WaitGroup).Go") && (!isUpkeep || !waits)
+	}
+	for slices.ContainsFunc(strings.Split(string(stacks[:runtime.Stack(stacks, true)]), "\n\n"), isBusy) {
 		time.Sleep(time.Millisecond)
 	}
 }
