@@ -70,6 +70,11 @@ func (st *Store) checkSummaries() error {
 			return err
 		}
 	}
+	for _, e := range set.Traces {
+		if err := log.Absorb(set.CheckTrace(e.ID)); err != nil {
+			return err
+		}
+	}
 	return log.Err()
 }
 

@@ -19,12 +19,12 @@ type (
 func (s *Session) WriteTrace(t Trace) (int64, error) { return s.writer.WriteTrace(&t) }
 
 // Traces yields the traces of the sessions that q selects, if they touch its window. Those of a
-// session come in the order of writing.
+// session come in the order of writing. If q uses summaries, so do those that were kept of the slowest intervals.
 func (r *questions) Traces(ctx context.Context, q Query) iter.Seq2[Trace, error] {
 	return stream(ctx, r, q, query.Traces)
 }
 
-// TraceInfos is Traces without the data. It reads only the index.
+// TraceInfos is Traces without the data.
 func (r *questions) TraceInfos(ctx context.Context, q Query) iter.Seq2[TraceInfo, error] {
 	return stream(ctx, r, q, query.TraceInfos)
 }

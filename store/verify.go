@@ -15,6 +15,7 @@ import (
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/query"
 	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/internal/summary"
 )
 
 // A Verification is what [Store.Verify] read, and what it found wrong.
@@ -89,10 +90,9 @@ func (v *verifier) checkSummaries(ctx context.Context) error {
 	if set.Lost != nil {
 		v.Damage = append(v.Damage, Damage{Path: set.Lost.Path, Cause: set.Lost.Cause.Error(), Rebuildable: true})
 	}
-	for _, f := range set.Files {
-		err := cmp.Or(ctx.Err(), f.Verify())
+	note := func(f *summary.Entry, err error) error {
 		if damage, ok := errors.AsType[*chunkmgr.DamageError](err); ok {
-			d := Damage{Path: f.Path, Cause: damage.Cause.Error(), Rebuildable: !f.Chunks.Has(0) && !f.Chunks.Meets(v.state.Retired)}
+			d := Damage{Path: damage.Path, Cause: damage.Cause.Error(), Rebuildable: !f.Chunks.Has(0) && !f.Chunks.Meets(v.state.Retired)}
 			for id := range f.Sessions.All() {
 				d.Sessions = append(d.Sessions, SessionID(id))
 			}
@@ -101,8 +101,15 @@ func (v *verifier) checkSummaries(ctx context.Context) error {
 			return err
 		}
 		v.Summaries++
+		return ctx.Err()
 	}
-	return nil
+	for i := 0; i < len(set.Files) && err == nil; i++ {
+		err = note(&set.Files[i].Entry, set.Files[i].Verify())
+	}
+	for i := 0; i < len(set.Traces) && err == nil; i++ {
+		err = note(&set.Traces[i], set.CheckTrace(set.Traces[i].ID))
+	}
+	return err
 }
 
 type verifier struct {

@@ -128,12 +128,13 @@ func (k *Keeper) SetOff(off bool) error {
 type step struct {
 	*Keeper
 	*Plan
-	cat      *catalog.Catalog
-	set      *summary.Set
-	limits   chunkmgr.Limits
-	quota    int64
-	atRisk   map[chunkmgr.Number]bool
-	untraced summary.Untraced
+	cat        *catalog.Catalog
+	set        *summary.Set
+	limits     chunkmgr.Limits
+	quota      int64 // for the files of summaries: what the kept traces leave
+	traceQuota int64
+	atRisk     map[chunkmgr.Number]bool
+	untraced   summary.Untraced
 
 	drafts  []summary.Draft
 	changed bool // the manifest differs from the one that was loaded
@@ -162,7 +163,7 @@ func (k *Keeper) step(ctx context.Context, plan *Plan) (worked bool, err error) 
 	s.applyLimits()
 	s.untraced = s.cat.Untraced(s.set)
 	k.expiry = time.Time{}
-	for _, find := range []func() task{s.mending, s.deleting, s.fitting, s.summarising, s.merging, s.noting} {
+	for _, find := range []func() task{s.mending, s.deleting, s.keepingTraces, s.fitting, s.summarising, s.merging, s.noting} {
 		if work := find(); work != nil {
 			if err := s.do(ctx, work); err != nil || s.changed {
 				return s.changed, err
@@ -194,6 +195,10 @@ func (s *step) applyLimits() {
 		s.limits.MaxAge = min(s.limits.MaxAge, stored.MaxAge)
 	}
 	s.quota = quota(s.cat, s.limits.MaxBytes)
+	s.traceQuota = s.quota / traceShare
+	for _, e := range s.set.Traces {
+		s.quota -= onDisk(e.Bytes)
+	}
 	kept := s.Importing()
 	kept.Union(s.cat.State.Pinned)
 	growth := stored.MaxBytes - s.limits.MaxBytes + horizon(s.limits.MaxBytes) + s.Incoming

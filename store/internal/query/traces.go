@@ -2,6 +2,7 @@ package query
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/record"
+	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
 )
 
@@ -17,6 +19,11 @@ func TraceInfos(ctx context.Context, cat *catalog.Catalog, q model.Query, yield 
 	sel, err := selectSessions(ctx, cat, q)
 	if err != nil {
 		return err
+	}
+	if !sel.keptTraces(false, func(t model.Trace, size int64) bool {
+		return yield(model.TraceInfo{Origin: t.Origin, Start: t.Start, End: t.End, Bytes: size})
+	}) {
+		return nil
 	}
 	for _, c := range sel.Chunks {
 		for _, info := range sel.tracesIn(c) {
@@ -46,7 +53,10 @@ func Traces(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func
 	if err != nil {
 		return err
 	}
-	more := true
+	more := sel.keptTraces(true, func(t model.Trace, _ int64) bool { return yield(t) })
+	if !more {
+		return nil
+	}
 	for _, c := range sel.Chunks {
 		wanted := sel.tracesIn(c)
 		if len(wanted) == 0 {
@@ -72,4 +82,34 @@ func Traces(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func
 		}
 	}
 	return sel.damage.Err()
+}
+
+// keptTraces visits the selected traces whose chunks are gone, if the query uses summaries, and reports
+// whether to go on.
+func (sel *selection) keptTraces(withData bool, visit func(t model.Trace, size int64) bool) bool {
+	if sel.summaries == nil {
+		return true
+	}
+	entries := slices.DeleteFunc(slices.Clone(sel.summaries.Traces), func(e summary.Entry) bool {
+		ids := slices.Collect(e.Sessions.All())
+		return len(ids) != 1 || sel.sessions[model.SessionID(ids[0])] == nil || !e.Lifetime.Overlaps(sel.window)
+	})
+	slices.SortFunc(entries, func(a, b summary.Entry) int { return cmp.Compare(a.Lifetime.Min, b.Lifetime.Min) })
+	seen := map[model.BlockIndex]bool{} // intervals that overlap each have a copy
+	wanted := func(t *model.Trace) bool {
+		return !seen[t.Index] && sel.Chunk(t.Index.Chunk()) == nil && sel.window.Overlaps(index.Range{Min: t.Start.UnixNano(), Max: t.End.UnixNano()})
+	}
+	for _, e := range entries {
+		kept, sizes, err := sel.summaries.ReadTrace(e.ID, func(t *model.Trace) bool { return withData && wanted(t) })
+		sel.note(err)
+		for i, t := range kept.Traces {
+			if !wanted(&t) {
+				continue
+			}
+			if seen[t.Index] = true; !visit(t, sizes[i]) {
+				return false
+			}
+		}
+	}
+	return true
 }

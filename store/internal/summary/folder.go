@@ -31,7 +31,7 @@ const (
 const patience = 3 * time.Second
 
 // A file is named for the generation of the manifest that was to list it first.
-var fileName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{10})-[A-Z2-7]{8}\.sum$`) })
+var fileName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{10})-[A-Z2-7]{8}\.(sum|trace)$`) })
 
 func generationOf(name string) uint64 {
 	if !fileName().MatchString(name) {
@@ -116,12 +116,13 @@ func (f *Folder) create() error {
 type Draft struct {
 	Entry
 	Contents []byte
+	isTrace  bool
 }
 
 // NewDraft encodes parts that belong to w.
 func (f *Folder) NewDraft(w *Workspace, level Level, parts []*Part) (Draft, error) {
 	contents, err := w.encode(f.StoreID, level, parts)
-	return Draft{entryOf("", int64(len(contents)), level, parts), contents}, err
+	return Draft{Entry: entryOf("", int64(len(contents)), level, parts), Contents: contents}, err
 }
 
 // Publish stores the drafts, and makes the manifest of s, as the caller has changed it, the
@@ -174,7 +175,11 @@ func (f *Folder) writeDrafts(s *Set, drafts []Draft, makeRoom func() error) erro
 	}
 	for i := range drafts {
 		d := &drafts[i]
-		d.ID = fmt.Sprintf("%010d-%s.sum", s.Generation, rand.Text()[:8])
+		suffix := ".sum"
+		if d.isTrace {
+			suffix = traceSuffix
+		}
+		d.ID = fmt.Sprintf("%010d-%s%s", s.Generation, rand.Text()[:8], suffix)
 		s.Entries = append(s.Entries, d.Entry)
 		file, err := meta.Access(f.Store).Create(f.path(d.ID), os.O_WRONLY)
 		if err != nil {
@@ -236,5 +241,9 @@ func (s *Set) CopyTo(dir string) error {
 			return err
 		}
 	}
-	return errors.Join(writeFile(to.path(manifestName), os.O_CREATE, s.encode()), sys.SyncDir(to.path("")), sys.SyncDir(dir))
+	m, err := s.copyTraces(to)
+	if err != nil {
+		return err
+	}
+	return errors.Join(writeFile(to.path(manifestName), os.O_CREATE, m.encode()), sys.SyncDir(to.path("")), sys.SyncDir(dir))
 }

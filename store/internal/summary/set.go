@@ -18,7 +18,8 @@ import (
 // as the process can spare open files.
 type Set struct {
 	*Manifest
-	Files []*File // one for each entry
+	Files  []*File // one for each entry that is not among Traces
+	Traces []Entry // of the kept traces
 	// Sessions has the parts of each session, in order. A group is under its first member.
 	Sessions map[model.SessionID][]*Part
 	// Lost is set if the manifest could not be read, and was made anew from the files.
@@ -66,8 +67,12 @@ func (s *Set) open(folder *Folder) (err error) {
 	for _, f := range s.Files {
 		before[f.ID] = f
 	}
-	s.Files, s.Sessions = nil, map[model.SessionID][]*Part{}
+	s.Files, s.Traces, s.Sessions = nil, nil, map[model.SessionID][]*Part{}
 	for _, e := range s.Entries {
+		if isTrace(e.ID) {
+			s.Traces = append(s.Traces, e)
+			continue
+		}
 		f := before[e.ID]
 		if delete(before, e.ID); f == nil && err == nil {
 			f, err = s.openFile(e)
@@ -146,7 +151,10 @@ func (s *Set) salvage() *Manifest {
 		return slices.ContainsFunc(taken[p.Session], overlaps) || grouped.Has(uint64(p.Session)) || p.Members.Meets(all)
 	}
 	for _, name := range slices.Backward(s.folder.files()) {
-		m.Generation = max(m.Generation, generationOf(name))
+		if m.Generation = max(m.Generation, generationOf(name)); isTrace(name) {
+			s.salvageTrace(m, name)
+			continue
+		}
 		f, err := s.openFile(Entry{ID: name})
 		if err != nil {
 			continue
