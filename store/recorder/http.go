@@ -69,17 +69,32 @@ func (m *middleware) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		rec.Pause()
 		defer rec.Resume()
 	}
-	c := beginCall(r.Context(), httpType, Request{
-		Route: route, TraceParent: r.Header.Get("Traceparent"), ID: r.Header.Get("X-Request-Id"),
-		Attrs: []markers.Attr{limitedText("method", r.Method), limitedText("path", r.URL.Path)},
-	})
+	e := &exchange{attrs: [...]markers.Attr{limitedText("method", r.Method), limitedText("path", r.URL.Path)}}
+	c, response := &e.call, &e.response
+	c.attrs, response.ResponseWriter = e.attrs[:], w
+	c.begin(r.Context(), httpType, route, firstOf(r.Header["Traceparent"]), firstOf(r.Header["X-Request-Id"]))
 	defer c.endIfAborted()
-	inner, response := r.WithContext(c.ctx), &responseWatcher{ResponseWriter: w}
+	inner := r.WithContext(c.ctx)
 	response.watchBody(inner)
 	defer passBack(inner, r)
 	m.next.ServeHTTP(response.withInterfaces(), inner)
 	response.begin(http.StatusOK)
 	c.end(nil, markers.Int(conventions.Status, response.status), markers.Int("bytes", response.bytes))
+}
+
+// An exchange is all that the middleware needs for a request, in one allocation.
+type exchange struct {
+	call     call
+	response responseWatcher
+	attrs    [2]markers.Attr
+}
+
+// firstOf is the rest of [http.Header.Get], for a key that is known to be canonical.
+func firstOf(values []string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return values[0]
 }
 
 // passBack copies what outer handlers and the server look for once a request has been handled. The

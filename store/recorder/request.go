@@ -45,7 +45,8 @@ type Request struct {
 // Do calls handle, and records it as [Middleware] does a request, with the type "Request". It returns
 // what handle does. An error or a panic counts as a failure.
 func Do(ctx context.Context, r Request, handle func(context.Context) error) (err error) {
-	c := beginCall(ctx, requestType, r)
+	c := &call{attrs: r.Attrs}
+	c.begin(ctx, requestType, r.Route, r.TraceParent, r.ID)
 	defer c.endIfAborted()
 	if err = handle(c.ctx); err != nil {
 		c.end(nil, limitedText(conventions.Error, fmt.Sprint(err))) // fmt survives a nil pointer in err
@@ -58,6 +59,7 @@ func Do(ctx context.Context, r Request, handle func(context.Context) error) (err
 // A call is a request that is being handled on this goroutine.
 type call struct {
 	ctx, outer      context.Context
+	withID          spanContext
 	span            Span
 	attrs, ids      []markers.Attr
 	labelled, ended bool
@@ -68,23 +70,27 @@ type call struct {
 // maxIncomingID bounds what a stranger can make each request store.
 const maxIncomingID = 128
 
-func beginCall(ctx context.Context, t *markers.Type, r Request) *call {
-	c := &call{outer: ctx, attrs: r.Attrs, route: strings.Clone(r.Route)}
-	if id := traceID(r.TraceParent); id != "" {
+// begin records the start of a call that has only its attrs.
+func (c *call) begin(ctx context.Context, t *markers.Type, route, traceParent, id string) {
+	if c.ctx, c.outer = ctx, ctx; running.Load() == nil {
+		return
+	}
+	if id := traceID(traceParent); id != "" {
 		c.ids = append(c.ids, markers.String(conventions.TraceID, id))
 	}
-	if r.ID != "" {
-		c.ids = append(c.ids, markers.String(conventions.RequestID, limit(r.ID, maxIncomingID)))
+	if id != "" {
+		c.ids = append(c.ids, markers.String(conventions.RequestID, limit(id, maxIncomingID)))
 	}
-	if c.ctx, c.span = BeginContext(ctx, t, r.Route, slices.Concat(c.attrs, c.ids)...); running.Load() != nil {
-		c.ctx = pprof.WithLabels(c.ctx, pprof.Labels(conventions.RouteLabel, c.route))
-		pprof.SetGoroutineLabels(c.ctx)
-		c.labelled = true
-	}
+	c.route = strings.Clone(route)
+	c.span = Begin(t, route, withParent(ctx, append(append(make([]markers.Attr, 0, 4), c.attrs...), c.ids...))...)
 	if c.span.recorder != nil {
+		c.withID = spanContext{ctx, c.span.id}
+		ctx = &c.withID
+	}
+	c.ctx, c.labelled = pprof.WithLabels(ctx, pprof.Labels(conventions.RouteLabel, c.route)), true
+	if pprof.SetGoroutineLabels(c.ctx); c.span.recorder != nil {
 		c.span.recorder.calls.add(c)
 	}
-	return c
 }
 
 func (c *call) end(stack *store.Stack, outcome ...markers.Attr) {

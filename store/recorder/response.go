@@ -83,11 +83,7 @@ func (w *responseWatcher) withInterfaces() http.ResponseWriter {
 			http.Pusher
 		}{w, f, h, pusher}
 	case flushes && hijacks: // HTTP/1
-		return struct {
-			*responseWatcher
-			flusher
-			hijacker
-		}{w, f, h}
+		return http1Writer{w}
 	case flushes && pushes: // HTTP/2
 		return struct {
 			*responseWatcher
@@ -128,6 +124,16 @@ func find[T any](w http.ResponseWriter) (found T, ok bool) {
 		}
 		w = wrapper.Unwrap()
 	}
+}
+
+// An http1Writer is only a pointer, and so becomes an interface with no allocation.
+type http1Writer struct{ *responseWatcher }
+
+func (w http1Writer) Flush()            { flusher{w.responseWatcher}.Flush() }
+func (w http1Writer) FlushError() error { return flusher{w.responseWatcher}.FlushError() }
+
+func (w http1Writer) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	return hijacker{w.responseWatcher}.Hijack()
 }
 
 type flusher struct{ w *responseWatcher }

@@ -52,7 +52,7 @@ func Begin(t *markers.Type, name string, attrs ...markers.Attr) Span {
 func BeginContext(ctx context.Context, t *markers.Type, name string, attrs ...markers.Attr) (context.Context, Span) {
 	s := Begin(t, name, withParent(ctx, attrs)...)
 	if s.recorder != nil {
-		ctx = context.WithValue(ctx, idKey{}, s.id)
+		ctx = &spanContext{ctx, s.id}
 	}
 	return ctx, s
 }
@@ -85,13 +85,26 @@ func (s Span) ID() string {
 
 // ID returns the ID of the innermost request or span of ctx, or "" if it has none.
 func ID(ctx context.Context) string {
-	if id, ok := ctx.Value(idKey{}).(conventions.IntervalID); ok {
+	if id, ok := ctx.Value(idKey{}).(*conventions.IntervalID); ok {
 		return id.String()
 	}
 	return ""
 }
 
 type idKey struct{}
+
+// A spanContext is what context.WithValue would give, in a form that a call can hold without allocating.
+type spanContext struct {
+	context.Context
+	id conventions.IntervalID
+}
+
+func (c *spanContext) Value(key any) any {
+	if _, asked := key.(idKey); asked {
+		return &c.id
+	}
+	return c.Context.Value(key)
+}
 
 var partOfField = markers.Field{Key: conventions.PartOf, Label: "Part of", Format: markers.FormatString, Searchable: true}
 
