@@ -74,6 +74,8 @@ type SessionInfo struct {
 	// Merged is how many sessions this one stands for, if their summaries were merged. It
 	// has the lowest of their IDs, and the labels that they share.
 	Merged int
+	// Members has those IDs. A query that lists sessions selects it only if it lists them all.
+	Members []SessionID
 }
 
 // A BlockIndex names a record. It is unique in the store, rises within a session, and

@@ -11,14 +11,17 @@ type Summaries struct {
 	// Paths asks for the call paths that a summary keeps. Without it, all that a summary adds
 	// to a tree or a term is charged to the one frame [Remainder].
 	Paths bool
+	// Functions, for terms, asks for the values of every function, as Paths does too.
+	Functions bool
 	// Function, for terms, asks that the samples which pass through it have it as their stack.
 	Function string
 	// By, for terms, names the labels that their samples must have. A summary has sums for
 	// one sample label at a time, and only if that has few values.
 	By []string
 	// Step, if set, keeps a summary from standing in for records that still exist unless it
-	// lies within one step. Steps begin at the query's Since, or else in 1970.
-	Step time.Duration
+	// lies within one step. One begins at Origin, or else at the query's Since, or else in 1970.
+	Step   time.Duration
+	Origin time.Time
 }
 
 // A SummaryUse says where a summary takes the place of the records that it covers.
@@ -53,8 +56,8 @@ type TermSummary struct {
 	// Variance is the sum, over their samples, of the value times that of one look by the profiler.
 	Variance float64
 
-	// The rest is set only if Paths were asked for. Functions are exact, which the term's
-	// samples are not, and valid as long as the term.
+	// The rest is set only if Paths or Functions were asked for. Functions are exact, which the
+	// term's samples are not, and valid as long as the term.
 	Functions []FunctionValue
 	// Callees lists the functions that each has called, at this time or near it. Terms share it.
 	Callees map[string][]string

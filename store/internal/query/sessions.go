@@ -27,6 +27,9 @@ func sessionInfo(cat *catalog.Catalog, s *selected) model.SessionInfo {
 	info.SampleLabels = s.labelKeys()
 	for _, p := range s.summary {
 		info.MarkerTypes = append(info.MarkerTypes, p.MarkerTypes...)
+		for id := range p.Members.All() {
+			info.Members = append(info.Members, model.SessionID(id))
+		}
 	}
 	for _, p := range s.Parts {
 		for _, tag := range p.MarkerTags {

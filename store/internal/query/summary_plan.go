@@ -196,7 +196,7 @@ func (sel *selection) gather(j *judgedSpan, of model.Subject) (answerable, exact
 		j.sums, j.times, answerable = append(j.sums, sum), j.times.Union(sum.Times), answerable && ok
 		exact = exact && (key == "" || !sel.query.Summaries.Paths) && sel.levelsAreExact(sum, key)
 	}
-	return answerable, exact && sel.withinStep(j.times)
+	return answerable, exact && sel.withinStep(j.times) && !sel.hidesRestart(j)
 }
 
 // wantsSums reports whether the question may be about values of a sum that are not snapshots.
@@ -223,12 +223,21 @@ func (sel *selection) levelsAreExact(sum *summary.Sum, key string) bool {
 func (sel *selection) keepsLastApart(sum *summary.Sum, key string) bool {
 	use := &sel.query.Summaries
 	whole := sum.Last.Weight == uint64(sum.Last.To-sum.Last.From) && sum.Last.Weight > 0
-	return use.Step > 0 && !use.Paths && use.Function == "" && key == "" && whole && len(sum.Intervals) == 1
+	return use.Step > 0 && !use.Paths && !use.Functions && use.Function == "" && key == "" && whole && len(sum.Intervals) == 1
 }
 
 func (sel *selection) withinStep(times index.Range) bool {
 	step, origin := int64(sel.query.Summaries.Step), max(sel.window.Min, 0)
+	if at := sel.query.Summaries.Origin; !at.IsZero() {
+		origin = at.UnixNano() - step // so that what comes just before it is not rounded up
+	}
 	return step <= 0 || (times.Min-origin)/step == (times.Max-origin)/step
+}
+
+// hidesRestart reports whether a question that keeps time apart would miss a restart inside a span.
+func (sel *selection) hidesRestart(j *judgedSpan) bool {
+	use := &sel.query.Summaries
+	return (use.Step > 0 || use.Functions) && slices.ContainsFunc(j.part.Restarts, j.Holds)
 }
 
 // labelKey returns the one sample label, if any, whose sums the question needs of a sum. It

@@ -105,10 +105,10 @@ func (r *summaryTermReader) splitOffLast(j *judgedSpan, sum *summary.Sum, c *sum
 
 func (r *summaryTermReader) addSamples(j *judgedSpan, key string, c *summary.Column, by summary.Weight) {
 	use := &r.query.Summaries
-	functions := use.Paths || use.Function != ""
+	functions := use.Paths || use.Functions || use.Function != ""
 	r.whole.Reset()
 	addColumn(r.w, r.whole, j.session, key, c, by, functions)
-	if use.Paths {
+	if use.Paths || use.Functions {
 		r.describeFunctions(j.part.File)
 	}
 	switch {
