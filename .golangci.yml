@@ -217,12 +217,14 @@ linters:
         # The analysis is plain data, with no format, terminal or flag code.
         analysis:
           list-mode: strict
-          files: ["**/internal/analysis/*.go", "!$test"]
+          files: ["**/internal/{analysis,blame,callpath}/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/profstore/profstore/markers
             - github.com/profstore/profstore/store$
             - github.com/profstore/profstore/store/model
+            - github.com/profstore/profstore/internal/blame
+            - github.com/profstore/profstore/internal/callpath
             - github.com/profstore/profstore/internal/conventions
             - github.com/profstore/profstore/internal/stats
             - github.com/profstore/profstore/internal/tally
@@ -242,6 +244,7 @@ linters:
             - github.com/profstore/profstore/store$
             - github.com/profstore/profstore/store/model
             - github.com/profstore/profstore/internal/analysis
+            - github.com/profstore/profstore/internal/callpath
             - github.com/profstore/profstore/internal/conventions
             - github.com/profstore/profstore/internal/selection
             - github.com/profstore/profstore/internal/term

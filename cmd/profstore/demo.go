@@ -14,6 +14,7 @@ import (
 	"github.com/profstore/profstore/internal/demo"
 	"github.com/profstore/profstore/internal/explain"
 	"github.com/profstore/profstore/internal/postmortem"
+	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/store"
 )
 
@@ -46,7 +47,7 @@ temporary folder, unless --store is on the command line.`,
 
 func (a *app) showDemo(q *query, self string) error {
 	say("\nThe sessions:")
-	if err := a.printSessions(q); err != nil {
+	if err := a.printSessions(q, &question.Sessions{}); err != nil {
 		return err
 	}
 	say("\nThe postmortem:\n")

@@ -34,7 +34,7 @@ func (q *query) explainNoSamples() {
 
 // explainEmpty says what the store does hold.
 func (q *query) explainEmpty() {
-	all, _ := analysis.Collect(q.View.Sessions(q.ctx, store.Query{}))
+	all, _ := analysis.Collect(q.View.Sessions(q.ctx, store.Query{Summaries: store.Summaries{Use: store.WhereEvicted}}))
 	if len(all) == 0 {
 		note("The store at %s holds no sessions. Add one with `profstore import FILE`.", q.Store.Dir())
 		return
@@ -42,6 +42,9 @@ func (q *query) explainEmpty() {
 	note("Nothing matches. The store at %s holds:", q.Store.Dir())
 	_ = screenOf(os.Stderr).Contents(analysis.NewContents(all))
 	for _, id := range q.Query.Sessions {
+		if gone, _ := q.View.Departure(q.ctx, id); gone != nil {
+			continue // which has been said
+		}
 		if i := slices.IndexFunc(all, func(s store.SessionInfo) bool { return s.ID == id }); i >= 0 {
 			note("Session %v holds %s.", id, render.Holdings(analysis.NewSession(all[i])))
 		} else if id != store.LastSession {

@@ -100,7 +100,7 @@ func (q *query) checkOutput(path string) error {
 		statB, errB := os.Stat(filepath.Join(q.Store.Dir(), b))
 		return errA == nil && errB == nil && os.SameFile(statA, statB)
 	}
-	if path != "" && path != "-" && (same(path, "meta") || same(path, "index.db") || same(filepath.Dir(path), "chunks")) {
+	if path != "" && path != "-" && (same(path, "meta") || same(path, "index.db") || same(filepath.Dir(path), "chunks") || same(filepath.Dir(path), "summaries")) {
 		return usagef("%s is one of the store's own files; give -o another name", path)
 	}
 	return nil

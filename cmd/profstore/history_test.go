@@ -41,8 +41,8 @@ func TestHistoryShowsWhatGotSlowerAndWhen(t *testing.T) {
 	if rows := ask[diff](u, "diff", "--since", moment, "--base-until", moment).Functions; len(rows) < 2 || rows[0].Name != culprit || !rows[0].Responsible || rows[1].Responsible {
 		t.Errorf("diff found %+v", rows)
 	}
-	if rows := ask[diff](u, "diff", "--session", "1", "--base-session", "1", "--all").Functions; len(rows) > 0 {
-		t.Errorf("a run differs from itself in %+v", rows)
+	if same, _ := askPartly[diff](u, "diff", "--session", "1", "--base-session", "1", "--all"); len(same.Functions) > 0 {
+		t.Errorf("a run differs from itself in %+v", same.Functions)
 	}
 }
 

@@ -47,6 +47,9 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": wantStatus, "mkprofile": makeProfile, "flags": listFlags, "fields": listFields, "fits": wantFit,
+			"flood": func(ts *testscript.TestScript, _ bool, args []string) {
+				flood(t, ts.Getenv("PROFSTORE_STORE"), args[0])
+			},
 		},
 		UpdateScripts:       *update,
 		RequireExplicitExec: true,

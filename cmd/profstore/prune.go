@@ -33,7 +33,7 @@ func (a *app) pruneCommand() *cobra.Command {
 
 Space comes back a chunk at a time, and age counts from a chunk's last write. Pinned
 sessions and chunks that are being written stay. A pruned session is hidden at once,
-but its bytes stay on disk while another session shares its chunks.`,
+but its bytes stay on disk while another session shares its chunks. Summaries go too.`,
 		Example: `  profstore prune --older-than 30d
   profstore prune --max-size 100MiB
   profstore prune --session 12`,
@@ -62,7 +62,7 @@ but its bytes stay on disk while another session shares its chunks.`,
 	flags.StringVar(&to.age, "max-age", "", "the same as --older-than `age`")
 	flags.StringVar(&to.size, "max-size", "", "delete the oldest data until the store is this `size`, such as 100MiB")
 	flags.StringArrayVar(&sessions, "session", nil, "delete the session with this `ID`, or \"last\" (repeatable)")
-	flags.BoolVar(&lost, "lost", false, "give up the chunks that are missing or cannot be read at all, which ends the warnings about them")
+	flags.BoolVar(&lost, "lost", false, "give up the chunks and summaries that are missing or cannot be read at all, which ends the warnings about them")
 	_ = cmd.RegisterFlagCompletionFunc("session", a.completeFrom(sessionChoices))
 	return cmd
 }

@@ -62,6 +62,9 @@ func (a *app) ask(q *query, run func(*query) error) error {
 		}
 		defer view.Close()
 		q.Store, q.View, q.Warn = st, view, func(text string) { note("warning: %s", text) }
+		if err := question.WarnOfGoneSessions(q.ctx, q.Source.Source); err != nil {
+			return err
+		}
 		return run(q)
 	})
 }

@@ -7,17 +7,21 @@ import (
 )
 
 func (a *app) sessionsCommand() *cobra.Command {
-	return a.reading(&cobra.Command{
+	var asked question.Sessions
+	cmd := &cobra.Command{
 		Use:   "sessions",
 		Short: "List the sessions, oldest first",
 		Long: `List the sessions, oldest first. A session is one run of a program, or one import.
-It is live, closed or crashed. "cut" means that its first records have been evicted.`,
+It is live, closed or crashed. "cut" means that its first records have been evicted,
+and "gone" that all have.`,
 		Example: "  profstore sessions --status crashed --since 3d",
-	}, a.printSessions)
+	}
+	addFlags(cmd, asked.Params()...)
+	return a.reading(cmd, func(q *query) error { return a.printSessions(q, &asked) })
 }
 
-func (a *app) printSessions(q *query) error {
-	sessions, err := question.Sessions(q.ctx, q.Source)
+func (a *app) printSessions(q *query, asked *question.Sessions) error {
+	sessions, err := asked.Answer(q.ctx, q.Source)
 	if err := tolerate(err); err != nil {
 		return err
 	}

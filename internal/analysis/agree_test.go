@@ -14,6 +14,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/store"
@@ -68,7 +69,7 @@ func randomSource(f fixture, r *rand.Rand) analysis.Source {
 		src.Query.Labels = []store.Matcher{m}
 	}
 	var err error
-	src.Filter, err = analysis.NewFilter(strings.Fields(pick(r, "", "", "^[fg]$")), strings.Fields(pick(r, "", "", "h")))
+	src.Filter, err = callpath.NewFilter(strings.Fields(pick(r, "", "", "^[fg]$")), strings.Fields(pick(r, "", "", "h")))
 	check(f.T, err)
 	return src
 }

@@ -4,27 +4,19 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
-	"github.com/profstore/profstore/internal/stats"
+	"github.com/profstore/profstore/internal/blame"
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/store"
 )
 
-const (
-	// falseAlarms is the nominal chance that a test of all functions finds anything in data
-	// in which nothing changed. Simulated data, with its heavy tails, gives up to twice that.
-	falseAlarms = 0.01
+// DefaultMinChange is the least change of a share that is usually worth a look.
+const DefaultMinChange = 0.005
 
-	// maxCauses bounds the work when a program was replaced by another.
-	maxCauses = 30
-
-	// DefaultMinChange is the least change of a share that is usually worth a look.
-	DefaultMinChange = 0.005
-	// MinMoments is the fewest profiles, at different times, in which a step can be found.
-	MinMoments = 2 * stats.MinRun
-)
+// MinMoments is the fewest profiles, at different times, in which a step can be found.
+const MinMoments = blame.MinMoments
 
 // Changes are the steps that functions' shares took, the most significant first.
 type Changes struct {
@@ -35,10 +27,10 @@ type Changes struct {
 
 // Examined says how much there was of one name. Each name is searched on its own.
 type Examined struct {
-	Name        string
-	First, Last time.Time
-	Moments     int // profiles, or stretches of time where there are many
-	Functions   int // with enough samples to test
+	Name string
+	blame.Scope
+	// Skipped says that some of its data was left out, because other data of that time is missing.
+	Skipped bool
 }
 
 // A Change is a step in the share of the samples that pass through a function.
@@ -58,122 +50,88 @@ type Change struct {
 	Began     bool              `json:"began"`
 	Restart   bool              `json:"restart"` // its process restarted there
 
+	// Width is set if the step was found in summaries, and is the time that they pool there.
+	Width time.Duration `json:"summary_width_ns,omitempty"`
+
 	strength float64
 }
 
-// NewChanges searches for steps of at least minChange, which is a share.
-func NewChanges(ctx context.Context, src Source, minChange float64) (*Changes, error) {
-	sessions, err := src.sessions(ctx)
+// NewChanges searches for steps of at least minChange, which is a share. It keeps out of the gaps of the
+// source's basis, and reads one name at a time.
+func NewChanges(ctx context.Context, src Source, basis Basis, minChange float64) (*Changes, error) {
+	src, err := src.WithLastResolved(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c := &Changes{Found: []Change{}}
-	all, histories := newRuns(sessions), map[string]*history{}
-	partial := src.terms(ctx, func(t *store.Term) error {
-		name := all.session(t.Session).Name
-		if histories[name] == nil {
-			histories[name] = newHistory(newStackReader(newPathsWithoutLines(), src.Filter))
-		}
-		all.note(t)
-		histories[name].add(t)
-		return nil
-	})
-	if Failed(partial) {
-		return nil, partial
+	kind, valueType := src.ShownType(ctx)
+	if kind == "" {
+		return nil, src.terms(ctx, func(*store.Term) error { return nil }) // which says why
 	}
-	starts := all.starts()
-	for _, name := range slices.Sorted(maps.Keys(histories)) {
-		h := histories[name]
-		bins := h.finish()
-		s := newShares(h.stacks.paths, bins, h.repeats(), minChange*stats.MinRun/float64(len(bins)))
-		c.Measure, c.Examined = h.Measure, append(c.Examined, Examined{name, bins[0].first, bins[len(bins)-1].first, len(bins), len(s.tested)})
-		search := search{shares: s, minChange: minChange, tests: len(histories) * len(s.tested) * len(bins)}
-		for _, found := range search.run(ctx) {
-			c.Found = append(c.Found, search.describe(found, all, starts))
-		}
-	}
-	if err := ctx.Err(); err != nil {
+	src.Query.Kind, src.Query.Type = kind, valueType.String()
+	sessions, err := src.matching(ctx)
+	if err != nil {
 		return nil, err
 	}
+	byName := map[string][]*store.SessionInfo{}
+	for _, s := range sessions {
+		byName[s.Name] = append(byName[s.Name], s)
+	}
+	c := &Changes{Measure: MeasureOf(kind, valueType), Found: []Change{}}
+	var read Outcome
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		search := nameSearch{name: name, sessions: byName[name], names: len(byName), minChange: minChange}
+		if read.Note(cmp.Or(search.run(ctx, src, basis.of(name), c), ctx.Err())); read.Failure != nil {
+			return nil, read.Failure
+		}
+	}
 	slices.SortStableFunc(c.Found, func(a, b Change) int { return cmp.Compare(b.strength, a.strength) })
-	return c, partial
+	return c, read.Partial
 }
 
-// A search looks for steps in the history of one name.
-type search struct {
-	*shares
+type nameSearch struct {
+	name      string
+	sessions  []*store.SessionInfo
+	names     int // that are searched in all
 	minChange float64
-	tests     int // every function at every moment
 }
 
-// run takes the strongest step, finds the function that caused it and that function's other
-// steps, takes its samples out, and starts again.
-func (s *search) run(ctx context.Context) (found []candidate) {
-	threshold := stats.Threshold(falseAlarms, s.tests)
-	passes := func(step stats.Step) bool {
-		return step.Z >= threshold && math.Abs(step.After-step.Before) >= s.minChange
+func (s *nameSearch) run(ctx context.Context, src Source, basis *Basis, into *Changes) error {
+	all := newRuns(map[store.SessionID]*store.SessionInfo{})
+	src.Query.Name, src.Query.Sessions = s.name, nil
+	for _, info := range s.sessions {
+		all.sessions[info.ID], src.Query.Sessions = info, append(src.Query.Sessions, IDsOf(info)...)
 	}
-	for causes := 0; causes < maxCauses && ctx.Err() == nil; causes++ {
-		var significant []candidate
-		for _, f := range s.tested {
-			for _, step := range s.counts(f).Steps(passes) {
-				significant = append(significant, candidate{f, step})
-			}
-		}
-		if len(significant) == 0 {
-			break
-		}
-		observed := strongest(significant)
-		cause := s.attribute(observed)
-		steps := s.stepsOf(cause, observed, passes)
-		found = append(found, steps...)
-		for _, step := range steps {
-			s.exclude(step.function)
-		}
+	join := lastJoin(s.sessions)
+	if !join.IsZero() {
+		basis.roundWindow(&src.Query)
 	}
-	return slices.DeleteFunc(found, func(c candidate) bool {
-		// Among what is left after exclusions, a small change looks larger than it is.
-		return math.Abs(s.original(c.function, c.At, c.To)-s.original(c.function, c.From, c.At)) < s.minChange/2
+	examined, gaps := Examined{Name: s.name}, basis.skewing(join)
+	h, err := src.history(ctx, callpath.NewTableWithoutLines(), func(t *store.Term) bool {
+		all.note(t)
+		skip := touchesGap(t, gaps)
+		examined.Skipped = examined.Skipped || skip
+		return !skip
 	})
-}
-
-func strongest(all []candidate) candidate {
-	return slices.MaxFunc(all, func(a, b candidate) int { return cmp.Compare(a.Strength(), b.Strength()) })
-}
-
-// stepsOf returns all the steps in the share of a cause, before its samples are taken out. Each is
-// attributed anew, since it may come from a callee, or from a larger function that pushed all other shares aside.
-func (s *search) stepsOf(cause, observed candidate, passes func(stats.Step) bool) (steps []candidate) {
-	own := false
-	for _, step := range s.counts(cause.function).Steps(passes) {
-		attributed := s.attribute(candidate{cause.function, step})
-		own = own || max(step.At-observed.At, observed.At-step.At) < stats.MinRun
-		if attributed.Z = max(attributed.Z, step.Z); s.within(cause.function)[attributed.function] {
-			steps = append(steps, attributed)
-		}
+	if Failed(err) {
+		return err
 	}
-	if !own || len(steps) == 0 {
-		cause.Z = max(cause.Z, observed.Z)
-		steps = append(steps, cause)
+	var steps []blame.Step
+	steps, examined.Scope = blame.FindSteps(ctx, h, s.minChange, s.names)
+	into.Examined = append(into.Examined, examined)
+	starts := all.starts()
+	for _, step := range steps {
+		into.Found = append(into.Found, newChange(step, all.session(step.Session), starts))
 	}
-	return steps
+	return err
 }
 
-// describe puts a step in users' terms, with the run that began at about its time.
-func (s *search) describe(found candidate, all *runs, starts []Start) Change {
-	first := s.bins[found.At]
-	session := all.session(first.session)
+// newChange puts a step in users' terms, with the run that began at about its time.
+func newChange(step blame.Step, session *store.SessionInfo, starts []Start) Change {
 	c := Change{
-		Function: s.names[found.function], At: first.first.UTC(),
-		Before: s.original(found.function, found.From, found.At), After: s.original(found.function, found.At, found.To),
-		P: min(found.P()*float64(s.tests), 1), strength: found.Strength(),
+		Function: step.Function, At: step.At.UTC(), Before: step.Before, After: step.After, P: step.P, Width: step.Width, strength: step.Strength,
 		Session: session.ID, Name: session.Name, Labels: labelsOf(session), NewLabels: map[string]string{},
 	}
-	const doubt = 2 // bins by which a step may be misdated, either way
-	from, to := s.bins[found.At-doubt].first, s.bins[found.At+doubt].first
-	near := slices.DeleteFunc(slices.Clone(starts), func(start Start) bool {
-		return start.Name != c.Name || start.At.Before(from) || start.At.After(to)
-	})
+	near := slices.DeleteFunc(slices.Clone(starts), func(start Start) bool { return start.At.Before(step.Earliest) || start.At.After(step.Latest) })
 	if len(near) == 0 {
 		return c
 	}

@@ -114,46 +114,55 @@ func steady(from, to int, values stacks) (run []*store.Profile) {
 	return run
 }
 
+var causeCases = map[string]struct {
+	before, after stacks
+	want          []string
+}{
+	"not its only caller":     {stacks{"m;wrap;f": 50, "m;g": 500, "m;h": 400}, stacks{"m;wrap;f": 150, "m;g": 500, "m;h": 400}, []string{"f"}},
+	"not the library it runs": {stacks{"m;f;sort.Sort": 50, "m;g": 900}, stacks{"m;f;sort.Sort": 150, "m;g": 900}, []string{"f"}},
+	"not one of its callees":  {stacks{"m;f;a": 40, "m;f;b": 20, "m;g": 900}, stacks{"m;f;a": 120, "m;f;b": 60, "m;g": 900}, []string{"f"}},
+	"a library that all use": {
+		stacks{"m;f": 400, "m;f;runtime.lock": 20, "m;g": 400, "m;g;runtime.lock": 20},
+		stacks{"m;f": 400, "m;f;runtime.lock": 90, "m;g": 400, "m;g;runtime.lock": 90}, []string{"runtime.lock"},
+	},
+	"not the rest, which only fell in share": {stacks{"m;f": 600, "m;g": 400}, stacks{"m;f": 1800, "m;g": 400}, []string{"f"}},
+	"one that got faster":                    {stacks{"m;f": 1800, "m;g": 400}, stacks{"m;f": 600, "m;g": 400}, []string{"f"}},
+	"a new one":                              {stacks{"m;g": 500, "m;h": 400}, stacks{"m;f": 30, "m;g": 500, "m;h": 400}, []string{"f"}},
+	"two at once": {
+		stacks{"m;f": 50, "m;g": 90, "m;h": 400, "m;i": 400}, stacks{"m;f": 200, "m;g": 30, "m;h": 400, "m;i": 400}, []string{"f", "g"},
+	},
+	"none when all is busier": {stacks{"m;f": 100, "m;g": 400}, stacks{"m;f": 300, "m;g": 1200}, nil},
+}
+
 func TestCauseIsTheFunctionThatChanged(t *testing.T) {
-	for name, c := range map[string]struct {
-		before, after stacks
-		want          []string
-	}{
-		"not its only caller":     {stacks{"m;wrap;f": 50, "m;g": 500, "m;h": 400}, stacks{"m;wrap;f": 150, "m;g": 500, "m;h": 400}, []string{"f"}},
-		"not the library it runs": {stacks{"m;f;sort.Sort": 50, "m;g": 900}, stacks{"m;f;sort.Sort": 150, "m;g": 900}, []string{"f"}},
-		"not one of its callees":  {stacks{"m;f;a": 40, "m;f;b": 20, "m;g": 900}, stacks{"m;f;a": 120, "m;f;b": 60, "m;g": 900}, []string{"f"}},
-		"a library that all use": {
-			stacks{"m;f": 400, "m;f;runtime.lock": 20, "m;g": 400, "m;g;runtime.lock": 20},
-			stacks{"m;f": 400, "m;f;runtime.lock": 90, "m;g": 400, "m;g;runtime.lock": 90}, []string{"runtime.lock"},
-		},
-		"not the rest, which only fell in share": {stacks{"m;f": 600, "m;g": 400}, stacks{"m;f": 1800, "m;g": 400}, []string{"f"}},
-		"one that got faster":                    {stacks{"m;f": 1800, "m;g": 400}, stacks{"m;f": 600, "m;g": 400}, []string{"f"}},
-		"a new one":                              {stacks{"m;g": 500, "m;h": 400}, stacks{"m;f": 30, "m;g": 500, "m;h": 400}, []string{"f"}},
-		"two at once": {
-			stacks{"m;f": 50, "m;g": 90, "m;h": 400, "m;i": 400}, stacks{"m;f": 200, "m;g": 30, "m;h": 400, "m;i": 400}, []string{"f", "g"},
-		},
-		"none when all is busier": {stacks{"m;f": 100, "m;g": 400}, stacks{"m;f": 300, "m;g": 1200}, nil},
-	} {
+	for name, c := range causeCases {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, 0)
 			f.record("1", steady(0, 20, c.before)...)
 			f.record("2", steady(20, 40, c.after)...)
-			var changed, causes []string
-			for _, change := range f.changes() {
-				if changed = append(changed, change.Function); !change.At.Equal(at(20)) || !change.Began || change.NewLabels["version"] != "2" {
-					t.Errorf("version 2 began it: %+v", change)
-				}
-			}
-			for _, row := range f.diff(2, 1, analysis.ByDuration).Functions {
-				if row.Responsible {
-					causes = append(causes, row.Name)
-				}
-			}
-			if !slices.Equal(changed, c.want) || !slices.Equal(causes, c.want) {
-				t.Errorf("changes names %v and diff %v, want %v", changed, causes, c.want)
-			}
+			f.wantCauses(c.want, at(20))
 		})
 	}
+}
+
+// wantCauses checks what changes and diff blame on version 2, which began at a time.
+func (f fixture) wantCauses(want []string, began time.Time) []analysis.Change {
+	var changed, causes []string
+	found := f.changes()
+	for _, change := range found {
+		if changed = append(changed, change.Function); !change.At.Equal(began) || !change.Began || change.NewLabels["version"] != "2" {
+			f.Errorf("version 2 began it: %+v", change)
+		}
+	}
+	for _, row := range f.diff(2, 1, analysis.ByDuration).Functions {
+		if row.Responsible {
+			causes = append(causes, row.Name)
+		}
+	}
+	if !slices.Equal(changed, want) || !slices.Equal(causes, want) {
+		f.Errorf("changes names %v and diff %v, want %v", changed, causes, want)
+	}
+	return found
 }
 
 func describe(changes []analysis.Change) (texts []string) {

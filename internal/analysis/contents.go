@@ -13,6 +13,7 @@ type Contents struct {
 	Sessions int       `json:"sessions"`
 	Live     int       `json:"live"`
 	Crashed  int       `json:"crashed"`
+	Gone     int       `json:"gone,omitempty"` // of which only summaries are left; the other counts leave them out
 	Start    time.Time `json:"start,omitzero"`
 	End      time.Time `json:"end,omitzero"`
 
@@ -35,18 +36,12 @@ type KindType struct {
 // NewContents sums up sessions.
 func NewContents(sessions []store.SessionInfo) Contents {
 	c := Contents{
-		Sessions: len(sessions), Names: []string{}, Kinds: []store.Kind{}, Types: []KindType{},
+		Names: []string{}, Kinds: []store.Kind{}, Types: []KindType{},
 		Labels: map[string][]string{}, SampleLabels: []string{}, MarkerTypes: []string{},
 	}
 	types := map[store.Kind][]store.ValueType{}
 	for i, s := range sessions {
-		switch s.Status {
-		case store.Live:
-			c.Live++
-		case store.Crashed:
-			c.Crashed++
-		case store.Closed:
-		}
+		c.count(&s)
 		if i == 0 || s.Start.Before(c.Start) {
 			c.Start = s.Start
 		}
@@ -79,6 +74,20 @@ func NewContents(sessions []store.SessionInfo) Contents {
 	return c
 }
 
+func (c *Contents) count(s *store.SessionInfo) {
+	if s.Gone != nil {
+		c.Gone += len(IDsOf(s))
+		return
+	}
+	switch c.Sessions++; s.Status {
+	case store.Live:
+		c.Live++
+	case store.Crashed:
+		c.Crashed++
+	case store.Closed:
+	}
+}
+
 func distinct(values []string) []string {
 	slices.Sort(values)
 	return slices.Compact(values)
@@ -101,6 +110,8 @@ type Session struct {
 	Counters  uint64            `json:"counters"`
 	RawBlocks uint64            `json:"raw_blocks"`
 	Dropped   uint64            `json:"dropped,omitempty"`
+	Gone      *Departure        `json:"gone,omitempty"`
+	Members   []store.SessionID `json:"members,omitempty"` // if it stands for several
 }
 
 // NewSession returns the JSON form of s.
@@ -109,5 +120,6 @@ func NewSession(s store.SessionInfo) Session {
 		ID: s.ID, Name: s.Name, Labels: s.Labels, Status: s.Status, Start: s.Start, End: s.End,
 		Imported: s.Imported, Pinned: s.Pinned, Truncated: s.Truncated,
 		Profiles: s.Profiles, Samples: s.Samples, Markers: s.Markers, Counters: s.Counters, RawBlocks: s.RawBlocks, Dropped: s.Dropped,
+		Gone: (*Departure)(s.Gone), Members: s.Members,
 	}
 }

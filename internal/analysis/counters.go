@@ -17,8 +17,8 @@ type CounterName struct {
 	PID      int64           `json:"pid,omitempty"`
 }
 
-func counterNameOf(v *store.CounterValue) CounterName {
-	return CounterName{v.Session, v.Counter.Name, v.Counter.Unit, v.Counter.Category, v.Counter.PID}
+func counterNameOf(session store.SessionID, c *store.Counter) CounterName {
+	return CounterName{session, c.Name, c.Unit, c.Category, c.PID}
 }
 
 // A CounterValue is a counter's value as it is listed.
@@ -26,11 +26,27 @@ type CounterValue struct {
 	CounterName
 	Time  time.Time `json:"time"`
 	Value float64   `json:"value"`
+	// Summary is set if this is the last of some values that are evicted.
+	Summary *CounterRange `json:"summary,omitempty"`
+}
+
+// A CounterRange is what a summary has of a counter's values.
+type CounterRange struct {
+	Start time.Time `json:"start"`
+	Count uint64    `json:"count"`
+	Min   float64   `json:"min"`
+	Max   float64   `json:"max"`
+	Mean  float64   `json:"mean"`
+}
+
+// NewSummarisedValue returns the listed form of stats.
+func NewSummarisedValue(stats *store.CounterStats) CounterValue {
+	return CounterValue{counterNameOf(stats.Session, &stats.Counter), stats.End, stats.Last, &CounterRange{stats.Start, stats.Count, stats.Min, stats.Max, stats.Mean}}
 }
 
 // NewCounterValue returns the listed form of v.
 func NewCounterValue(v *store.CounterValue) CounterValue {
-	return CounterValue{counterNameOf(v), v.Time, v.Value}
+	return CounterValue{CounterName: counterNameOf(v.Session, v.Counter), Time: v.Time, Value: v.Value}
 }
 
 // A CounterGroup sums up the values of one counter.
@@ -43,6 +59,8 @@ type CounterGroup struct {
 	Last  float64   `json:"last"`
 	Min   float64   `json:"min"`
 	Max   float64   `json:"max"`
+	// Summarised is how many of the values are known only from summaries.
+	Summarised int `json:"summarised,omitempty"`
 }
 
 // A CounterSummary groups counter values.
@@ -60,20 +78,29 @@ func WrittenInOrder(s *store.SessionInfo) bool {
 // Add takes the next value in the order of writing, which decides what is first and last if inOrder
 // is set. If not, their times do.
 func (s *CounterSummary) Add(v *store.CounterValue, inOrder bool) {
+	s.merge(&CounterGroup{counterNameOf(v.Session, v.Counter), 1, v.Time, v.Time, v.Value, v.Value, v.Value, v.Value, 0}, inOrder)
+}
+
+// AddStats takes the values of a summary. It comes before any Add.
+func (s *CounterSummary) AddStats(c *store.CounterStats) {
+	s.merge(&CounterGroup{counterNameOf(c.Session, &c.Counter), int(c.Count), c.Start, c.End, c.First, c.Last, c.Min, c.Max, int(c.Count)}, false)
+}
+
+func (s *CounterSummary) merge(next *CounterGroup, inOrder bool) {
 	if s.groups == nil {
 		s.groups = map[CounterName]*CounterGroup{}
 	}
-	name := counterNameOf(v)
-	if s.groups[name] == nil {
-		s.groups[name] = &CounterGroup{CounterName: name, Start: v.Time, First: v.Value, Min: v.Value, Max: v.Value}
+	g := s.groups[next.CounterName]
+	if g == nil {
+		s.groups[next.CounterName] = new(*next)
+		return
 	}
-	g := s.groups[name]
-	g.Count, g.Min, g.Max = g.Count+1, min(g.Min, v.Value), max(g.Max, v.Value)
-	if !inOrder && v.Time.Before(g.Start) {
-		g.Start, g.First = v.Time, v.Value
+	g.Count, g.Summarised, g.Min, g.Max = g.Count+next.Count, g.Summarised+next.Summarised, min(g.Min, next.Min), max(g.Max, next.Max)
+	if !inOrder && next.Start.Before(g.Start) {
+		g.Start, g.First = next.Start, next.First
 	}
-	if inOrder || !v.Time.Before(g.End) {
-		g.End, g.Last = v.Time, v.Value
+	if inOrder || !next.End.Before(g.End) {
+		g.End, g.Last = next.End, next.Last
 	}
 }
 

@@ -10,7 +10,8 @@ import (
 	"sort"
 	"time"
 
-	"github.com/profstore/profstore/internal/stats"
+	"github.com/profstore/profstore/internal/blame"
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/store"
 )
 
@@ -91,23 +92,42 @@ func NewDiff(ctx context.Context, src, base Source, how Normalization) (*Diff, e
 	}
 	d := &Diff{Measure: MeasureOf(tree.Kind, tree.Type), sides: [2]Source{base, src}, trees: [2]*store.CallTree{baseTree, tree}}
 
-	var histories [2]*history
 	dropLines(baseTree)
 	dropLines(tree)
-	all := newPathsWithoutLines()
+	var histories [2]*blame.History
+	all := callpath.NewTableWithoutLines()
 	for i, side := range d.sides {
-		histories[i] = newHistory(newStackReader(all, side.Filter))
-		if err := side.terms(ctx, func(t *store.Term) error { histories[i].add(t); return nil }); Failed(err) {
+		if histories[i], err = side.history(ctx, all, func(*store.Term) bool { return true }); Failed(err) {
 			return nil, err
 		}
 	}
-	d.normalize(how, histories[0].duration(), histories[1].duration())
+	d.normalize(how, histories[0].Duration(), histories[1].Duration())
 	if err := cmp.Or(d.subtract(), d.findShared(ctx, histories)); err != nil {
 		return nil, err
 	}
-	d.markSignificant(all, histories)
+	d.markSignificant(histories)
 	d.rank()
 	return d, partial
+}
+
+// dropLines gives a tree's functions the names by which they match across versions.
+func dropLines(tree *store.CallTree) {
+	for i := range tree.Sites {
+		tree.Sites[i].Function = callpath.WithoutLines(tree.Sites[i].Function)
+	}
+	if tree.Functions == nil {
+		return
+	}
+	merged, positions := tree.Functions[:0], map[string]int{}
+	for _, f := range tree.Functions {
+		f.Name = callpath.WithoutLines(f.Name)
+		if i, known := positions[f.Name]; known { // which counts too much if one of its lines leads to another
+			merged[i].Self, merged[i].Total = merged[i].Self+f.Self, min(merged[i].Total+f.Total, tree.Total)
+		} else {
+			positions[f.Name], merged = len(merged), append(merged, f)
+		}
+	}
+	tree.Functions = merged
 }
 
 func (d *Diff) normalize(how Normalization, baseDuration, duration float64) {
@@ -171,88 +191,20 @@ func (d *Diff) subtract() error {
 	return nil
 }
 
-// markSignificant marks the differences that exceed noise, and then the functions that caused them.
-func (d *Diff) markSignificant(all *paths, histories [2]*history) {
-	baseBins, bins := histories[0].finish(), histories[1].finish()
-	s := newShares(all, slices.Concat(baseBins, bins), max(histories[0].repeats(), histories[1].repeats()), 0)
-	split := stats.Split{At: len(baseBins), To: len(s.bins)}
-	d.FewProfiles = len(s.bins) < MinMoments
-	threshold := stats.Threshold(falseAlarms, 2*len(s.tested)+1)
-
-	among := slices.Clone(s.totals)
-	if d.Normalization != ByTotal {
-		among = slices.Concat(d.timeShares(histories[0], baseBins, d.trees[0], 1), d.timeShares(histories[1], bins, d.trees[1], d.Scale))
-		// The test is of shares. To test a rate, make it a share of a whole that grows with the
-		// time profiled, and is so large that the function does not affect it.
-		factor := 1e4 * sum(s.totals) / min(sum(among[:split.At]), sum(among[split.At:]))
-		for i := range among {
-			among[i] *= factor
-		}
+func (d *Diff) markSignificant(histories [2]*blame.History) {
+	c := blame.Comparison{
+		Sides: histories, Totals: [2]int64{d.trees[0].Total, d.trees[1].Total}, Scale: d.Scale,
+		ByShare: d.Normalization == ByTotal, Delta: d.Delta, Deltas: map[string]int64{},
 	}
-	var totalZ float64
-	if s.sampleWeight > 0 {
-		totalZ = s.countsOf(s.totals, among, s.sampleWeight).Test(split).Z
+	for _, row := range d.Functions {
+		c.Deltas[row.Name] = row.Delta
 	}
-	d.Significant = d.Delta != 0 && totalZ >= threshold
-	rows, z := map[functionID]*FunctionDiff{}, map[functionID]float64{}
+	verdict := c.Judge()
+	d.FewProfiles, d.Significant = verdict.FewProfiles, verdict.Total
 	for i := range d.Functions {
 		row := &d.Functions[i]
-		if f, known := all.functions[row.Name]; known && s.values[f] != nil {
-			rows[f], z[f] = row, s.countsOf(s.values[f], among, s.sampleWeights[f]).Test(split).Z
-			row.Significant = row.Delta != 0 && z[f] >= threshold
-		}
+		row.Significant, row.Responsible = verdict.Changed[row.Name], verdict.Causes[row.Name]
 	}
-	for range maxCauses {
-		var significant []candidate
-		for _, f := range s.tested {
-			if step := s.counts(f).Test(split); step.Z >= threshold {
-				significant = append(significant, candidate{f, step})
-			}
-		}
-		if len(significant) == 0 {
-			return
-		}
-		cause := s.attribute(strongest(significant))
-		if row := rows[cause.function]; row != nil && row.Delta != 0 && row.Delta > 0 == cause.rose() {
-			row.Significant, row.Responsible = true, true
-
-			// A cause predicts that its callers, its callees and the total moved with it. Those were not
-			// searched for, so each needs only the evidence of a single test.
-			follows := func(other *Difference, z float64) {
-				other.Significant = other.Significant || z >= stats.Threshold(falseAlarms, 1) && other.Delta != 0 && other.Delta > 0 == cause.rose()
-			}
-			follows(&d.Difference, totalZ)
-			for f, related := range s.relatives(cause.function) {
-				if other := rows[functionID(f)]; related && other != nil {
-					follows(&other.Difference, z[functionID(f)])
-				}
-			}
-		}
-		s.exclude(cause.function)
-	}
-}
-
-// timeShares returns the part of one side's profiled time that lies in each bin, scaled to add up to size.
-func (d *Diff) timeShares(h *history, bins []*bin, tree *store.CallTree, size float64) []float64 {
-	if d.Averaged && tree.Total > 0 { // the bins add up what the tree averages
-		size *= h.total / float64(tree.Total)
-	}
-	weights := make([]float64, len(bins))
-	for i, b := range bins {
-		switch {
-		case h.timestamped > 0:
-			weights[i] = 1
-		case d.Averaged || slices.ContainsFunc(bins, func(b *bin) bool { return b.duration <= 0 }):
-			weights[i] = float64(b.terms)
-		default:
-			weights[i] = b.duration
-		}
-	}
-	factor := size / sum(weights)
-	for i := range weights {
-		weights[i] *= factor
-	}
-	return weights
 }
 
 func (d *Diff) rank() {

@@ -8,18 +8,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/profstore/profstore/internal/blame"
 	"github.com/profstore/profstore/store"
 )
 
 // Shared returns the sessions of which both sides count some of the same samples.
 func (d *Diff) Shared() []store.SessionID { return d.shared }
 
-func (d *Diff) findShared(ctx context.Context, histories [2]*history) error {
+func (d *Diff) findShared(ctx context.Context, histories [2]*blame.History) error {
 	base, own := d.sides[0].Query, d.sides[1].Query
 	sessions, err := d.sides[1].sessions(ctx)
-	for _, id := range slices.Sorted(maps.Keys(histories[0].spans)) {
-		a, b := histories[0].spans[id], histories[1].spans[id]
-		if b == nil || a.last.Before(b.first) || b.last.Before(a.first) || sessions[id] == nil {
+	for _, id := range slices.Sorted(maps.Keys(histories[0].Spans)) {
+		a, b := histories[0].Spans[id], histories[1].Spans[id]
+		if b == nil || a.Last.Before(b.First) || b.Last.Before(a.First) || sessions[id] == nil {
 			continue
 		}
 		// Sides that ask for different values of a label of samples share profiles, and no sample.
@@ -44,8 +45,8 @@ var benchmarkHarnesses = []string{"testing.(*B).", "org.openjdk.jmh.", "org/open
 
 // IsBenchmark reports whether the selection was run by a benchmark harness.
 func (d *Diff) IsBenchmark() bool {
-	return slices.ContainsFunc(d.trees[1].Sites, func(site store.Site) bool {
-		return slices.ContainsFunc(benchmarkHarnesses, func(prefix string) bool { return strings.HasPrefix(site.Function, prefix) })
+	return slices.ContainsFunc(d.Top().Functions, func(f Function) bool {
+		return slices.ContainsFunc(benchmarkHarnesses, func(prefix string) bool { return strings.HasPrefix(f.Name, prefix) })
 	})
 }
 

@@ -4,13 +4,30 @@ import (
 	"context"
 	"slices"
 
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/store"
 )
 
-// Tree returns the calls of both sides, each with its Base. It leaves out those below a
+// ReadPaths gets the calls that Tree needs, of the sides that summaries have answered without any.
+func (d *Diff) ReadPaths(ctx context.Context) error {
+	for i, side := range d.sides {
+		if d.trees[i].Functions == nil {
+			continue
+		}
+		tree, err := side.View.CallTree(ctx, side.ForPaths().Query)
+		if tree == nil {
+			return err
+		}
+		dropLines(tree)
+		d.trees[i] = tree
+	}
+	return nil
+}
+
+// Tree, after ReadPaths, returns the calls of both sides, each with its Base. It leaves out those below a
 // share of the total, and keeps at most maxNodes unless that is 0.
 func (d *Diff) Tree(minShare float64, maxNodes int) *Tree {
-	all := newPaths()
+	all := callpath.NewTable()
 	base, values := pathValues(all, d.trees[0]), pathValues(all, d.trees[1])
 	for id, v := range base {
 		values[id].base = d.scaled(v.total)
@@ -24,11 +41,11 @@ func (d *Diff) Top() *Top { return NewTop(d.trees[1]) }
 // Profile returns the difference as pprof's -diff_base makes it: the samples of the base
 // are negative and labelled, so that pprof shows percentages of the base.
 func (d *Diff) Profile(ctx context.Context) (*store.Profile, error) {
-	base, err := d.sides[0].Profile(ctx)
+	base, err := d.sides[0].ForPaths().Profile(ctx)
 	if base == nil {
 		return nil, err
 	}
-	p, err := d.sides[1].Profile(ctx)
+	p, err := d.sides[1].ForPaths().Profile(ctx)
 	if p == nil {
 		return nil, err
 	}

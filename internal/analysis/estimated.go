@@ -21,6 +21,9 @@ func (s Source) Estimated(ctx context.Context, m Measure) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if s.UsesSummaries() {
+		s = s.ForTotals()
+	}
 	s.Query.Labels = append(slices.Clip(s.Query.Labels), store.LabelIs(conventions.CPUTimeLabel, conventions.Estimated))
 	part, err := s.View.CallTree(ctx, s.Query)
 	if part == nil {

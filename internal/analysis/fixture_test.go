@@ -71,7 +71,10 @@ func (f fixture) series(q store.Query, opts analysis.SeriesOptions) *analysis.Se
 
 func (f fixture) changes() []analysis.Change {
 	f.Helper()
-	c, err := analysis.NewChanges(f.Context(), f.source(store.Query{}), analysis.DefaultMinChange)
+	src := f.source(store.Query{}).ForTotals()
+	basis, err := src.Basis(f.Context(), store.OfProfiles)
+	check(f.T, err)
+	c, err := analysis.NewChanges(f.Context(), src, basis, analysis.DefaultMinChange)
 	check(f.T, err)
 	return c.Found
 }
@@ -79,7 +82,7 @@ func (f fixture) changes() []analysis.Change {
 func (f fixture) diff(id, base store.SessionID, how analysis.Normalization) *analysis.Diff {
 	f.Helper()
 	session := func(id store.SessionID) analysis.Source {
-		return f.source(store.Query{Sessions: []store.SessionID{id}})
+		return f.source(store.Query{Sessions: []store.SessionID{id}}).ForTotals()
 	}
 	d, err := analysis.NewDiff(f.Context(), session(id), session(base), how)
 	check(f.T, err)

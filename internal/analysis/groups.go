@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store"
 )
@@ -56,8 +57,8 @@ func (s Split) terms(ctx context.Context, src Source, visit func(*store.Term, []
 	if err != nil {
 		return err
 	}
-	g := &grouper{Split: s, groups: map[string]*Group{}, stacks: newStackReader(newPaths(), src.Filter)}
-	g.within = s.At.within(g.stacks.paths)
+	g := &grouper{Split: s, groups: map[string]*Group{}, stacks: callpath.NewReader(callpath.NewTable(), src.Filter)}
+	g.within = s.At.within(g.stacks.Table)
 	own := make(map[store.SessionID]sessionGroup, len(sessions))
 	for id, info := range sessions {
 		own[id] = g.ofSession(info)
@@ -77,8 +78,8 @@ func (s Split) terms(ctx context.Context, src Source, visit func(*store.Term, []
 type grouper struct {
 	Split
 	groups map[string]*Group
-	stacks *stackReader
-	within func(pathID) bool
+	stacks *callpath.Reader
+	within func(callpath.ID) bool
 
 	terms    int
 	readings []Reading // of the current term
@@ -132,8 +133,8 @@ func (g *grouper) read(t *store.Term, session sessionGroup) error {
 		err = add(session.Group, 0)
 	}
 	for _, s := range t.Samples {
-		if len(g.At) > 0 || !g.stacks.filter.KeepsAll() {
-			if path, kept := g.stacks.path(s.Stack); !kept || !g.within(path) {
+		if len(g.At) > 0 || !g.stacks.Filter.KeepsAll() {
+			if path, kept := g.stacks.Read(s.Stack); !kept || !g.within(path) {
 				continue
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store"
 )
@@ -23,15 +24,16 @@ type GroupPoint struct {
 	Value int64
 	// Readings is how many were added up to give Value. It is 1 for a level.
 	Readings int
-	// Peak is the largest reading of the step. Its Group is nil if a level only held on.
+	// Peak is the largest reading of the step. Its Group is nil if a level only held on, or there are only summaries.
 	Peak Reading
 }
 
 // Series returns a line for each group, with the values that NewSeries would give. One step
 // begins at the origin.
 func (s Split) Series(ctx context.Context, src Source, origin time.Time, step time.Duration) ([]GroupLine, error) {
-	b := newSeriesBuilder(grid{origin.UnixNano(), int64(step)}, map[store.SessionID]*store.SessionInfo{}, Filter{})
+	b := newSeriesBuilder(grid{origin.UnixNano(), int64(step)}, map[store.SessionID]*store.SessionInfo{}, callpath.Filter{})
 	b.By = groupKey
+	src.Query.Summaries.Step, src.Query.Summaries.Origin = step, origin
 	type place struct {
 		group *Group
 		step  int64
@@ -40,14 +42,23 @@ func (s Split) Series(ctx context.Context, src Source, origin time.Time, step ti
 	var summed store.Term
 	partial := s.terms(ctx, src, func(t *store.Term, readings []Reading) error {
 		samples := summed.Samples[:0]
+		first, last, terms := b.index(t.Time.UnixNano()), b.index(t.Time.UnixNano()), 1
+		if t.Summary != nil {
+			last, terms = b.index(t.Summary.Last.UnixNano()), t.Summary.Terms
+		}
+		if last-first >= MaxSteps {
+			return b.tooMany()
+		}
 		for _, r := range readings {
 			samples = append(samples, store.Sample{Labels: r.label, Values: []int64{r.Value}})
-			at := place{r.Group, b.index(t.Time.UnixNano())}
-			p := points[at]
-			if p.Readings++; p.Readings == 1 || r.Value > p.Peak.Value {
-				p.Peak = r
+			groups[r.label[0].Value] = r.Group
+			for i := first; i <= last; i++ {
+				p := points[place{r.Group, i}]
+				if p.Readings += max(terms/int(last-first+1), 1); t.Summary == nil && (p.Peak.Group == nil || r.Value > p.Peak.Value) {
+					p.Peak = r
+				}
+				points[place{r.Group, i}] = p
 			}
-			groups[r.label[0].Value], points[at] = r.Group, p
 		}
 		summed, summed.Samples = *t, samples
 		return cmp.Or(b.add(&summed), b.checkSize(len(points)))

@@ -2,6 +2,8 @@ package analysis
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/profstore/profstore/store"
 )
@@ -23,9 +25,24 @@ type Info struct {
 	LostBytes uint64 `json:"lost_bytes"`
 	Contents
 
+	Summaries    bool    `json:"summaries"` // they are being made
+	SummaryBytes int64   `json:"summary_bytes"`
+	Reach        []Reach `json:"reach"`
+
 	// These take a pass over the chunks, so they are read only for sessions asked for by ID.
 	Pauses   []Pause       `json:"pauses,omitzero"`
 	Overhead OverheadStats `json:"overhead,omitzero"`
+}
+
+// Reach is store.Reach as JSON shows it.
+type Reach struct {
+	Name          string        `json:"name"`
+	Detail        time.Time     `json:"detail_since,omitzero"`
+	Summaries     time.Time     `json:"summaries_since,omitzero"`
+	DetailBytes   int64         `json:"detail_bytes"`
+	SummaryBytes  int64         `json:"summary_bytes"`
+	DetailLasts   time.Duration `json:"detail_lasts_ns,omitempty"`
+	SummariesLast time.Duration `json:"summaries_last_ns,omitempty"`
 }
 
 // Limits is store.Limits as JSON shows it.
@@ -49,12 +66,20 @@ func NewInfo(ctx context.Context, src Source) (*Info, error) {
 	var read Outcome
 	s, err := src.View.Stats(ctx)
 	read.Note(err)
-	sessions, err := Collect(src.View.Sessions(ctx, src.Query))
+	sessions, err := Collect(src.View.Sessions(ctx, src.ForTotals().Query))
 	read.Note(err)
 	info := &Info{
 		Store: src.View.Dir(), ID: s.ID, FormatVersion: s.FormatVersion, Bytes: s.Bytes, Limits: NewLimits(s.Limits),
 		Chunks: s.Chunks, StartIndex: s.Start, EndIndex: s.End, Pushed: s.Pushed, Evicted: Evicted(s.Evicted),
 		PinnedBytes: s.PinnedBytes, Dropped: s.Dropped, LostBytes: s.LostBytes, Contents: NewContents(sessions),
+		Summaries: !s.SummariesOff, SummaryBytes: s.SummaryBytes, Reach: []Reach{},
+	}
+	reach, err := src.View.Reach(ctx)
+	read.Note(err)
+	for _, r := range reach {
+		if _, selected := slices.BinarySearch(info.Names, r.Name); selected {
+			info.Reach = append(info.Reach, Reach(r))
+		}
 	}
 	if len(src.Query.Sessions) > 0 {
 		info.Pauses = []Pause{}

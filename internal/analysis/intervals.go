@@ -80,12 +80,18 @@ func JoinHalves(start, end *store.Marker) store.Marker {
 }
 
 // Slowest returns the n longest intervals that f accepts, or all for 0, longest first. Those that
-// have not finished count too. Where an end says when it started, f sees only the end.
+// have not finished count too, and so do the few that are kept of those that are evicted.
+// Where an end says when it started, f sees only the end.
 func Slowest(ctx context.Context, src Source, f *MarkerFilter, n int) ([]Interval, error) {
 	var read Outcome
 	sessions := src.markerSessions(ctx, &read)
 	longest, err := src.View.LongestMarkers(ctx, src.Query, n, func(m *store.Marker) bool { return f.Accepts(m, m) })
 	read.Note(err)
+	Each(&read, src.View.KeptMarkers(ctx, src.Query), Always(func(m store.Marker) {
+		if f.Accepts(&m, &m) {
+			longest = append(longest, m)
+		}
+	}))
 	var all []Interval
 	for _, m := range longest {
 		if sessions[m.Session] != nil {
@@ -124,7 +130,7 @@ func touches(q *store.Query, start, end time.Time) bool {
 // markerSessions returns the sessions that may have selected markers.
 func (s Source) markerSessions(ctx context.Context, read *Outcome) map[store.SessionID]*store.SessionInfo {
 	sessions := map[store.SessionID]*store.SessionInfo{}
-	Each(read, s.View.Sessions(ctx, store.Query{Name: s.Query.Name, Status: s.Query.Status}), Always(func(info store.SessionInfo) {
+	Each(read, s.View.Sessions(ctx, store.Query{Name: s.Query.Name, Status: s.Query.Status, Summaries: store.Summaries{Use: store.WhereEvicted}}), Always(func(info store.SessionInfo) {
 		sessions[info.ID] = &info
 	}))
 	return sessions

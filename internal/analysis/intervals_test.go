@@ -16,8 +16,8 @@ func TestSlowestHasAnIntervalWhoseStartIsEvicted(t *testing.T) {
 	check(t, err)
 	s.Begin(nil, "hung")
 	slow := s.Begin(nil, "slow")
-	for range 2 << 10 { // twice the budget
-		_, err := s.Append(make([]byte, 1<<10))
+	for range 20 { // twice the budget
+		_, err := s.Append(make([]byte, 100<<10))
 		check(t, err)
 	}
 	check(t, errors.Join(slow.End(), s.Close()))

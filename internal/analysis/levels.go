@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/store"
 )
 
@@ -27,26 +28,26 @@ type FlameSide struct {
 // maxNodes largest, the callees of a box are folded into one called "other". Negative values
 // have no width, and are left out.
 func NewLevels(maxNodes int, sides ...FlameSide) [][]Box {
-	all := newPaths()
+	all := callpath.NewTable()
 	var values [2][]pathValue
 	for i, side := range sides {
 		values[i] = side.values(all)
 	}
-	weights := make([]uint64, len(all.steps))
+	weights := make([]uint64, len(all.Steps))
 	for i := range values {
 		values[i] = append(values[i], make([]pathValue, len(weights)-len(values[i]))...)
 		for id, v := range values[i] {
 			weights[id] += uint64(v.total)
 		}
 	}
-	callees := map[pathID][]pathID{}
+	callees := map[callpath.ID][]callpath.ID{}
 	for id, kept := range largest(weights, maxNodes) {
-		if caller := all.steps[id].caller; kept && id != 0 {
-			callees[caller] = append(callees[caller], pathID(id))
+		if caller := all.Steps[id].Caller; kept && id != 0 {
+			callees[caller] = append(callees[caller], callpath.ID(id))
 		}
 	}
 
-	name := func(id pathID) string { return all.names[all.steps[id].function] }
+	name := func(id callpath.ID) string { return all.Names[all.Steps[id].Function] }
 	var levels [][]Box
 	add := func(depth int, b Box) {
 		if depth == len(levels) {
@@ -54,15 +55,15 @@ func NewLevels(maxNodes int, sides ...FlameSide) [][]Box {
 		}
 		levels[depth] = append(levels[depth], b)
 	}
-	var place func(id pathID, title string, depth int, left [2]int64)
-	place = func(id pathID, title string, depth int, left [2]int64) {
+	var place func(id callpath.ID, title string, depth int, left [2]int64)
+	place = func(id callpath.ID, title string, depth int, left [2]int64) {
 		box, rest := Box{Name: title}, Box{Name: other}
 		for i := range left {
 			box.Sides[i] = Extent{left[i], values[i][id].total, values[i][id].self}
 			left[i] += values[i][id].self
 		}
 		add(depth, box)
-		slices.SortFunc(callees[id], func(a, b pathID) int { return cmp.Compare(name(a), name(b)) })
+		slices.SortFunc(callees[id], func(a, b callpath.ID) int { return cmp.Compare(name(a), name(b)) })
 		for _, callee := range callees[id] {
 			place(callee, name(callee), depth+1, left)
 			for i := range left {
@@ -82,7 +83,7 @@ func NewLevels(maxNodes int, sides ...FlameSide) [][]Box {
 }
 
 // values adds the side's paths to all, and returns the values of each.
-func (s FlameSide) values(all *paths) []pathValue {
+func (s FlameSide) values(all *callpath.Table) []pathValue {
 	if s.Tree == nil {
 		return nil
 	}
@@ -90,7 +91,7 @@ func (s FlameSide) values(all *paths) []pathValue {
 	values := pathValues(all, s.Tree)
 	values[0].self = s.Tree.Total - values[0].total // the empty stacks
 	for id, v := range values {
-		if v.self < 0 || !within(pathID(id)) {
+		if v.self < 0 || !within(callpath.ID(id)) {
 			v.self = 0
 		}
 		values[id] = pathValue{self: v.self, total: v.self}

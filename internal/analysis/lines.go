@@ -15,6 +15,7 @@ type Listing struct {
 	Measure
 	Total     int64          `json:"total"`
 	Functions []FunctionText `json:"functions"` // the costliest first
+	Basis     Basis          `json:"basis,omitzero"`
 }
 
 // A FunctionText is a function's values by line. A name that is in several files has one for each.

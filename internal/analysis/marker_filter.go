@@ -47,6 +47,11 @@ func (f *MarkerFilter) acceptsLength(d time.Duration) bool {
 	return (f.MinDuration == 0 || d >= f.MinDuration) && (f.MaxDuration == 0 || d < f.MaxDuration)
 }
 
+// LooksOnlyAtNames reports whether a summary has all that f needs.
+func (f *MarkerFilter) LooksOnlyAtNames() bool {
+	return !f.LooksAtStarts() && f.MinDuration == 0 && f.MaxDuration == 0 && len(f.Types) == 0 && !f.Failed
+}
+
 func (f *MarkerFilter) isIn(text string) bool {
 	return strings.Contains(strings.ToLower(text), strings.ToLower(f.Text))
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/profstore/profstore/internal/callpath"
 )
 
 // A Series is a value over time.
@@ -17,6 +19,7 @@ type Series struct {
 	Lines    []Line        `json:"series"` // the largest first; all have the same times
 	Starts   []Start       `json:"starts"`
 
+	Basis Basis `json:"basis,omitzero"`
 	// HasRates says that every profile has a duration, and so each Point a Rate.
 	HasRates bool `json:"-"`
 }
@@ -49,7 +52,7 @@ type SeriesOptions struct {
 	By string
 }
 
-// NewSeries reads a Series.
+// NewSeries reads a Series. A source that uses summaries must come from ForSeries.
 func NewSeries(ctx context.Context, src Source, opts SeriesOptions) (*Series, error) {
 	sessions, err := src.sessions(ctx)
 	if err != nil {
@@ -57,8 +60,9 @@ func NewSeries(ctx context.Context, src Source, opts SeriesOptions) (*Series, er
 	}
 	b := newSeriesBuilder(newGrid(src.Query, sessions, opts.Step, opts.Points), sessions, src.Filter)
 	b.Series = Series{Function: opts.Function, By: opts.By, HasRates: true}
-	b.stacks.ignoresLines = opts.Function != "" && withoutLines(opts.Function) == opts.Function // as diff and changes name it
-	b.function = b.stacks.function(opts.Function)
+	src.Query.Summaries.Step = time.Duration(b.step)
+	b.stacks.IgnoresLines = opts.Function != "" && callpath.WithoutLines(opts.Function) == opts.Function // as diff and changes name it
+	b.function = b.stacks.Function(opts.Function)
 	if opts.By == "" {
 		b.lines[""] = map[int64]*pointSum{}
 	}
@@ -66,8 +70,9 @@ func NewSeries(ctx context.Context, src Source, opts SeriesOptions) (*Series, er
 	if Failed(partial) {
 		return nil, partial
 	}
-	if opts.Function != "" && !slices.Contains(b.stacks.through(b.function, b.throughFunction), true) {
-		return nil, b.stacks.unknown(opts.Function)
+	if opts.Function != "" && !slices.Contains(b.stacks.Through(b.function, b.throughFunction), true) {
+		known, err := src.functionNames(ctx)
+		return nil, cmp.Or(err, unknownFunction(opts.Function, known))
 	}
 	if opts.Step == 0 && b.HasRates {
 		b.coverLastProfile(src.Query.Until)

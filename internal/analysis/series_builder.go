@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store"
 )
@@ -20,8 +21,8 @@ type seriesBuilder struct {
 	Series
 	grid
 	runs            *runs
-	stacks          *stackReader
-	function        functionID
+	stacks          *callpath.Reader
+	function        callpath.FunctionID
 	throughFunction []bool
 
 	earliest, latest int64
@@ -42,9 +43,9 @@ type snapshot struct {
 	values map[string]int64
 }
 
-func newSeriesBuilder(g grid, sessions map[store.SessionID]*store.SessionInfo, filter Filter) *seriesBuilder {
+func newSeriesBuilder(g grid, sessions map[store.SessionID]*store.SessionInfo, filter callpath.Filter) *seriesBuilder {
 	return &seriesBuilder{
-		grid: g, runs: newRuns(sessions), stacks: newStackReader(newPaths(), filter), earliest: math.MaxInt64,
+		grid: g, runs: newRuns(sessions), stacks: callpath.NewReader(callpath.NewTable(), filter), earliest: math.MaxInt64,
 		lines: map[string]map[int64]*pointSum{}, recorded: map[int64][]tally.Interval{}, snapshots: map[store.SessionID][]snapshot{},
 	}
 }
@@ -56,6 +57,8 @@ func (b *seriesBuilder) add(t *store.Term) error {
 	to, last := from+min(int64(t.Duration), math.MaxInt64-from), from
 	if b.Averaged {
 		last = to - 1
+	} else if t.Summary != nil {
+		last = t.Summary.Last.UnixNano()
 	}
 	if b.earliest, b.latest = min(b.earliest, from), max(b.latest, last); b.index(b.latest)-b.index(b.earliest) >= MaxSteps {
 		return b.tooMany()
@@ -66,6 +69,8 @@ func (b *seriesBuilder) add(t *store.Term) error {
 	if b.Averaged {
 		b.snapshots[t.Session] = append(b.snapshots[t.Session], snapshot{tally.Interval{From: from, To: to}, maps.Clone(b.values)})
 		return nil
+	} else if t.Summary != nil {
+		return b.addSummary(t)
 	}
 	for label, v := range b.values {
 		b.point(label, b.index(from)).sum.AddProduct(v, 1)
@@ -75,12 +80,7 @@ func (b *seriesBuilder) add(t *store.Term) error {
 		b.recorded[b.index(from)] = nil
 		return b.checkSize(b.points)
 	}
-	for i, piece := range b.pieces(from, to) {
-		b.recorded[i] = append(b.recorded[i], piece)
-		for label, v := range b.values {
-			b.point(label, i).spread += float64(v) * float64(piece.To-piece.From) / float64(to-from)
-		}
-	}
+	b.spreadRate(from, to, t.Duration)
 	return b.checkSize(b.points)
 }
 
@@ -99,12 +99,12 @@ func (b *seriesBuilder) sumByLabel(t *store.Term) error {
 	if clear(b.values); b.values == nil {
 		b.values = map[string]int64{}
 	}
-	everyStack := b.Function == "" && b.stacks.filter.KeepsAll()
+	everyStack := b.Function == "" && b.stacks.Filter.KeepsAll()
 	label, ofSession := sessionLabel(b.runs.session(t.Session), b.By)
 	for _, s := range t.Samples {
 		if !everyStack {
-			path, kept := b.stacks.path(s.Stack)
-			if b.throughFunction = b.stacks.through(b.function, b.throughFunction); !kept || b.Function != "" && !b.throughFunction[path] {
+			path, kept := b.stacks.Read(s.Stack)
+			if b.throughFunction = b.stacks.Through(b.function, b.throughFunction); !kept || b.Function != "" && !b.throughFunction[path] {
 				continue
 			}
 		}

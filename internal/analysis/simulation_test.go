@@ -14,9 +14,10 @@ import (
 // A service is a simulated program. Its profiles are as unruly as real ones: each handler's
 // load drifts, garbage is collected in bursts, and each run warms up and has a speed of its own.
 type service struct {
-	r     *rand.Rand
-	rows  []serviceRow
-	drift [handlers]float64
+	r        *rand.Rand
+	rows     []serviceRow
+	drift    [handlers]float64
+	profiles int // in a run
 }
 
 type serviceRow struct {
@@ -35,7 +36,7 @@ const (
 )
 
 func newService(seed int) *service {
-	s := &service{r: rand.New(rand.NewPCG(uint64(seed), 1))}
+	s := &service{r: rand.New(rand.NewPCG(uint64(seed), 1)), profiles: profilesPerRun}
 	var total float64
 	for h := range handlers {
 		for n := range tasksPerHandler {
@@ -78,11 +79,11 @@ func (s *service) run(n int, tripled string, from int) (run []*store.Profile) {
 	for h := range speeds {
 		speeds[h] = 0.03 * s.r.NormFloat64()
 	}
-	for i := range profilesPerRun {
+	for i := range s.profiles {
 		for h := range s.drift { // a standard deviation of 25%, and a correlation of 0.6
 			s.drift[h] = 0.6*s.drift[h] + 0.2*s.r.NormFloat64()
 		}
-		p := lasting(secondsPerProfile, profileOf(sampleCount, (n*profilesPerRun+i)*secondsPerProfile, stacks{
+		p := lasting(secondsPerProfile, profileOf(sampleCount, (n*s.profiles+i)*secondsPerProfile, stacks{
 			"runtime.gcBgMarkWorker;runtime.gcDrain": s.poisson(30 * float64(s.r.IntN(3)*s.r.IntN(3))),
 			"main.main;main.warmUp":                  s.poisson(200 * math.Exp(-float64(i)/1.5)),
 		}))

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/store"
 )
 
@@ -16,7 +17,7 @@ import (
 type Source struct {
 	View   *store.View
 	Query  store.Query
-	Filter Filter
+	Filter callpath.Filter
 	// Warn, if set, is told of whatever else a reader should know about an answer.
 	Warn func(text string)
 }
@@ -36,7 +37,10 @@ func (s Source) WithLastResolved(ctx context.Context) (Source, error) {
 	}
 	sessions, err := s.sessions(ctx)
 	if len(sessions) > 0 {
-		s.Query.Sessions = slices.Sorted(maps.Keys(sessions))
+		s.Query.Sessions = nil
+	}
+	for _, id := range slices.Sorted(maps.Keys(sessions)) {
+		s.Query.Sessions = append(s.Query.Sessions, IDsOf(sessions[id])...)
 	}
 	return s, err
 }

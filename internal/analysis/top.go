@@ -41,9 +41,19 @@ func ByLine(s store.Site) string {
 }
 
 // NewTop ranks the functions of a tree by their self value.
-func NewTop(tree *store.CallTree) *Top { return NewTopBy(tree, ByFunction) }
+func NewTop(tree *store.CallTree) *Top {
+	if tree.Functions == nil {
+		return NewTopBy(tree, ByFunction)
+	}
+	top := &Top{Measure: MeasureOf(tree.Kind, tree.Type), Total: tree.Total, Functions: make([]Function, len(tree.Functions))}
+	for i, f := range tree.Functions {
+		top.Functions[i] = Function(f)
+	}
+	top.sortBySelf()
+	return top
+}
 
-// NewTopBy is NewTop for any Grouping.
+// NewTopBy is NewTop for any Grouping. It has only the tree's calls, which summaries lack in part.
 func NewTopBy(tree *store.CallTree, group Grouping) *Top {
 	top := &Top{Measure: MeasureOf(tree.Kind, tree.Type), Total: tree.Total}
 	names, rowOf := groupSites(tree.Sites, group)
@@ -86,13 +96,17 @@ func NewTopBy(tree *store.CallTree, group Grouping) *Top {
 			top.Functions = append(top.Functions, Function{Name: names[f], Self: r.self, Total: r.total})
 		}
 	}
-	slices.SortFunc(top.Functions, func(a, b Function) int {
+	top.sortBySelf()
+	return top
+}
+
+func (t *Top) sortBySelf() {
+	slices.SortFunc(t.Functions, func(a, b Function) int {
 		if order := cmp.Or(cmp.Compare(magnitude(b.Self), magnitude(a.Self)), cmp.Compare(magnitude(b.Total), magnitude(a.Total))); order != 0 {
 			return order
 		}
 		return cmp.Compare(a.Name, b.Name)
 	})
-	return top
 }
 
 // groupSites returns the distinct names of the sites, and the position of each site's.

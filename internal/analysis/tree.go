@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/store"
 )
 
@@ -40,10 +41,13 @@ type TreeOptions struct {
 
 // NewTree merges the calls of a tree. It fails only with an *UnknownFunctionError.
 func NewTree(tree *store.CallTree, opts TreeOptions) (*Tree, error) {
-	all := newPaths()
+	if tree.Functions != nil && (opts.Function != "" || opts.Inverted) {
+		tree = restoreRoots(tree, opts)
+	}
+	all := callpath.NewTable()
 	values, whole := pathValues(all, tree), tree.Total
-	if f, known := all.functions[opts.Function]; opts.Function != "" && !known {
-		return nil, all.unknown(opts.Function)
+	if f, known := all.Find(opts.Function); opts.Function != "" && !known {
+		return nil, unknownFunction(opts.Function, all.Names)
 	} else if opts.Function != "" || opts.Inverted {
 		if all, values = reroot(all, values, f, opts); opts.Function != "" {
 			whole = values[0].total
@@ -55,14 +59,14 @@ func NewTree(tree *store.CallTree, opts TreeOptions) (*Tree, error) {
 type pathValue struct{ self, total, base int64 }
 
 // pathValues adds a tree's paths to p, and returns the values of each.
-func pathValues(p *paths, tree *store.CallTree) []pathValue {
-	values, stack := make([]pathValue, len(p.steps)), []pathID{0}
-	bySite := make([]functionID, len(tree.Sites)) // from 1
+func pathValues(p *callpath.Table, tree *store.CallTree) []pathValue {
+	values, stack := make([]pathValue, len(p.Steps)), []callpath.ID{0}
+	bySite := make([]callpath.FunctionID, len(tree.Sites)) // from 1
 	for _, call := range tree.Calls {
 		if bySite[call.Site] == 0 {
-			bySite[call.Site] = p.function(tree.Sites[call.Site].Function) + 1
+			bySite[call.Site] = p.Function(tree.Sites[call.Site].Function) + 1
 		}
-		id := p.extend(stack[call.Depth], bySite[call.Site]-1)
+		id := p.Extend(stack[call.Depth], bySite[call.Site]-1)
 		if stack = append(stack[:call.Depth+1], id); int(id) == len(values) {
 			values = append(values, pathValue{})
 		}
@@ -74,51 +78,51 @@ func pathValues(p *paths, tree *store.CallTree) []pathValue {
 }
 
 // addUp adds each path's total to those of its callers.
-func addUp(p *paths, values []pathValue) {
+func addUp(p *callpath.Table, values []pathValue) {
 	for id := len(values) - 1; id > 0; id-- {
-		values[p.steps[id].caller].total += values[id].total
+		values[p.Steps[id].Caller].total += values[id].total
 	}
 }
 
 // reroot returns the paths that opts asks for, where root is its Function.
-func reroot(from *paths, values []pathValue, root functionID, opts TreeOptions) (*paths, []pathValue) {
-	to := newPaths()
-	to.names = from.names
+func reroot(from *callpath.Table, values []pathValue, root callpath.FunctionID, opts TreeOptions) (*callpath.Table, []pathValue) {
+	to := callpath.NewTable()
+	to.Names = from.Names
 	moved := []pathValue{{}}
-	extend := func(caller pathID, f functionID) pathID {
-		id := to.extend(caller, f)
+	extend := func(caller callpath.ID, f callpath.FunctionID) callpath.ID {
+		id := to.Extend(caller, f)
 		if int(id) == len(moved) {
 			moved = append(moved, pathValue{})
 		}
 		return id
 	}
-	invert := func(id pathID, v int64) {
-		var end pathID
-		for depth := 0; id != 0 && (opts.MaxDepth == 0 || depth < opts.MaxDepth); id, depth = from.steps[id].caller, depth+1 {
-			end = extend(end, from.steps[id].function)
+	invert := func(id callpath.ID, v int64) {
+		var end callpath.ID
+		for depth := 0; id != 0 && (opts.MaxDepth == 0 || depth < opts.MaxDepth); id, depth = from.Steps[id].Caller, depth+1 {
+			end = extend(end, from.Steps[id].Function)
 		}
 		moved[end].total += v
 	}
-	below := make([]pathID, len(from.steps)) // where a path through the root went
-	for id := pathID(1); int(id) < len(from.steps); id++ {
-		step, v := from.steps[id], values[id]
+	below := make([]callpath.ID, len(from.Steps)) // where a path through the root went
+	for id := callpath.ID(1); int(id) < len(from.Steps); id++ {
+		step, v := from.Steps[id], values[id]
 		switch {
 		case opts.Function == "":
 			if v.self != 0 {
 				invert(id, v.self)
-				top := extend(0, step.function)
+				top := extend(0, step.Function)
 				moved[top].self += v.self
 			}
-		case below[step.caller] == 0 && step.function != root:
+		case below[step.Caller] == 0 && step.Function != root:
 		case !opts.Inverted:
-			below[id] = extend(below[step.caller], step.function)
+			below[id] = extend(below[step.Caller], step.Function)
 			moved[below[id]].self += v.self
 			moved[below[id]].total += v.self
 		default:
-			if below[id] = extend(0, root); below[step.caller] == 0 {
+			if below[id] = extend(0, root); below[step.Caller] == 0 {
 				invert(id, v.total)
 			}
-			if step.function == root {
+			if step.Function == root {
 				moved[below[id]].self += v.self
 			}
 		}
@@ -128,29 +132,31 @@ func reroot(from *paths, values []pathValue, root functionID, opts TreeOptions) 
 }
 
 // layOut lists the paths that opts keeps.
-func layOut(p *paths, values []pathValue, whole int64, opts TreeOptions) []Node {
-	size := func(id pathID) uint64 { return max(magnitude(values[id].total), magnitude(values[id].base)) }
-	var kept []pathID
+func layOut(p *callpath.Table, values []pathValue, whole int64, opts TreeOptions) []Node {
+	size := func(id callpath.ID) uint64 { return max(magnitude(values[id].total), magnitude(values[id].base)) }
+	var kept []callpath.ID
 	depths := make([]int, len(values))
-	for id := pathID(1); int(id) < len(values); id++ {
-		depths[id] = depths[p.steps[id].caller] + 1
+	for id := callpath.ID(1); int(id) < len(values); id++ {
+		depths[id] = depths[p.Steps[id].Caller] + 1
 		if (opts.MaxDepth == 0 || depths[id] <= opts.MaxDepth) && float64(size(id)) >= opts.MinShare*float64(magnitude(whole)) {
 			kept = append(kept, id)
 		}
 	}
 	if opts.MaxNodes > 0 && len(kept) > opts.MaxNodes { // among equals, a caller comes first
-		slices.SortFunc(kept, func(a, b pathID) int { return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(a, b)) })
+		slices.SortFunc(kept, func(a, b callpath.ID) int { return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(a, b)) })
 		kept = kept[:opts.MaxNodes]
 	}
-	children := map[pathID][]pathID{}
+	children := map[callpath.ID][]callpath.ID{}
 	for _, id := range kept {
-		children[p.steps[id].caller] = append(children[p.steps[id].caller], id)
+		children[p.Steps[id].Caller] = append(children[p.Steps[id].Caller], id)
 	}
 	nodes := []Node{}
-	name := func(id pathID) string { return p.names[p.steps[id].function] }
-	var visit func(pathID, int)
-	visit = func(parent pathID, depth int) {
-		slices.SortFunc(children[parent], func(a, b pathID) int { return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(name(a), name(b))) })
+	name := func(id callpath.ID) string { return p.Names[p.Steps[id].Function] }
+	var visit func(callpath.ID, int)
+	visit = func(parent callpath.ID, depth int) {
+		slices.SortFunc(children[parent], func(a, b callpath.ID) int {
+			return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(name(a), name(b)))
+		})
 		for _, id := range children[parent] {
 			v := values[id]
 			nodes = append(nodes, Node{name(id), depth, v.self, v.total, v.base})

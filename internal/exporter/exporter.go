@@ -35,8 +35,9 @@ type Writer = func(io.Writer) error
 // A Request says what to export.
 type Request struct {
 	analysis.Source
-	Interval string // the ID of a request or span, whose session and time replace the selection's
-	Redact   bool   // leave out the URL and file path fields of markers
+	Interval  string // the ID of a request or span, whose session and time replace the selection's
+	Redact    bool   // leave out the URL and file path fields of markers
+	Summaries bool   // add what they have of evicted records, as a picture always does
 	// MaxEvents, unless it is 0, bounds the formats that hold each event in memory.
 	MaxEvents int
 }
@@ -51,6 +52,7 @@ func (r Request) Of(src analysis.Source) Request {
 func (r *Request) Params() []selection.Param {
 	return []selection.Param{
 		{Name: "request", Value: selection.Text(&r.Interval), Usage: "the session and the time of the request or span with this `ID`"},
+		{Name: "summaries", Value: selection.Switch(&r.Summaries), Usage: "add what summaries have of evicted records, with their smaller calls as one frame"},
 		{Name: "redact", Value: selection.Switch(&r.Redact), Usage: "leave out the fields of markers that hold URLs and file paths"},
 	}
 }
@@ -68,6 +70,9 @@ func (f Format) Prepare(ctx context.Context, r Request) (Writer, error) {
 		}
 		window := in.Window()
 		r.Query.Sessions, r.Query.Since, r.Query.Until = window.Sessions, window.Since, window.Until
+	}
+	if r.Summaries {
+		r.Source = r.ForPaths()
 	}
 	write, err := f.prepare(ctx, r)
 	if write != nil {

@@ -26,11 +26,13 @@ type firefoxExport struct {
 func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
 	e, view := &firefoxExport{sessions: map[store.SessionID]*firefox.Recording{}, keeps: r.Filter.StackTest(), maxEvents: r.MaxEvents}, r.View
 
+	e.read.Failure = r.warnOfEvictions(ctx)
+
 	// Each later query is of these sessions, whatever else it matches.
 	q := r.Query
 	q.Sessions = nil
 	analysis.Each(&e.read, view.Sessions(ctx, r.Query), func(s store.SessionInfo) error {
-		q.Sessions, e.sessions[s.ID] = append(q.Sessions, s.ID), &firefox.Recording{Name: s.Name}
+		q.Sessions, e.sessions[s.ID] = append(q.Sessions, analysis.IDsOf(&s)...), &firefox.Recording{Name: s.Name}
 		e.Recordings = append(e.Recordings, e.sessions[s.ID])
 		return nil
 	})
@@ -40,13 +42,13 @@ func prepareFirefox(ctx context.Context, r Request) (Writer, error) {
 	e.addValues(ctx, view, q)
 
 	q.Kind, q.Type = "", "" // they name values, and not markers or counters
-	analysis.Each(&e.read, view.Markers(ctx, q), func(m store.Marker) error {
+	eachMarker(ctx, &e.read, view, q, func(m store.Marker) error {
 		if r.Redact {
 			m = redact(m)
 		}
 		return add(e, &e.timeline(m.Origin).Markers, m)
 	})
-	analysis.Each(&e.read, view.Counters(ctx, q), func(v store.CounterValue) error { return add(e, &e.timeline(v.Origin).Counters, v) })
+	eachCounterValue(ctx, &e.read, view, q, func(v store.CounterValue) error { return add(e, &e.timeline(v.Origin).Counters, v) })
 	analysis.Each(&e.read, view.Pauses(ctx, q), func(p store.Pause) error { return add(e, &e.timeline(p.Origin).Pauses, p) })
 	analysis.Each(&e.read, view.Overheads(ctx, q), func(o store.Overhead) error { return add(e, &e.timeline(o.Origin).Overheads, o) })
 
@@ -87,6 +89,14 @@ func (e *firefoxExport) addValues(ctx context.Context, view *store.View, q store
 		e.addAverage(ctx, view, q)
 		return
 	}
+	if q.Summaries.Use != store.NoSummaries {
+		track := e.newTrack()
+		eachTermSample(ctx, &e.read, view, q, func(s store.TimedSample) error {
+			s.Thread = track
+			return e.addSample(e.timeline(s.Origin), s)
+		})
+		return
+	}
 	analysis.Each(&e.read, view.Samples(ctx, q), func(s store.TimedSample) error { return e.addSample(e.timeline(s.Origin), s) })
 	analysis.Each(&e.read, view.Profiles(ctx, q), func(p store.StoredProfile) error { return e.addProfile(e.timeline(p.Origin), p.Profile) })
 }
@@ -103,6 +113,10 @@ func (e *firefoxExport) addAverage(ctx context.Context, view *store.View, q stor
 	e.read.Note(e.addProfile(&e.Recordings[0].Timeline, p))
 }
 
+func (e *firefoxExport) newTrack() *store.Thread {
+	return &store.Thread{Name: cmp.Or(e.Type.Name, string(e.Kind)) + " profiles"}
+}
+
 // addProfile adds a profile's stacks as samples at its time, on a track named for the type.
 func (e *firefoxExport) addProfile(t *store.Timeline, p *store.Profile) error {
 	column := e.Column(p.Types)
@@ -110,7 +124,7 @@ func (e *firefoxExport) addProfile(t *store.Timeline, p *store.Profile) error {
 		return nil
 	}
 	sampling := &store.Sampling{Kind: e.Kind, Types: p.Types[column : column+1]}
-	track := &store.Thread{Name: cmp.Or(e.Type.Name, string(e.Kind)) + " profiles"}
+	track := e.newTrack()
 	for _, s := range p.Samples {
 		if s.Values[column] == 0 {
 			continue

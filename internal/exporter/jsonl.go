@@ -27,6 +27,9 @@ type linesExport struct {
 }
 
 func prepareLines(ctx context.Context, r Request) (Writer, error) {
+	if err := r.warnOfEvictions(ctx); err != nil {
+		return nil, err
+	}
 	sessions, err := analysis.Collect(r.View.Sessions(ctx, r.Query))
 	if analysis.Failed(err) {
 		return nil, err
@@ -34,7 +37,7 @@ func prepareLines(ctx context.Context, r Request) (Writer, error) {
 		return nil, errors.Join(store.ErrNoData, err)
 	}
 	e := &linesExport{Request: r, keeps: r.Filter.StackTest()}
-	if onlySnapshots := r.Query.Kind != "" && !haveType(sessions, r.Query.Kind, false); onlySnapshots || r.Query.Type != "" {
+	if onlySnapshots := r.Query.Kind != "" && !haveType(sessions, r.Query.Kind, false); onlySnapshots || r.Query.Type != "" || r.UsesSummaries() {
 		_, e.shown = r.ShownType(ctx)
 	}
 	switch {
@@ -68,19 +71,21 @@ func (e *linesExport) write(ctx context.Context, w io.Writer) error {
 	if p := e.average; p != nil {
 		p.Types[p.DefaultIndex()].Mode = store.Rate
 		e.read.Note(e.profile(store.StoredProfile{Profile: p}))
+	} else if e.UsesSummaries() {
+		eachTermSample(ctx, &e.read, e.View, e.Query, e.sample)
 	} else {
 		analysis.Each(&e.read, e.View.Profiles(ctx, e.Query), e.profile)
 		analysis.Each(&e.read, e.View.Samples(ctx, e.Query), e.sample)
 	}
 	untyped := e.Query
 	untyped.Type = "" // it names a value, and not a marker or a counter
-	analysis.Each(&e.read, e.View.Markers(ctx, untyped), func(m store.Marker) error {
+	eachMarker(ctx, &e.read, e.View, untyped, func(m store.Marker) error {
 		if e.Redact {
 			m = redact(m)
 		}
 		return e.lines.Marker(m)
 	})
-	analysis.Each(&e.read, e.View.Counters(ctx, untyped), e.lines.Counter)
+	eachCounterValue(ctx, &e.read, e.View, untyped, e.lines.Counter)
 	analysis.Each(&e.read, e.View.Pauses(ctx, untyped), e.lines.Pause)
 	analysis.Each(&e.read, e.View.Overheads(ctx, untyped), e.lines.Overhead)
 	return cmp.Or(e.read.Failure, out.Flush(), e.read.Partial)

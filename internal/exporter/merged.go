@@ -30,7 +30,8 @@ func pprofWriter(p *store.Profile, err error) (Writer, error) {
 
 // warn tells of the caveats of a merged profile that came with err, and returns the error to pass on.
 func (r Request) warn(ctx context.Context, kind store.Kind, t store.ValueType, total int64, err error) error {
-	_, err = question.WarnOfCaveats(ctx, r.Source, analysis.MeasureOf(kind, t), total, err)
+	caveats, err := question.WarnOfCaveats(ctx, r.Source, analysis.MeasureOf(kind, t), total, err)
+	r.adviseSummaries(caveats.Basis)
 	return err
 }
 
@@ -64,6 +65,7 @@ func prepareFolded(ctx context.Context, r Request) (Writer, error) {
 }
 
 func prepareFlameGraph(ctx context.Context, r Request) (Writer, error) {
+	r.Source = r.ForPaths()
 	calls, err := r.CallTree(ctx)
 	if calls == nil {
 		return nil, r.warn(ctx, "", store.ValueType{}, 0, err)
@@ -74,6 +76,9 @@ func prepareFlameGraph(ctx context.Context, r Request) (Writer, error) {
 	return writerOf(svg.Write, calls), err
 }
 
-func prepareFlameGraphDiff(_ context.Context, d *analysis.Diff) (Writer, error) {
+func prepareFlameGraphDiff(ctx context.Context, d *analysis.Diff) (Writer, error) {
+	if err := d.ReadPaths(ctx); err != nil {
+		return nil, err
+	}
 	return writerOf(svg.WriteDiff, d), nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/postmortem"
 	"github.com/profstore/profstore/internal/question"
+	"github.com/profstore/profstore/internal/storetest"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -53,15 +54,7 @@ func (f fixture) work(when time.Time, function string, goroutines int) {
 }
 
 // flood has another session write twice the store's budget.
-func (f fixture) flood() {
-	s, err := f.st.StartSession(store.SessionOptions{Name: "flood"})
-	check(f.T, err)
-	for range 2 << 10 {
-		_, err := s.Append(make([]byte, 1<<10))
-		check(f.T, err)
-	}
-	check(f.T, s.Close())
-}
+func (f fixture) flood() { storetest.Flood(f.T, f.st, "api") }
 
 // postmortem returns the session's report, and its text.
 func (f fixture) postmortem() (*postmortem.Report, string) {

@@ -26,6 +26,7 @@ func TestPartsAgreeWhileAWriterEvicts(t *testing.T) {
 	stop := probe.OnCatalogLoad(f.st.Dir(), func() {
 		if loads.Add(1) == 1 {
 			f.flood()
+			loads.Store(1) // summarising loads it too
 		}
 	})
 	r, got := f.postmortem()
@@ -33,7 +34,7 @@ func TestPartsAgreeWhileAWriterEvicts(t *testing.T) {
 	if got != want || r.CPU == nil || r.Goroutines == nil || len(r.Markers) == 0 || loads.Load() != 1 {
 		t.Errorf("after %d loads of the catalog, got\n%s\nwant\n%s", loads.Load(), got, want)
 	}
-	left, err := analysis.Collect(f.st.Sessions(t.Context(), store.Query{Name: "api"}))
+	left, err := analysis.Collect(f.st.Sessions(t.Context(), store.Query{Sessions: []store.SessionID{f.ID()}}))
 	if check(t, err); len(left) > 0 {
 		t.Error("the session was not evicted")
 	}

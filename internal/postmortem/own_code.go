@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/store"
 )
 
@@ -30,7 +30,7 @@ func isRecorder(function, file string) bool {
 
 // isLibrary reports whether a function is not the program's own.
 func isLibrary(function, file string) bool {
-	return isRuntime(function) || analysis.IsStandard(function) || isRecorder(function, file)
+	return isRuntime(function) || callpath.IsStandard(function) || isRecorder(function, file)
 }
 
 // isAssemblyHelper knows the runtime's routines that belong to no package, such as cmpbody.

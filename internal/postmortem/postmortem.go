@@ -3,7 +3,6 @@ package postmortem
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
@@ -37,7 +36,7 @@ func (q *Question) Answer(ctx context.Context, src question.Source) (*Report, er
 	if analysis.Failed(err) {
 		return nil, err
 	} else if len(sessions) == 0 {
-		return nil, errors.Join(store.ErrNoData, err)
+		return gatherGone(ctx, src.Source)
 	}
 	return gather(ctx, src.View, sessions, q)
 }

@@ -126,6 +126,7 @@ func (p printer) ending() {
 			p.line("Its memory was at %s of the limit, which suggests an OOM kill.", term.Percent(m.RSS.Last(), m.Limit))
 		}
 	}
+	p.gone()
 	if p.ClockStep > 0 {
 		p.line("Its clock stepped back by about %s. The times below allow for that.", term.Duration(p.ClockStep))
 	}

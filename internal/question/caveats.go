@@ -1,6 +1,7 @@
 package question
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -9,14 +10,28 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-// WarnOfCaveats tells src what a reader must know to trust a total that was read from it, and returns
-// how much of that total is estimated. m is the zero Measure if nothing was selected. read is the error
-// that came with the total, and is returned unless a worse one is met.
-func WarnOfCaveats(ctx context.Context, src analysis.Source, m analysis.Measure, total int64, read error) (estimated int64, err error) {
+// Caveats are what an answer's JSON says of how far it can be trusted.
+type Caveats struct {
+	Estimated int64 // the part of the total that was not sampled
+	Basis     analysis.Basis
+}
+
+// WarnOfCaveats tells src what a reader must know to trust a total that was read from it. m is the zero
+// Measure if nothing was selected. read is the error that came with the total, and is returned unless a
+// worse one is met.
+func WarnOfCaveats(ctx context.Context, src analysis.Source, m analysis.Measure, total int64, read error) (c Caveats, err error) {
 	if analysis.Failed(read) && !errors.Is(read, store.ErrNoData) {
-		return 0, read
+		return c, read
 	}
-	if err := warnOfEdges(ctx, src, m); err != nil {
+	if c.Basis, err = WarnOfBasis(ctx, src, store.OfProfiles); err == nil {
+		c.Estimated, err = warnOfSampling(ctx, src, m, total)
+	}
+	return c, cmp.Or(err, read)
+}
+
+// warnOfSampling tells of profiles that fit the window badly, and of CPU time that was not sampled.
+func warnOfSampling(ctx context.Context, src analysis.Source, m analysis.Measure, total int64) (estimated int64, err error) {
+	if err := warnOfEdges(ctx, src, m); err != nil || total == 0 {
 		return 0, err
 	}
 	if estimated, err = src.Estimated(ctx, m); analysis.Failed(err) {
@@ -25,7 +40,7 @@ func WarnOfCaveats(ctx context.Context, src analysis.Source, m analysis.Measure,
 	if share := (&analysis.Top{Total: total, Estimated: estimated}).SampledShare(); share != "" {
 		src.Warnf("%s", share)
 	}
-	return estimated, read
+	return estimated, nil
 }
 
 func warnOfEdges(ctx context.Context, src analysis.Source, m analysis.Measure) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
 )
 
 // A Changes asks what got slower or faster.
@@ -44,13 +45,21 @@ func (q *Changes) Params() []selection.Param {
 
 // Answer implements Question. It warns of the names that had too little data.
 func (q *Changes) Answer(ctx context.Context, src Source) (*ChangesAnswer, error) {
-	c, err := analysis.NewChanges(ctx, src.Source, float64(q.MinChange))
+	src.Source = src.ForTotals()
+	basis, err := WarnOfBasis(ctx, src.Source, store.OfProfiles)
+	if err != nil {
+		return nil, err
+	}
+	c, err := analysis.NewChanges(ctx, src.Source, basis, float64(q.MinChange))
 	if c == nil {
 		return &ChangesAnswer{Shown: []analysis.Change{}}, err
 	}
 	var searched analysis.Examined
-	var short, sparse []string
+	var short, sparse, skipped []string
 	for _, e := range c.Examined {
+		if e.Skipped {
+			skipped = append(skipped, term.Clean(e.Name))
+		}
 		switch {
 		case e.Moments < analysis.MinMoments:
 			short = append(short, fmt.Sprintf("%s has %d", term.Clean(e.Name), e.Moments))
@@ -65,6 +74,9 @@ func (q *Changes) Answer(ctx context.Context, src Source) (*ChangesAnswer, error
 			}
 			searched.Moments, searched.Functions = searched.Moments+e.Moments, searched.Functions+e.Functions
 		}
+	}
+	if len(skipped) > 0 {
+		src.Warnf("missing data would pass for a change, so the search leaves out that time for all sessions of %s", term.Some(skipped, 3))
 	}
 	if len(short) > 0 {
 		src.Warnf("Too few profiles to search: it takes %d at different times, and %s.\nTo compare two runs, use `profstore diff`.", analysis.MinMoments, term.Some(short, 3))

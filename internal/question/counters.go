@@ -3,7 +3,6 @@ package question
 import (
 	"cmp"
 	"context"
-	"iter"
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
@@ -24,18 +23,27 @@ func (q *Counters) Params() []selection.Param {
 	}, q.params("values", "show the first, last, least and greatest value of each counter")...)
 }
 
-func (q *Counters) values(ctx context.Context, src Source) iter.Seq2[store.CounterValue, error] {
-	if src.Query.Type = cmp.Or(q.Name, src.Query.Type); q.Follow {
-		return warnOfDamage(src, src.Store.FollowCounters(ctx, src.Query))
+// narrow returns src for the counter that is asked for. Following takes no summaries.
+func (q *Counters) narrow(src Source) Source {
+	if src.Query.Type = cmp.Or(q.Name, src.Query.Type); !q.Follow {
+		src.Source = src.Using(store.Summaries{Use: store.WhereEvicted})
 	}
-	return src.View.Counters(ctx, src.Query)
+	return src
 }
 
-// List is the Lister of values, by time.
+// List is the Lister of values, by time. Of those that are evicted, it has the last of each summary.
 func (q *Counters) List(ctx context.Context, src Source, emit func([]analysis.CounterValue) error) error {
 	empty := byTime[analysis.CounterValue]{Listing: q.Listing, emit: emit, timeOf: func(v *analysis.CounterValue) time.Time { return v.Time }}
-	return listLatest(ctx, src, empty, func(src Source, list *byTime[analysis.CounterValue], count func() error) time.Time {
-		analysis.Each(&list.read, q.values(ctx, src), func(v store.CounterValue) error { return cmp.Or(count(), list.add(analysis.NewCounterValue(&v))) })
+	return listLatest(ctx, q.narrow(src), store.OfCounters, empty, func(src Source, list *byTime[analysis.CounterValue], count func() error) time.Time {
+		add := func(v store.CounterValue) error { return cmp.Or(count(), list.add(analysis.NewCounterValue(&v))) }
+		if q.Follow {
+			analysis.Each(&list.read, warnOfDamage(src, src.Store.FollowCounters(ctx, src.Query)), add)
+			return time.Time{}
+		}
+		analysis.Each(&list.read, src.View.CounterStats(ctx, src.Query), func(stats store.CounterStats) error {
+			return cmp.Or(count(), list.add(analysis.NewSummarisedValue(&stats)))
+		})
+		analysis.Each(&list.read, src.View.Counters(ctx, src.Query), add)
 		return time.Time{}
 	})
 }
@@ -44,8 +52,11 @@ func (q *Counters) List(ctx context.Context, src Source, emit func([]analysis.Co
 func (q *Counters) Summarise(ctx context.Context, src Source, emit func([]analysis.CounterGroup) error) error {
 	var read analysis.Outcome
 	var summary analysis.CounterSummary
+	src = q.narrow(src)
+	_, read.Failure = WarnOfBasis(ctx, src.Source, store.OfCounters)
+	analysis.Each(&read, src.View.CounterStats(ctx, src.Query), analysis.Always(func(stats store.CounterStats) { summary.AddStats(&stats) }))
 	inOrder := map[store.SessionID]bool{}
 	analysis.Each(&read, src.View.Sessions(ctx, store.Query{Name: src.Query.Name}), analysis.Always(func(s store.SessionInfo) { inOrder[s.ID] = analysis.WrittenInOrder(&s) }))
-	analysis.Each(&read, q.values(ctx, src), analysis.Always(func(v store.CounterValue) { summary.Add(&v, inOrder[v.Session]) }))
+	analysis.Each(&read, src.View.Counters(ctx, src.Query), analysis.Always(func(v store.CounterValue) { summary.Add(&v, inOrder[v.Session]) }))
 	return emitLast(read, first(summary.Groups(), q.Limit), emit)
 }

@@ -1,13 +1,16 @@
 package question
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/store"
 )
 
 // A Diff asks how the selection differs from a base.
@@ -21,8 +24,10 @@ type Diff struct {
 // A DiffAnswer is a Diff with only the functions that were asked for.
 type DiffAnswer struct {
 	analysis.Diff
-	Nodes []analysis.Node `json:"nodes,omitzero"`
-	Whole *analysis.Diff  `json:"-"`
+	Nodes     []analysis.Node `json:"nodes,omitzero"`
+	Basis     analysis.Basis  `json:"basis,omitzero"`
+	BaseBasis analysis.Basis  `json:"base_basis,omitzero"`
+	Whole     *analysis.Diff  `json:"-"`
 }
 
 // BaseParams are the Params that say what is compared, and not how much of it is shown.
@@ -49,28 +54,63 @@ func (q *Diff) Answer(ctx context.Context, src Source) (*DiffAnswer, error) {
 		return nil, fmt.Errorf("the base: %w", err)
 	}
 	base.View, base.Warn = src.View, func(text string) { src.Warnf("the base: %s", text) }
-	d, err := analysis.NewDiff(ctx, src.Source, base.Source, q.Normalization)
-	if d == nil {
-		empty := src
-		if errors.Is(err, analysis.ErrNoBase) {
-			empty = base
-		}
-		_, err = WarnOfCaveats(ctx, empty.Source, analysis.Measure{}, 0, err)
+	sides := [2]analysis.Source{base.ForTotals(), src.ForTotals()}
+	bases, err := q.evenOut(ctx, &sides)
+	if err != nil {
 		return nil, err
 	}
-	_, err = WarnOfCaveats(ctx, src.Source, d.Measure, d.Total, err)
-	if _, err = WarnOfCaveats(ctx, base.Source, d.Measure, d.UnscaledBase(), err); analysis.Failed(err) {
-		return nil, err
+	d, read := analysis.NewDiff(ctx, sides[1], sides[0], q.Normalization)
+	if errors.Is(read, analysis.ErrNoBase) {
+		return nil, cmp.Or(warnOfEdges(ctx, sides[0], analysis.Measure{}), read)
+	} else if errors.Is(read, store.ErrNoData) {
+		return nil, cmp.Or(warnOfEdges(ctx, sides[1], analysis.Measure{}), read)
+	} else if d == nil {
+		return nil, read
+	}
+	for i, total := range slices.Backward([]int64{d.UnscaledBase(), d.Total}) {
+		if _, err := warnOfSampling(ctx, sides[i], d.Measure, total); err != nil {
+			return nil, err
+		}
 	}
 	q.warn(src, d)
-	answer := &DiffAnswer{Diff: *d, Whole: d}
+	answer := &DiffAnswer{Diff: *d, Whole: d, Basis: bases[1], BaseBasis: bases[0]}
 	if !q.All {
 		answer.Functions = d.Functions[:d.CountSignificant()]
 	}
 	if answer.Functions = first(answer.Functions, q.Limit); q.Nodes > 0 {
+		if err := d.ReadPaths(ctx); err != nil {
+			return nil, err
+		}
 		answer.Nodes = d.Tree(0, q.Nodes).Nodes
 	}
-	return answer, err
+	return answer, read
+}
+
+// evenOut says what each side rests on, and keeps both out of the times in which data is missing.
+func (q *Diff) evenOut(ctx context.Context, sides *[2]analysis.Source) (bases [2]analysis.Basis, err error) {
+	if err := WarnOfGoneSessions(ctx, sides[0]); err != nil {
+		return bases, err
+	}
+	asked := *sides
+	for i, side := range slices.Backward(asked[:]) {
+		if bases[i], err = WarnOfBasis(ctx, side, store.OfProfiles); err != nil {
+			return bases, err
+		}
+	}
+	if err := analysis.EvenOut(ctx, sides, bases, q.Normalization); err != nil {
+		return bases, err
+	}
+	for i, side := range slices.Backward(sides[:]) {
+		if side.Query.Since.Equal(asked[i].Query.Since) && side.Query.Until.Equal(asked[i].Query.Until) {
+			continue
+		}
+		from, to, err := side.Extent(ctx)
+		if err != nil {
+			return bases, err
+		}
+		side.Warnf("missing data would pass for a change, so only the time from %s to %s is compared", term.Time(from), term.Time(to))
+	}
+	return bases, nil
 }
 
 // warn tells of the ways in which the comparison can hide a change.

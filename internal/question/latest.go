@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/profstore/profstore/store"
 )
 
 // The search for a window that holds a listing's latest events is bounded, since with a rare filter none does.
@@ -20,12 +22,18 @@ type scanner[T any] func(src Source, list *byTime[T], count func() error) (doubt
 
 // listLatest lists the events that scan finds, starting from an empty list. With a limit it looks for a
 // window at the end that holds just enough, so that its work does not grow with the store.
-func listLatest[T any](ctx context.Context, src Source, list byTime[T], scan scanner[T]) error {
+// It tells of evicted events, unless they are older than all that it lists.
+func listLatest[T any](ctx context.Context, src Source, of store.Subject, list byTime[T], scan scanner[T]) error {
 	if list.Limit > 0 {
 		if found, err := probeLatest(ctx, src, list, scan); err != nil {
 			return err
 		} else if found != nil {
 			return found.finish()
+		}
+	}
+	if !list.Follow {
+		if _, err := WarnOfBasis(ctx, src.Source, of); err != nil {
+			return err
 		}
 	}
 	scan(src, &list, func() error { return nil })

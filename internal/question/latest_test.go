@@ -66,7 +66,7 @@ func TestLatestMarkersTakeFewReadsThoughTheSessionWentOnWithoutAny(t *testing.T)
 	var read int
 	var got []time.Time
 	empty := byTime[time.Time]{Listing: Listing{Limit: 2}, timeOf: func(t *time.Time) time.Time { return *t }, emit: func(rows []time.Time) error { got = rows; return nil }}
-	check(t, listLatest(t.Context(), sourceOf(t, timeline), empty, func(src Source, list *byTime[time.Time], count func() error) time.Time {
+	check(t, listLatest(t.Context(), sourceOf(t, timeline), store.OfMarkers, empty, func(src Source, list *byTime[time.Time], count func() error) time.Time {
 		analysis.Each(&list.read, src.View.Markers(t.Context(), src.Query), func(m store.Marker) error {
 			read++
 			return cmp.Or(count(), list.add(m.Start))

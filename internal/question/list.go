@@ -29,10 +29,10 @@ func (q *List) Answer(ctx context.Context, src Source) (*analysis.Listing, error
 	}
 	tree, err := src.CallTree(ctx)
 	listing := analysis.NewListing(cmp.Or(tree, &store.CallTree{}), q.Function)
-	if len(listing.Functions) == 0 && tree != nil {
+	caveats, err := WarnOfCaveats(ctx, src.Source, listing.Measure, listing.Total, err)
+	if listing.Basis = caveats.Basis; len(listing.Functions) == 0 && tree != nil {
 		return nil, &analysis.UnknownFunctionError{Name: q.Function}
 	}
-	_, err = WarnOfCaveats(ctx, src.Source, listing.Measure, listing.Total, err)
 	if all := len(listing.Functions); q.Limit > 0 && all > q.Limit {
 		src.Warnf("%d functions match, and these are the costliest", all)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -29,7 +30,7 @@ func (q *Markers) Params() []selection.Param {
 // List is the Lister of markers, by time.
 func (q *Markers) List(ctx context.Context, src Source, emit func([]store.Marker) error) error {
 	empty := byTime[store.Marker]{Listing: q.Listing, emit: emit, timeOf: (*store.Marker).Time}
-	return listLatest(ctx, src, empty, func(src Source, list *byTime[store.Marker], count func() error) (doubt time.Time) {
+	return listLatest(ctx, src, store.OfMarkers, empty, func(src Source, list *byTime[store.Marker], count func() error) (doubt time.Time) {
 		stored := src.View.Markers(ctx, src.Query)
 		if q.Follow {
 			stored = warnOfDamage(src, src.Store.FollowMarkers(ctx, src.Query))
@@ -56,6 +57,21 @@ func (q *Markers) Summarise(ctx context.Context, src Source, emit func([]analysi
 		pairing analysis.Pairing
 		summary analysis.MarkerSummary
 	)
+	if q.Filter.LooksOnlyAtNames() {
+		src.Source = src.Using(store.Summaries{Use: store.WhereEvicted})
+	}
+	_, read.Failure = WarnOfBasis(ctx, src.Source, store.OfMarkers)
+	var pooled uint64
+	analysis.Each(&read, src.View.MarkerStats(ctx, src.Query), analysis.Always(func(stats store.MarkerStats) {
+		if q.Filter.Name == "" || stats.Name == q.Filter.Name {
+			summary.AddStats(&stats)
+		} else if stats.Name == store.OtherMarkers {
+			pooled += stats.Count
+		}
+	}))
+	if pooled > 0 {
+		src.Warnf("summaries count %s as %s, and some of those may have had this name", term.Count(pooled, "marker"), store.OtherMarkers)
+	}
 	analysis.Each(&read, src.View.Markers(ctx, src.Query), analysis.Always(func(m store.Marker) {
 		start, paired := pairing.Add(&m)
 		if m.Phase != markers.Start && q.Filter.Accepts(&m, &start) {

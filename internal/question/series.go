@@ -34,17 +34,23 @@ func stepParams(step *time.Duration, points *int) []selection.Param {
 func (q *Series) Answer(ctx context.Context, src Source) (*analysis.Series, error) {
 	opts := q.SeriesOptions
 	opts.Points = min(cmp.Or(opts.Points, defaultPoints), analysis.MaxSteps)
-	s, err := analysis.NewSeries(ctx, src.Source, opts)
+	source, err := src.ForSeries(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	s, err := analysis.NewSeries(ctx, source, opts)
 	if s == nil {
-		_, err = WarnOfCaveats(ctx, src.Source, analysis.Measure{}, 0, err)
-		return &analysis.Series{Lines: []analysis.Line{}, Starts: []analysis.Start{}}, err
+		caveats, err := WarnOfCaveats(ctx, source, analysis.Measure{}, 0, err)
+		return &analysis.Series{Lines: []analysis.Line{}, Starts: []analysis.Start{}, Basis: caveats.Basis}, err
 	}
 	if s.By != "" && len(s.Lines) == 1 && s.Lines[0].Label == "" {
 		src.Warnf("nothing selected has the label %q", s.By)
 	}
-	if q.Function != "" { // the share that was sampled is of all functions together
-		return s, cmp.Or(warnOfEdges(ctx, src.Source, s.Measure), err)
+	total := s.Total
+	if source.Query.Summaries.Step = s.Step; q.Function != "" {
+		total = 0 // the share that was sampled is of all functions together
 	}
-	_, err = WarnOfCaveats(ctx, src.Source, s.Measure, s.Total, err)
+	caveats, err := WarnOfCaveats(ctx, source, s.Measure, total, err)
+	s.Basis = caveats.Basis
 	return s, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/store"
 )
 
 // A Slow asks for the slowest intervals.
@@ -30,6 +31,14 @@ func (q *Slow) Answer(ctx context.Context, src Source) ([]analysis.Interval, err
 	slowest, err := analysis.Slowest(ctx, src.Source, src.withHTTPStatus(q.Filter), q.Limit)
 	var read analysis.Outcome
 	read.Note(err)
+	basis, err := src.Basis(ctx, store.OfMarkers)
+	if read.Note(err); len(basis.Missing) > 0 {
+		var gaps []analysis.Stretch
+		for _, gap := range basis.Missing {
+			gaps = append(gaps, gap.Stretch)
+		}
+		src.Warnf("the markers %s are evicted, so this has at most the slowest few of each name from then", describeStretches(gaps))
+	}
 	for i := range first(slowest, maxJoined) {
 		src.WithStart(ctx, &slowest[i], &read)
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/store"
 )
@@ -24,17 +25,12 @@ type Source struct {
 func NewSource(spec selection.Spec, now time.Time) (s Source, err error) {
 	s = Source{spec: spec, now: now}
 	if s.Query, err = spec.Query(now); err == nil {
-		s.Filter, err = analysis.NewFilter(spec.Focus, spec.Ignore)
+		s.Filter, err = callpath.NewFilter(spec.Focus, spec.Ignore)
 	}
 	if err != nil {
 		return s, selection.Errorf("%w", err)
 	}
 	return s, nil
-}
-
-// Sessions lists the selected sessions, oldest first.
-func Sessions(ctx context.Context, src Source) ([]analysis.Session, error) {
-	return analysis.Sessions(ctx, src.Source)
 }
 
 // Info describes the store, and the selected sessions in it.

@@ -18,7 +18,8 @@ type Top struct {
 // A TopAnswer is the start of a Top.
 type TopAnswer struct {
 	*analysis.Top
-	Rows int `json:"-"` // before the limit
+	Basis analysis.Basis `json:"basis,omitzero"`
+	Rows  int            `json:"-"` // before the limit
 }
 
 // Params implements Question.
@@ -33,13 +34,20 @@ func (q *Top) Params() []selection.Param {
 
 // Answer implements Question.
 func (q *Top) Answer(ctx context.Context, src Source) (TopAnswer, error) {
+	rank := analysis.NewTop
+	if grouping := map[string]analysis.Grouping{"file": analysis.ByFile, "line": analysis.ByLine}[q.By]; grouping != nil {
+		rank = func(tree *store.CallTree) *analysis.Top { return analysis.NewTopBy(tree, grouping) }
+	} else { // which is all that summaries know
+		src.Source = src.ForTotals()
+	}
 	tree, err := src.CallTree(ctx)
-	top := analysis.NewTopBy(cmp.Or(tree, &store.CallTree{}), map[string]analysis.Grouping{"function": analysis.ByFunction, "file": analysis.ByFile, "line": analysis.ByLine}[q.By])
-	top.Estimated, err = WarnOfCaveats(ctx, src.Source, top.Measure, top.Total, err)
+	top := rank(cmp.Or(tree, &store.CallTree{}))
+	caveats, err := WarnOfCaveats(ctx, src.Source, top.Measure, top.Total, err)
+	top.Estimated = caveats.Estimated
 	if q.Sort == "total" {
 		top.SortByTotal()
 	}
-	answer := TopAnswer{top, len(top.Functions)}
+	answer := TopAnswer{top, caveats.Basis, len(top.Functions)}
 	top.Functions = first(top.Functions, q.Limit)
 	return answer, err
 }

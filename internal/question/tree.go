@@ -14,6 +14,7 @@ type Tree struct{ analysis.TreeOptions }
 type TreeAnswer struct {
 	*analysis.Tree
 	Callers []analysis.Node `json:"callers,omitzero"`
+	Basis   analysis.Basis  `json:"basis,omitzero"`
 }
 
 // Params implements Question.
@@ -30,10 +31,11 @@ func (q *Tree) Params() []selection.Param {
 
 // Answer implements Question.
 func (q *Tree) Answer(ctx context.Context, src Source) (answer TreeAnswer, err error) {
+	src.Source = src.ForPaths()
 	calls, partial := src.CallTree(ctx)
 	if calls == nil {
-		_, partial = WarnOfCaveats(ctx, src.Source, analysis.Measure{}, 0, partial)
-		return TreeAnswer{Tree: &analysis.Tree{Nodes: []analysis.Node{}}}, partial
+		caveats, err := WarnOfCaveats(ctx, src.Source, analysis.Measure{}, 0, partial)
+		return TreeAnswer{Tree: &analysis.Tree{Nodes: []analysis.Node{}}, Basis: caveats.Basis}, err
 	}
 	opts := q.TreeOptions
 	if answer.Tree, err = analysis.NewTree(calls, opts); err != nil {
@@ -47,6 +49,7 @@ func (q *Tree) Answer(ctx context.Context, src Source) (answer TreeAnswer, err e
 		}
 		answer.Callers = callers.Nodes
 	}
-	_, partial = WarnOfCaveats(ctx, src.Source, answer.Measure, answer.Total, partial)
-	return answer, partial
+	caveats, err := WarnOfCaveats(ctx, src.Source, answer.Measure, answer.Total, partial)
+	answer.Basis = caveats.Basis
+	return answer, err
 }

@@ -39,6 +39,9 @@ func (s Screen) Changes(c *analysis.Changes, shown []analysis.Change, searched a
 		s.Say("\n%s", name)
 		s.Explain("  %s from %.1f%% to %.1f%% at %s (p %s)", direction, 100*change.Before, 100*change.After, term.Time(change.At), FormatP(change.P))
 		s.Explain("  %s", Occasion(&change))
+		if change.Width > 0 {
+			s.Explain("  as dated by summaries of %s", term.Duration(change.Width))
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 
@@ -20,7 +21,12 @@ func CounterGroupTable() Table[analysis.CounterGroup] {
 }
 
 func counterCells(v *analysis.CounterValue) []string {
-	return []string{PreciseTime(v.Time), v.Session.String(), counterLevel(v.CounterName, v.Value), counterTitle(v.CounterName)}
+	title := counterTitle(v.CounterName)
+	level := func(value float64) string { return counterLevel(v.CounterName, value) }
+	if s := v.Summary; s != nil {
+		title += fmt.Sprintf(" (the last of %s, from %s to %s, mean %s)", term.Number(s.Count), level(s.Min), level(s.Max), level(s.Mean))
+	}
+	return []string{PreciseTime(v.Time), v.Session.String(), level(v.Value), title}
 }
 
 func counterGroupCells(g *analysis.CounterGroup) []string {

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +22,9 @@ func (s Screen) Info(info *analysis.Info) error {
 	if info.PinnedBytes > 0 {
 		table.Add("Pinned", fmt.Sprintf("%s (%s of the budget)", term.Bytes(info.PinnedBytes), term.Percent(info.PinnedBytes, info.MaxBytes)))
 	}
+	if !info.Summaries || info.SummaryBytes > 0 {
+		table.Add("Summaries", term.Bytes(info.SummaryBytes)+map[bool]string{false: ", and no more are made"}[info.Summaries])
+	}
 	table.Add("Max age", MaxAge(time.Duration(info.MaxAge*float64(time.Second))))
 	table.Add("Blocks", fmt.Sprintf("%s pushed, %s evicted (%s), %s dropped", term.Number(info.Pushed),
 		term.Number(evicted.Blocks), term.Bytes(evicted.Bytes), term.Number(info.Dropped)))
@@ -32,7 +36,39 @@ func (s Screen) Info(info *analysis.Info) error {
 	}
 	addContents(table, info.Contents, "")
 	addRecording(table, info)
-	return table.Print(s)
+	if err := table.Print(s); err != nil || len(info.Reach) == 0 {
+		return err
+	}
+	s.Say("")
+	return s.reach(info.Reach)
+}
+
+// reach prints how far back the largest names go, and how far they will at their recent rates.
+func (s Screen) reach(all []analysis.Reach) error {
+	const most = 20
+	size := func(r analysis.Reach) int64 { return r.DetailBytes + r.SummaryBytes }
+	since := func(t time.Time) string {
+		if t.IsZero() {
+			return "-"
+		}
+		return t.Local().Format("2006-01-02 15:04")
+	}
+	lasts := func(d time.Duration) string {
+		if d == 0 {
+			return "-"
+		}
+		return term.Duration(d)
+	}
+	table := term.NewTable(">SIZE", "DETAIL SINCE", ">LASTS", "SUMMARIES SINCE", ">LAST", "NAME")
+	table.Fit(s.Columns)
+	for _, r := range firstOf(slices.SortedStableFunc(slices.Values(all), func(a, b analysis.Reach) int { return cmp.Compare(size(b), size(a)) }), most) {
+		table.Add(term.Bytes(size(r)), since(r.Detail), lasts(r.DetailLasts), since(r.Summaries), lasts(r.SummariesLast), r.Name)
+	}
+	err := table.Print(s)
+	if len(all) > most {
+		s.Explain("%s not shown; --json has all.", term.Count(len(all)-most, "smaller name"))
+	}
+	return err
 }
 
 // Contents prints what some sessions hold, indented.
@@ -54,8 +90,11 @@ func addContents(table *term.Table, c analysis.Contents, indent string) {
 			}
 		}
 	}
-	add("Sessions", fmt.Sprintf("%s (%d live, %d crashed)", term.Number(c.Sessions), c.Live, c.Crashed))
-	if c.Sessions > 0 {
+	sessions := fmt.Sprintf("%s (%d live, %d crashed)", term.Number(c.Sessions), c.Live, c.Crashed)
+	if c.Gone > 0 {
+		sessions += ", and summaries of " + term.Number(c.Gone) + " that are gone"
+	}
+	if add("Sessions", sessions); c.Sessions+c.Gone > 0 {
 		add("Time", term.Time(c.Start)+" to "+term.Time(c.End))
 	}
 	add("Names", term.Some(c.Names, most))

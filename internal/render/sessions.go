@@ -17,7 +17,12 @@ func (s Screen) Sessions(sessions []analysis.Session) error {
 		if session.Pinned {
 			status += ", pinned"
 		}
-		if session.Truncated {
+		switch {
+		case len(session.Members) > 0:
+			status += ", gone, " + term.Number(len(session.Members)) + " merged"
+		case session.Gone != nil:
+			status += ", gone"
+		case session.Truncated:
 			status += ", cut"
 		}
 		table.Add(session.ID.String(), session.Name, status, term.Time(session.Start), term.Duration(session.End.Sub(session.Start)), Holdings(session), Labels(session.Labels))

@@ -74,3 +74,10 @@ func Some(items []string, most int) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 }
+
+// HeaderText returns text as the inside of a quoted Go string, which is printable ASCII.
+func HeaderText(text string) string {
+	const longest = 1000 // characters, since proxies refuse large headers
+	quoted := strconv.QuoteToASCII(fmt.Sprintf("%.*s", longest, strings.Join(strings.Fields(text), " ")))
+	return quoted[1 : len(quoted)-1]
+}

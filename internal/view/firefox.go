@@ -27,7 +27,7 @@ func (b *builder) firefox(w io.Writer) error {
 	if err := cmp.Or(err, unknown); err != nil {
 		return err
 	}
-	write, err := format.Prepare(b.ctx, exporter.Request{Source: analysis.Source{View: b.view, Query: b.query}})
+	write, err := format.Prepare(b.ctx, exporter.Request{Source: b.source()})
 	if errors.Is(err, store.ErrNoData) {
 		return firefox.Write(w, &firefox.Export{Recordings: []*firefox.Recording{{Name: b.session.Name}}})
 	}

@@ -76,5 +76,16 @@ func (l *listing) find(folder string) (*store.SessionInfo, error) {
 			return &all[i], nil
 		}
 	}
-	return nil, fs.ErrNotExist
+	return l.findGone(id)
+}
+
+// findGone returns a session of which only a summary is left. Those are not listed, since they lack the usual files.
+func (l *listing) findGone(id store.SessionID) (*store.SessionInfo, error) {
+	found, err := analysis.Collect(l.st.Sessions(context.Background(), store.Query{Sessions: []store.SessionID{id}, Summaries: store.Summaries{Use: store.WhereEvicted}}))
+	if analysis.Failed(err) {
+		return nil, err
+	} else if len(found) == 0 || found[0].ID != id {
+		return nil, fs.ErrNotExist
+	}
+	return &found[0], nil
 }

@@ -29,3 +29,8 @@ func profileName(kind store.Kind) string {
 	}
 	return stem.String() + ".pb.gz"
 }
+
+// summariesName returns the name of a kind's file that takes in its summaries. No kind has it as its own.
+func summariesName(kind store.Kind) string {
+	return strings.TrimSuffix(profileName(kind), ".pb.gz") + "+summaries.pb.gz"
+}

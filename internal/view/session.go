@@ -11,6 +11,7 @@ import (
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/formats/pprof"
+	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/store"
 )
@@ -23,13 +24,20 @@ type sessionFile struct {
 }
 
 func filesOf(s *store.SessionInfo) []sessionFile {
-	files := []sessionFile{
-		{name: "session.json", write: (*builder).description, cheap: true},
-		{name: "markers.jsonl", write: (*builder).markers, cheap: s.Markers == 0},
-		{name: "firefox.json", write: (*builder).firefox},
+	files := []sessionFile{{name: "session.json", write: (*builder).description, cheap: true}}
+	if s.Gone == nil {
+		files = append(files, sessionFile{name: "markers.jsonl", write: (*builder).markers, cheap: s.Markers == 0}, sessionFile{name: "firefox.json", write: (*builder).firefox})
 	}
 	for _, kind := range slices.Sorted(maps.Keys(s.Types)) {
-		files = append(files, sessionFile{name: profileName(kind), write: func(b *builder, w io.Writer) error { return b.profile(w, kind) }})
+		add := func(name string, use store.Summaries) {
+			files = append(files, sessionFile{name: name, write: func(b *builder, w io.Writer) error { return b.profile(w, kind, use) }})
+		}
+		if s.Gone == nil {
+			add(profileName(kind), store.Summaries{})
+		}
+		if s.Truncated {
+			add(summariesName(kind), store.Summaries{Use: store.WhereEvicted, Paths: true})
+		}
 	}
 	return files
 }
@@ -46,7 +54,7 @@ type builder struct {
 
 func (v *FS) write(w io.Writer, n node) error {
 	// Others may be waiting for the same file, so nobody's context may end it.
-	b := &builder{FS: v, ctx: context.Background(), session: n.session, query: store.Query{Sessions: []store.SessionID{n.session.ID}}}
+	b := &builder{FS: v, ctx: context.Background(), session: n.session, query: store.Query{Sessions: analysis.IDsOf(n.session)}}
 	if v.Watch != nil {
 		var done func()
 		b.ctx, done = v.Watch(b.ctx)
@@ -71,6 +79,10 @@ func (v *FS) write(w io.Writer, n node) error {
 	return err
 }
 
+func (b *builder) source() analysis.Source {
+	return analysis.Source{View: b.view, Query: b.query, Warn: func(text string) { b.omissions = append(b.omissions, text) }}
+}
+
 func (b *builder) noteDamage(err error) { b.omissions = append(b.omissions, err.Error()) }
 
 func (b *builder) description(w io.Writer) error {
@@ -86,6 +98,7 @@ func (b *builder) markers(w io.Writer) error {
 	}
 	var pairing analysis.Pairing
 	var read analysis.Outcome
+	_, read.Failure = question.WarnOfBasis(b.ctx, b.source(), store.OfMarkers)
 	lines := render.JSONEncoder(w)
 	analysis.Each(&read, b.view.Markers(b.ctx, b.query), func(marker store.Marker) error {
 		pairing.Add(&marker)
@@ -94,8 +107,11 @@ func (b *builder) markers(w io.Writer) error {
 	return analysis.Tolerate(read.Err(), b.noteDamage)
 }
 
-func (b *builder) profile(w io.Writer, kind store.Kind) error {
-	b.query.Kind = kind
+func (b *builder) profile(w io.Writer, kind store.Kind, use store.Summaries) error {
+	b.query.Kind, b.query.Summaries = kind, use
+	if _, err := question.WarnOfBasis(b.ctx, b.source(), store.OfProfiles); err != nil {
+		return err
+	}
 	p, err := b.view.Merge(b.ctx, b.query)
 	if errors.Is(err, store.ErrAmbiguous) && b.chooseType() {
 		p, err = b.view.Merge(b.ctx, b.query)

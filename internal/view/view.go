@@ -2,6 +2,7 @@
 //
 //	sessions/ID/session.json
 //	sessions/ID/KIND.pb.gz
+//	sessions/ID/KIND+summaries.pb.gz, once some of the session is evicted
 //	sessions/ID/firefox.json
 //	sessions/ID/markers.jsonl
 //

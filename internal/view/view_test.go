@@ -23,6 +23,7 @@ import (
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/importer"
+	"github.com/profstore/profstore/internal/storetest"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -360,5 +361,25 @@ func TestDamageLeavesWhatIsIntact(t *testing.T) {
 	}
 	if got := f.timeline("sessions/1/firefox.json"); len(got.Samples) != 1 {
 		t.Errorf("firefox.json has %d samples", len(got.Samples))
+	}
+}
+
+func TestASessionThatIsGoneHasItsSummariesAsFiles(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	_, err := f.st.SetLimits(store.Limits{MaxBytes: 1 << 20})
+	check(t, err)
+	s := f.start(profileOf(store.CPU, cpuTime, 1, 3), profileOf(store.CPU, cpuTime, 2, 4))
+	check(t, s.Close())
+	storetest.Flood(t, f.st, "../<api>\x1b")
+	f.Refresh()
+	if listed, files := f.list("sessions"), f.list("sessions/1"); !slices.Equal(listed, []string{"2"}) || !slices.Equal(files, []string{"cpu+summaries.pb.gz", "session.json"}) {
+		t.Errorf("the sessions are %q, and the files of the first %q", listed, files)
+	}
+	if p, total := f.pprof("sessions/1/cpu+summaries.pb.gz"); total != 7 || !strings.Contains(fmt.Sprint(p.Comments), "rests on their summaries") {
+		t.Errorf("got %d, with the comments %q", total, p.Comments)
+	}
+	if described := f.read("sessions/1/session.json"); !bytes.Contains(described, []byte(`"gone"`)) {
+		t.Errorf("got %s", described)
 	}
 }

@@ -17,13 +17,16 @@ import (
 // routeAPI gives each reading command a path, which answers what its --json prints.
 func routeAPI(mux *http.ServeMux, st *store.Store) {
 	for name, answer := range map[string]func(*reply) error{
-		"sessions": func(re *reply) error { return sendOne(re, question.Sessions) },
-		"info":     func(re *reply) error { return sendOne(re, question.Info) },
-		"top":      func(re *reply) error { return sendStacks(re, &question.Top{}) },
-		"tree":     func(re *reply) error { return sendStacks(re, &question.Tree{}) },
-		"series":   func(re *reply) error { return sendStacks(re, &question.Series{}) },
-		"changes":  func(re *reply) error { return sendStacks(re, &question.Changes{}) },
-		"diff":     sendDiff,
+		"sessions": func(re *reply) error {
+			var q question.Sessions
+			return sendOne(re, q.Answer, q.Params())
+		},
+		"info":    func(re *reply) error { return sendOne(re, question.Info) },
+		"top":     func(re *reply) error { return sendStacks(re, &question.Top{}) },
+		"tree":    func(re *reply) error { return sendStacks(re, &question.Tree{}) },
+		"series":  func(re *reply) error { return sendStacks(re, &question.Series{}) },
+		"changes": func(re *reply) error { return sendStacks(re, &question.Changes{}) },
+		"diff":    sendDiff,
 		"postmortem": func(re *reply) error {
 			var q postmortem.Question
 			return sendOne(re, q.Answer, q.Params())

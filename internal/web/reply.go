@@ -4,11 +4,9 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +20,6 @@ import (
 const (
 	partialHeader = "Profstore-Partial"
 	warningHeader = "Profstore-Warning"
-	longestHeader = 1000 // characters of a warning, since proxies refuse large headers
 
 	// heldBack is how much of a body waits for the outcome. What is learnt later than that
 	// goes in trailers.
@@ -87,6 +84,9 @@ func (re *reply) source(params ...[]selection.Param) (question.Source, error) {
 		re.view, err = re.st.View(re.r.Context())
 	}
 	src.View, src.Warn = re.view, re.warn
+	if err == nil {
+		err = question.WarnOfGoneSessions(re.r.Context(), src.Source)
+	}
 	return src, err
 }
 
@@ -104,11 +104,7 @@ func (re *reply) failure(err error) error {
 	return err
 }
 
-// warn sends text as the inside of a quoted Go string, which is printable ASCII.
-func (re *reply) warn(text string) {
-	quoted := strconv.QuoteToASCII(fmt.Sprintf("%.*s", longestHeader, strings.Join(strings.Fields(text), " ")))
-	re.addHeader(warningHeader, quoted[1:len(quoted)-1])
-}
+func (re *reply) warn(text string) { re.addHeader(warningHeader, term.HeaderText(text)) }
 
 func (re *reply) addHeader(name, value string) {
 	if slices.Contains(re.w.Header()[name], value) {
@@ -144,7 +140,7 @@ func statusOf(err error) (status int, advice string) {
 		return http.StatusNotFound, "\nWiden the selection; /api/info says what the store holds."
 	case errors.Is(err, store.ErrAmbiguous):
 		return http.StatusUnprocessableEntity, "\nNarrow the selection by kind, type or session."
-	case errors.Is(err, store.ErrOverflow), errors.Is(err, analysis.ErrTooManyPoints):
+	case errors.Is(err, store.ErrOverflow), errors.Is(err, analysis.ErrTooManyPoints), errors.Is(err, analysis.ErrIncomplete):
 		return http.StatusUnprocessableEntity, ""
 	case errors.Is(err, store.ErrTooLarge):
 		return http.StatusUnprocessableEntity, "\nNarrow it by since, until or session. /export/jsonl and the export command have no such limit."

@@ -6,7 +6,7 @@ import (
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/callpath"
 )
 
 // Grafana's frame filter is newer than the generated types, so it arrives as an unknown field:
@@ -24,11 +24,11 @@ const (
 
 // frameFilter returns the filter that keeps the stacks with all of a selector's included
 // functions and none of the excluded.
-func frameFilter(selector *typesv1.StackTraceSelector) (analysis.Filter, error) {
+func frameFilter(selector *typesv1.StackTraceSelector) (callpath.Filter, error) {
 	var include, exclude []*regexp.Regexp
 	encoded := selector.ProtoReflect().GetUnknown()
 	if len(encoded) > maxSelectorBytes {
-		return analysis.Filter{}, invalid("the frame filter passes the limit of %d KiB", maxSelectorBytes>>10)
+		return callpath.Filter{}, invalid("the frame filter passes the limit of %d KiB", maxSelectorBytes>>10)
 	}
 	err := eachBytesField(encoded, "StackTraceSelector", frameFilterField, frameFilterField, func(_ protowire.Number, filter []byte) error {
 		return eachBytesField(filter, "StackFrameFilter", includeNames, excludePatterns, func(field protowire.Number, text []byte) error {
@@ -40,8 +40,8 @@ func frameFilter(selector *typesv1.StackTraceSelector) (analysis.Filter, error) 
 			switch {
 			case err != nil:
 				return invalid("the frame filter: %.300s", err)
-			case len(include)+len(exclude) == analysis.MaxFunctionPatterns:
-				return invalid("the frame filter has more than the limit of %d names and patterns", analysis.MaxFunctionPatterns)
+			case len(include)+len(exclude) == callpath.MaxFunctionPatterns:
+				return invalid("the frame filter has more than the limit of %d names and patterns", callpath.MaxFunctionPatterns)
 			case field == includeNames || field == includePatterns:
 				include = append(include, compiled)
 			default:
@@ -50,7 +50,7 @@ func frameFilter(selector *typesv1.StackTraceSelector) (analysis.Filter, error) 
 			return nil
 		})
 	})
-	return analysis.NewFunctionFilter(include, exclude), err
+	return callpath.NewFunctionFilter(include, exclude), err
 }
 
 // eachBytesField visits the fields of a message, which must all be numbered from first to last.

@@ -10,6 +10,7 @@ import (
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/store"
 )
 
 const (
@@ -28,7 +29,7 @@ func (s *service) SelectHeatmap(ctx context.Context, r *connect.Request[querierv
 	}
 	var err error
 	if h.timeline, err = s.timeline(ctx, r.Msg); err == nil {
-		err = h.read(ctx)
+		err = cmp.Or(h.use(ctx, store.Summaries{}), h.read(ctx)) // it counts single profiles
 	}
 	if err := s.failure(ctx, err); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package querier
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -68,6 +69,11 @@ func (s *service) eachSeries(ctx context.Context, r matching, isAsked func(*stor
 		return nil
 	}
 	var read analysis.Outcome
+	for _, id := range q.Sessions {
+		if session := l.toRead[id]; session.Gone != nil {
+			l.summary(ctx, &read, q, session)
+		}
+	}
 	analysis.Each(&read, viewOf(ctx).Profiles(ctx, q), func(p store.StoredProfile) error {
 		shape := l.shapeOf(p.Kind, p.Types)
 		for _, sample := range p.Samples {
@@ -103,6 +109,23 @@ func (l *labelScanner) session(ctx context.Context, session *store.SessionInfo) 
 		}
 	}
 	return ctx.Err()
+}
+
+// summary reads the labels of a session that is gone, which are summed one key at a time.
+func (l *labelScanner) summary(ctx context.Context, read *analysis.Outcome, q store.Query, session *store.SessionInfo) {
+	q.Sessions = analysis.IDsOf(session)
+	for kind, types := range session.Types {
+		q.Kind, q.Type = kind, types[0].String()
+		for _, key := range session.SampleLabels {
+			q.Summaries = store.Summaries{Use: store.WhereEvicted, By: []string{key}}
+			analysis.Each(read, viewOf(ctx).Terms(ctx, q), func(t *store.Term) (err error) {
+				for _, sample := range t.Samples {
+					err = cmp.Or(err, l.sample(session.ID, l.shapeOf(kind, types), sample.Labels))
+				}
+				return err
+			})
+		}
+	}
 }
 
 func (l *labelScanner) shapeOf(kind store.Kind, types []store.ValueType) *shape {

@@ -60,7 +60,7 @@ func (s *service) GetProfileStats(ctx context.Context, _ *connect.Request[typesv
 		return nil, err
 	}
 	var out typesv1.GetProfileStatsResponse
-	if held := analysis.NewContents(slices.DeleteFunc(sessions, func(s store.SessionInfo) bool { return len(s.Types) == 0 })); held.Sessions > 0 {
+	if held := analysis.NewContents(slices.DeleteFunc(sessions, func(s store.SessionInfo) bool { return len(s.Types) == 0 })); held.Sessions+held.Gone > 0 {
 		out.DataIngested, out.OldestProfileTime, out.NewestProfileTime = true, held.Start.UnixMilli(), held.End.UnixMilli()
 	}
 	return connect.NewResponse(&out), nil

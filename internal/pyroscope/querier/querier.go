@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
 
@@ -61,23 +62,38 @@ func guard(call connect.UnaryFunc) connect.UnaryFunc {
 	}
 }
 
-type viewKey struct{}
+// A call is the state of one request.
+type call struct {
+	view     *store.View
+	warnings []string
+}
 
-// withView gives each call one view of the store, so that the parts of its answer agree.
+type callKey struct{}
+
+func callOf(ctx context.Context) *call       { return ctx.Value(callKey{}).(*call) }
+func viewOf(ctx context.Context) *store.View { return callOf(ctx).view }
+
+func (c *call) warn(text string) { c.warnings = append(c.warnings, term.HeaderText(text)) }
+
+// withView gives each call one view of the store, so that the parts of its answer agree. The protocol
+// has no place for warnings, so they go in headers.
 func withView(st *store.Store) connect.UnaryInterceptorFunc {
-	return func(call connect.UnaryFunc) connect.UnaryFunc {
+	return func(next connect.UnaryFunc) connect.UnaryFunc {
 		return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
 			view, err := st.View(ctx)
 			if err != nil {
 				return nil, err
 			}
 			defer view.Close()
-			return call(context.WithValue(ctx, viewKey{}, view), request)
+			c := &call{view: view}
+			response, err := next(context.WithValue(ctx, callKey{}, c), request)
+			if err == nil && len(c.warnings) > 0 {
+				response.Header()["Profstore-Warning"] = c.warnings
+			}
+			return response, err
 		}
 	}
 }
-
-func viewOf(ctx context.Context) *store.View { return ctx.Value(viewKey{}).(*store.View) }
 
 func codeOf(err error) connect.Code {
 	switch {

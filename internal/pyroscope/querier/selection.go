@@ -14,6 +14,7 @@ import (
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/pyroscope"
+	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/store"
 )
 
@@ -52,6 +53,7 @@ func window(r windowed) (q store.Query, err error) {
 }
 
 func (s *service) sessions(ctx context.Context, q store.Query) ([]store.SessionInfo, error) {
+	q.Summaries.Use = store.WhereEvicted
 	all, err := analysis.Collect(viewOf(ctx).Sessions(ctx, q))
 	if analysis.Failed(err) { // damage is told of with the values that it touches
 		return nil, err
@@ -108,7 +110,7 @@ func (s *service) selection(ctx context.Context, r typed, only ids) (sel selecti
 	for i := range candidates {
 		ofSamples, accepted := matchers.matchSession(&candidates[i], sel.labelsOf(&candidates[i]))
 		if accepted {
-			q.Sessions = append(q.Sessions, candidates[i].ID)
+			q.Sessions = append(q.Sessions, analysis.IDsOf(&candidates[i])...)
 		}
 		for _, m := range ofSamples {
 			forSamples[m.key] = true
@@ -126,11 +128,21 @@ func (s *service) selection(ctx context.Context, r typed, only ids) (sel selecti
 			q.Labels = append(q.Labels, converted)
 		}
 	}
-	sel.Source = analysis.Source{View: viewOf(ctx), Query: q}
+	sel.Source = analysis.Source{View: viewOf(ctx), Query: q, Warn: callOf(ctx).warn}
 	if r, ok := r.(withSelector); ok {
 		sel.Filter, err = frameFilter(r.GetStackTraceSelector())
 	}
 	return sel, err
+}
+
+// use has the selection use summaries, if it can, and tells the client what its answer rests on.
+// One profile is asked for by its time, which no summary stands for.
+func (sel *selection) use(ctx context.Context, use store.Summaries) error {
+	if sel.Query.Until.Sub(sel.Query.Since) != 1 {
+		sel.Source = sel.Using(use)
+	}
+	_, err := question.WarnOfBasis(ctx, sel.Source, store.OfProfiles)
+	return err
 }
 
 func (sel selection) labelsOf(session *store.SessionInfo) map[string]string {

@@ -12,6 +12,7 @@ import (
 	typesv1 "github.com/grafana/pyroscope/api/gen/proto/go/types/v1"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/store"
 )
 
 // A stepped request asks for values over time.
@@ -68,6 +69,9 @@ func (s *service) SelectSeries(ctx context.Context, r *connect.Request[querierv1
 	t, err := s.timeline(ctx, r.Msg)
 	if err == nil {
 		t.At = callSite(r.Msg.StackTraceSelector)
+		err = t.use(ctx, summariesFor(r.Msg))
+	}
+	if err == nil {
 		lines, err = t.Series(ctx, t.Source, t.Query.Since.Add(1), t.step) // a step there includes its start, and here its end
 	}
 	if err := s.failure(ctx, err); err != nil {
@@ -90,6 +94,18 @@ func (s *service) SelectSeries(ctx context.Context, r *connect.Request[querierv1
 		all = append(all, series)
 	}
 	return connect.NewResponse(&querierv1.SelectSeriesResponse{Series: top(all, totals, t.limit)}), nil
+}
+
+// summariesFor returns those that can answer a request for series.
+func summariesFor(r *querierv1.SelectSeriesRequest) store.Summaries {
+	average := r.GetAggregation() == typesv1.TimeSeriesAggregationType_TIME_SERIES_AGGREGATION_TYPE_AVERAGE
+	switch {
+	case len(callSite(r.StackTraceSelector)) > 0:
+		return store.Summaries{}
+	case r.ExemplarType == typesv1.ExemplarType_EXEMPLAR_TYPE_INDIVIDUAL || average: // which take single profiles
+		return store.Summaries{Use: store.WhereEvicted, By: r.GroupBy}
+	}
+	return store.Summaries{Use: store.WhereFaster, By: r.GroupBy}
 }
 
 func exemplar(r analysis.Reading) *typesv1.Exemplar {

@@ -111,11 +111,16 @@ func callSite(s *typesv1.StackTraceSelector) (site analysis.CallSite) {
 	return site
 }
 
+var withPaths = store.Summaries{Use: store.WhereEvicted, Paths: true}
+
 func idsOf(r *stacksRequest) ids { return ids{r.SpanSelector, r.TraceIdSelector, r.ProfileIdSelector} }
 
 func (s *service) side(ctx context.Context, r *stacksRequest) (analysis.FlameSide, error) {
 	side := analysis.FlameSide{At: callSite(r.StackTraceSelector)}
 	sel, err := s.selection(ctx, r, idsOf(r))
+	if err == nil {
+		err = sel.use(ctx, withPaths)
+	}
 	if err == nil {
 		side.Tree, err = sel.CallTree(ctx)
 	}
@@ -152,6 +157,9 @@ func flameGraph(maxNodes int, sides ...analysis.FlameSide) *querierv1.FlameGraph
 func (s *service) profile(ctx context.Context, r *stacksRequest) (*googlev1.Profile, error) {
 	var p *store.Profile
 	sel, err := s.selection(ctx, r, idsOf(r))
+	if err == nil {
+		err = sel.use(ctx, withPaths)
+	}
 	if err == nil {
 		p, err = sel.Profile(ctx)
 	}

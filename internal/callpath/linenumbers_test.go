@@ -1,4 +1,4 @@
-package analysis
+package callpath
 
 import "testing"
 
@@ -14,8 +14,11 @@ func TestLineNumbersLeaveOnlyTheNamesOfScripts(t *testing.T) {
 		"worker 10.0.0.1:8080":                      "worker 10.0.0.1:8080",
 		"(lambda at main.cc:12:5)":                  "(lambda at main.cc:12:5)",
 	} {
-		if got := withoutLines(name); got != want || withoutLines(got) != got {
+		if got := WithoutLines(name); got != want || WithoutLines(got) != got {
 			t.Errorf("%q became %q, want %q", name, got, want)
+		}
+		if name != want && !MayHaveLines(want) {
+			t.Errorf("%q is taken to have had no lines", want)
 		}
 	}
 }

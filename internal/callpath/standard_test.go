@@ -1,9 +1,9 @@
-package analysis_test
+package callpath_test
 
 import (
 	"testing"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/callpath"
 )
 
 func TestStandardLibrariesAreToldFromModulesThatBeginAlike(t *testing.T) {
@@ -15,7 +15,7 @@ func TestStandardLibrariesAreToldFromModulesThatBeginAlike(t *testing.T) {
 		false: {"main.main", "go.etcd.io/bbolt.(*DB).Update", "go.uber.org/zap.New", "log.example.com/a.F", "shop/sort.Items", "sort", "app::std::f", ""},
 	} {
 		for _, function := range functions {
-			if got := analysis.IsStandard(function); got != want {
+			if got := callpath.IsStandard(function); got != want {
 				t.Errorf("IsStandard(%q) = %v", function, got)
 			}
 		}

@@ -1,11 +1,9 @@
-package analysis
+package callpath
 
 import (
 	"regexp"
 	"strings"
 	"sync"
-
-	"github.com/profstore/profstore/store"
 )
 
 // The profilers of scripts put a line number in each function's name:
@@ -24,23 +22,15 @@ var (
 	lineNumbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:L#\d+(?::C#\d+)?|(?::-?\d+)+(\)?)$`) })
 )
 
-// withoutLines returns a function's name without the line and column that its profiler has put in it.
-func withoutLines(name string) string {
+// WithoutLines returns a function's name without the line and column that its profiler has put in it.
+func WithoutLines(name string) string {
 	if !strings.Contains(name, ":") || !scriptFile().MatchString(name) {
 		return name
 	}
 	return lineNumbers().ReplaceAllString(name, "$1")
 }
 
-func dropLines(tree *store.CallTree) {
-	for i := range tree.Sites {
-		tree.Sites[i].Function = withoutLines(tree.Sites[i].Function)
-	}
-}
-
-// newPathsWithoutLines is newPaths for a comparison across versions.
-func newPathsWithoutLines() *paths {
-	p := newPaths()
-	p.ignoresLines = true
-	return p
+// MayHaveLines reports whether a name may be what WithoutLines makes of another.
+func MayHaveLines(name string) bool {
+	return scriptFile().MatchString(strings.TrimSuffix(name, ")")+":") || strings.Contains(name, "(anonymous)")
 }

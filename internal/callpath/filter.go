@@ -1,4 +1,4 @@
-package analysis
+package callpath
 
 import (
 	"fmt"
@@ -110,9 +110,9 @@ func (f Filter) StackTest() func(*store.Stack) bool {
 	if f.KeepsAll() {
 		return func(*store.Stack) bool { return true }
 	}
-	stacks := newStackReader(newPaths(), f)
+	stacks := NewReader(NewTable(), f)
 	return func(s *store.Stack) bool {
-		_, kept := stacks.path(s)
+		_, kept := stacks.Read(s)
 		return kept
 	}
 }

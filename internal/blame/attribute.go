@@ -1,4 +1,4 @@
-package analysis
+package blame
 
 import (
 	"cmp"
@@ -6,12 +6,13 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/internal/stats"
 )
 
 // A candidate is a function with the evidence that its share stepped.
 type candidate struct {
-	function functionID
+	function callpath.FunctionID
 	stats.Step
 }
 
@@ -24,7 +25,7 @@ func (s candidate) rose() bool { return s.After > s.Before }
 // function with the highest deviance.
 func (s *shares) attribute(observed candidate) candidate {
 	var candidates []candidate
-	sharesSamples := s.within(observed.function)
+	sharesSamples := s.overlaps.within(observed.function)
 	for _, f := range s.tested {
 		// A function that varies wildly can have a high deviance by chance. So it must stand out
 		// from its own noise nearly as well as the observed one, or share most of its samples with it.
@@ -47,13 +48,13 @@ func (s *shares) attribute(observed candidate) candidate {
 	keepNearBest(8, 0.05)
 	rose := s.meanTotal(observed.At, observed.To) > 0.9*s.meanTotal(observed.From, observed.At)
 	candidates = prefer(candidates, func(c candidate) bool { return c.rose() == rose })
-	candidates = prefer(candidates, func(c candidate) bool { return isOwnAndNamed(s.names[c.function]) })
+	candidates = prefer(candidates, func(c candidate) bool { return isOwnAndNamed(s.Names[c.function]) })
 
 	// Of those that the data cannot tell apart, the innermost says the most.
 	keepNearBest(3, 0.02)
-	depths := s.depths()
+	depths := s.overlaps.depths()
 	return slices.MaxFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(depths[a.function], depths[b.function]), cmp.Compare(evidence(a), evidence(b)), cmp.Compare(s.names[b.function], s.names[a.function]))
+		return cmp.Or(cmp.Compare(depths[a.function], depths[b.function]), cmp.Compare(evidence(a), evidence(b)), cmp.Compare(s.Names[b.function], s.Names[a.function]))
 	})
 }
 
@@ -71,58 +72,5 @@ var goClosure = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // isOwnAndNamed is false for a standard library's function and for a closure. The function that calls
 // one of those is likelier to have changed.
 func isOwnAndNamed(function string) bool {
-	return !IsStandard(function) && !goClosure().MatchString(function)
-}
-
-// depths returns how deep each function's outermost call is, on average over its samples.
-func (s *shares) depths() []float64 {
-	depths, weights, outermost := make([]float64, len(s.names)), make([]float64, len(s.names)), make([]int, len(s.names))
-	for id, v := range s.byPath {
-		if v == 0 || s.excluded[id] {
-			continue
-		}
-		height := 0
-		for at := pathID(id); at != 0; at, height = s.steps[at].caller, height+1 {
-			outermost[s.steps[at].function] = height
-		}
-		s.eachFunction(pathID(id), func(f functionID) {
-			depths[f], weights[f] = depths[f]+v*float64(height-outermost[f]), weights[f]+v
-		})
-	}
-	for f := range depths {
-		depths[f] /= max(weights[f], 1)
-	}
-	return depths
-}
-
-// within marks the functions most of whose samples pass through f.
-func (s *shares) within(f functionID) []bool {
-	through, balance := s.through(f, nil), make([]float64, len(s.names))
-	for id, v := range s.byPath {
-		if !through[id] {
-			v = -v
-		}
-		if v != 0 && !s.excluded[id] {
-			s.eachFunction(pathID(id), func(other functionID) { balance[other] += v })
-		}
-	}
-	marks := make([]bool, len(balance))
-	for other, v := range balance {
-		marks[other] = v > 0
-	}
-	return marks
-}
-
-// relatives marks the functions most of whose samples pass through f, and those through which most of f's pass.
-func (s *shares) relatives(f functionID) []bool {
-	marks, through, shared := s.within(f), s.through(f, nil), make([]float64, len(s.names))
-	for id, v := range s.byPath {
-		if through[id] && v != 0 && !s.excluded[id] {
-			s.eachFunction(pathID(id), func(other functionID) { shared[other] += v })
-		}
-	}
-	for other, v := range shared {
-		marks[other] = marks[other] || v > shared[f]/2
-	}
-	return marks
+	return !callpath.IsStandard(function) && !goClosure().MatchString(function)
 }

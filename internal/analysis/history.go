@@ -1,0 +1,26 @@
+package analysis
+
+import (
+	"context"
+
+	"github.com/profstore/profstore/internal/blame"
+	"github.com/profstore/profstore/internal/callpath"
+	"github.com/profstore/profstore/store"
+)
+
+// history reads the terms that keep accepts. Summaries stand in for records that still exist only
+// where the history is long. keep may be given a term more than once.
+func (s Source) history(ctx context.Context, table *callpath.Table, keep func(*store.Term) bool) (*blame.History, error) {
+	s.Query.Summaries = store.Summaries{Use: s.Query.Summaries.Use, Functions: true}
+	h := blame.NewHistory(callpath.NewReader(table, s.Filter))
+	err := s.terms(ctx, func(t *store.Term) error {
+		if keep(t) {
+			h.Add(t)
+		}
+		return nil
+	})
+	if !Failed(err) && s.Query.Summaries.Use == store.WhereFaster && h.NeedsDetail() {
+		return s.Using(store.Summaries{Use: store.WhereEvicted}).history(ctx, table, keep)
+	}
+	return h, err
+}

@@ -1,0 +1,84 @@
+package analysis
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/profstore/profstore/internal/callpath"
+	"github.com/profstore/profstore/store"
+)
+
+// ForSeries returns s with the summaries that can give a series.
+func (s Source) ForSeries(ctx context.Context, opts SeriesOptions) (Source, error) {
+	use := store.Summaries{Use: store.WhereFaster, Function: opts.Function}
+	if opts.By != "" {
+		use.By = []string{opts.By}
+	}
+	if s = s.Using(use); !s.UsesSummaries() || !callpath.MayHaveLines(opts.Function) {
+		return s, nil
+	}
+	// The sums of a function's lines cannot be added, since one line may lead to another.
+	names, err := s.functionNames(ctx)
+	if slices.ContainsFunc(names, func(name string) bool { return name != opts.Function && callpath.WithoutLines(name) == opts.Function }) {
+		s = s.Using(store.Summaries{})
+	}
+	return s, err
+}
+
+func (s Source) functionNames(ctx context.Context) (names []string, err error) {
+	tree, err := s.View.CallTree(ctx, s.ForTotals().Query)
+	if tree == nil {
+		if errors.Is(err, store.ErrNoData) {
+			err = nil
+		}
+		return nil, err
+	}
+	for _, f := range NewTop(tree).Functions {
+		names = append(names, f.Name)
+	}
+	return names, nil
+}
+
+// addSummary spreads a summary of rates evenly over the steps in which its profiles began. Those are
+// several only if its records are gone.
+func (b *seriesBuilder) addSummary(t *store.Term) error {
+	from, to := t.Time.UnixNano(), t.Summary.Last.UnixNano()+1
+	for label, v := range b.values {
+		var given int64
+		for i, piece := range b.pieces(from, to) {
+			due := v
+			if piece.To < to {
+				due = int64(float64(v) * float64(piece.To-from) / float64(to-from))
+			}
+			b.point(label, i).sum.AddProduct(due-given, 1)
+			given = due
+		}
+	}
+	end := to - 1 + min(int64(t.Duration)/int64(max(t.Summary.Terms, 1)), math.MaxInt64-to)
+	if b.HasRates = b.HasRates && t.Duration > 0 && !t.Timestamped && t.Type.Mode == store.Rate && (end-from)/b.step < MaxSteps; !b.HasRates {
+		for i := range b.pieces(from, to) {
+			b.recorded[i] = nil
+		}
+		return b.checkSize(b.points)
+	}
+	// Its profiles are taken to lie evenly too, each step having its share of their duration.
+	b.spreadRate(from, max(end, to), t.Duration)
+	return b.checkSize(b.points)
+}
+
+// spreadRate credits the current term's values to the steps of [from, to), of which so much was profiled.
+func (b *seriesBuilder) spreadRate(from, to int64, profiled time.Duration) {
+	for i, piece := range b.pieces(from, to) {
+		share := float64(piece.To-piece.From) / float64(to-from)
+		if int64(profiled) < to-from {
+			piece.To = piece.From + max(int64(share*float64(profiled)), 1)
+		}
+		b.recorded[i] = append(b.recorded[i], piece)
+		for label, v := range b.values {
+			b.point(label, i).spread += float64(v) * share
+		}
+	}
+}
