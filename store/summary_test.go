@@ -336,3 +336,22 @@ func TestStoreOfTheFirstReleaseGainsSummaries(t *testing.T) {
 	q.Type, q.Summaries.Paths = "cpu", true
 	wantFigures(t, "with no chunks", functionFigures(t, viewOf(t, st), q), want, 0)
 }
+
+func TestManySmallNamesShareTheirFilesOfSummaries(t *testing.T) {
+	t.Parallel()
+	st := newStore(t, smallBudget)
+	for i := range 200 {
+		write(t, start(t, st, imported(fmt.Sprint("service", i))), cpuAt(i, int64(i)))
+	}
+	check(t, st.Close())
+	st = open(t, st.Dir(), nil)
+	check(t, errors.Join(st.Summarise(), st.EvictAll(), errorOf(st.SetLimits(store.Limits{MaxBytes: 300 << 10}))))
+	if files := summaryFiles(t, st.Dir()); len(files) > 10 {
+		t.Errorf("there are %d files", len(files))
+	}
+	for _, i := range []int64{1, 77, 199} {
+		q := summarised
+		q.Name = fmt.Sprint("service", i)
+		wantTotal(t, st, q, i)
+	}
+}

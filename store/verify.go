@@ -94,6 +94,9 @@ func (v *verifier) checkSummaries(ctx context.Context) error {
 		if damage, ok := errors.AsType[*chunkmgr.DamageError](err); ok {
 			d := Damage{Path: damage.Path, Cause: damage.Cause.Error(), Rebuildable: !f.Chunks.Has(0) && !f.Chunks.Meets(v.state.Retired)}
 			for id := range f.Sessions.All() {
+				if id > v.state.LastSession {
+					break
+				}
 				d.Sessions = append(d.Sessions, SessionID(id))
 			}
 			v.Damage = append(v.Damage, d)

@@ -96,18 +96,14 @@ func holdings(cat *catalog.Catalog, set *summary.Set) (all map[string]*[2]holdin
 	}
 	for _, f := range set.Files {
 		summaryBytes += onDisk(f.Bytes)
-		times, visible := index.NoTime(), false
 		for _, p := range f.Parts {
-			if f.Damaged || cat.State.Pruned.Has(uint64(p.Session)) {
-				continue
-			}
+			times := index.NoTime()
 			for _, span := range p.Spans {
 				times = times.Union(span.Times())
 			}
-			visible = true
-		}
-		if visible {
-			of(f.Name)[1].add(onDisk(f.Bytes), times)
+			if !f.Damaged && !cat.State.Pruned.Has(uint64(p.Session)) {
+				of(p.Header.Name)[1].add(onDisk(f.Bytes)/int64(len(f.Parts)), times)
+			}
 		}
 	}
 	return all, summaryBytes

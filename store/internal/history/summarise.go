@@ -41,7 +41,7 @@ func (s *step) summarising() task {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Tag, b.Tag), cmp.Compare(a.Number, b.Number))
 	})
 	return func(ctx context.Context) error {
-		batches := map[string]*batch{}
+		batches := batches{byName: map[string]*batch{}, small: s.smallNames()}
 		var read, made int64
 		for _, c := range chunks {
 			// About a third of what is made is left once it is joined and compressed.
@@ -54,8 +54,8 @@ func (s *step) summarising() task {
 			}
 			read, made = read+int64(c.Synced.End), made+bytes
 		}
-		for _, name := range slices.Sorted(maps.Keys(batches)) {
-			if err := s.draft(batches[name].w, 0, batches[name].parts); err != nil {
+		for _, name := range slices.Sorted(maps.Keys(batches.byName)) {
+			if err := s.draft(batches.byName[name].w, 0, batches.byName[name].parts); err != nil {
 				return err
 			}
 		}
@@ -70,15 +70,46 @@ type batch struct {
 	last  map[model.SessionID]*summary.Part
 }
 
+// batches are those of a step. Small names share one, which has no name.
+type batches struct {
+	byName map[string]*batch
+	small  map[string]bool
+}
+
+func (b batches) nameFor(p *summary.Part) string {
+	if b.small[p.Header.Name] {
+		return ""
+	}
+	return p.Header.Name
+}
+
+// In a store of many names, those with so small a part of the budget get no files of their own,
+// each of which would take a sync and a block.
+const manyNames, ownFilesDivisor = 32, 512
+
+func (s *step) smallNames() map[string]bool {
+	bytes, small := map[string]int64{}, map[string]bool{}
+	for _, parts := range s.cat.Sessions {
+		name := string(parts.Outline().Name)
+		for _, p := range parts {
+			bytes[name] += bytesOf(p.Chunk, p.Counts.Total())
+		}
+	}
+	for name := range bytes {
+		small[name] = len(bytes) > manyNames && bytes[name] < max(s.limits.MaxBytes/ownFilesDivisor, 8*blockBytes)
+	}
+	return small
+}
+
 // summariseChunk adds a part for each hole to its batch, and returns their size.
-func (s *step) summariseChunk(ctx context.Context, c *catalog.Chunk, holes []hole, batches map[string]*batch) (made int64, err error) {
+func (s *step) summariseChunk(ctx context.Context, c *catalog.Chunk, holes []hole, batches batches) (made int64, err error) {
 	synced, release, err := c.OpenSynced()
 	if err != nil {
 		return 0, err
 	}
 	defer release()
-	jobs := map[string][]query.Job{}
-	ends := map[*summary.Part]uint64{}
+	var jobs []query.Job
+	var ends []uint64
 	for _, h := range holes {
 		if !s.narrowToSynced(&h, synced) {
 			continue
@@ -87,25 +118,20 @@ func (s *step) summariseChunk(ctx context.Context, c *catalog.Chunk, holes []hol
 		if err != nil {
 			return 0, err
 		}
-		name := p.Header.Name
-		if batches[name] == nil {
-			batches[name] = &batch{w: summary.NewWorkspace(), last: map[model.SessionID]*summary.Part{}}
-		}
-		jobs[name], ends[p] = append(jobs[name], s.newJob(&h, p, batches[name])), h.end
-	}
-	for name, ofName := range jobs {
-		b := batches[name]
-		if err := query.Summarise(ctx, s.cat, synced, b.w, ofName); err != nil {
-			return made, err
-		}
-		for _, job := range ofName {
-			p := job.Part
-			p.Counts.Raw = ends[p] - min(p.End(), ends[p]) // and those that could not be read
-			b.parts, b.last[p.Session], made = append(b.parts, p), p, made+p.Bytes()
-		}
-		if len(b.parts) == len(ofName) {
+		name := batches.nameFor(p)
+		if batches.byName[name] == nil {
+			batches.byName[name] = &batch{w: summary.NewWorkspace(), last: map[model.SessionID]*summary.Part{}}
 			made += blockBytes
 		}
+		jobs, ends = append(jobs, s.newJob(&h, p, batches.byName[name])), append(ends, h.end)
+	}
+	if err := query.Summarise(ctx, s.cat, synced, jobs); err != nil {
+		return 0, err
+	}
+	for i, job := range jobs {
+		p, b := job.Part, batches.byName[batches.nameFor(job.Part)]
+		p.Counts.Raw = ends[i] - min(p.End(), ends[i]) // and those that could not be read
+		b.parts, b.last[p.Session], made = append(b.parts, p), p, made+p.Bytes()
 	}
 	return made, nil
 }
@@ -145,7 +171,7 @@ func (s *step) newPart(ctx context.Context, h *hole) (*summary.Part, error) {
 }
 
 func (s *step) newJob(h *hole, p *summary.Part, b *batch) query.Job {
-	job := query.Job{Part: p, Before: h.before, Bytes: h.bytes()}
+	job := query.Job{Part: p, Workspace: b.w, Before: h.before, Bytes: h.bytes()}
 	if last := b.last[p.Session]; last != nil && last.End() == h.first {
 		job.Before = last
 	}

@@ -15,14 +15,15 @@ import (
 // A Job asks for the summary of some of one session's records in one chunk.
 type Job struct {
 	// Part says which, and describes the session. The rest of it is filled in.
-	Part    *summary.Part
-	Builder *summary.Builder
-	Before  *summary.Part // the part that it follows on from, or nil
-	Bytes   int64         // about what the records take
+	Part      *summary.Part
+	Builder   *summary.Builder
+	Workspace *summary.Workspace // the one that the part is to belong to
+	Before    *summary.Part      // the part that it follows on from, or nil
+	Bytes     int64              // about what the records take
 }
 
 // Summarise does jobs of different sessions in one chunk. Parts that meet damage say so.
-func Summarise(ctx context.Context, cat *catalog.Catalog, c *catalog.Chunk, w *summary.Workspace, jobs []Job) error {
+func Summarise(ctx context.Context, cat *catalog.Catalog, c *catalog.Chunk, jobs []Job) error {
 	sel := newSelection(cat, model.Query{})
 	sel.only, sel.damage = c, record.DamageLog{}
 	s := summariser{selection: sel, jobs: map[model.SessionID]*Job{}}
@@ -37,12 +38,12 @@ func Summarise(ctx context.Context, cat *catalog.Catalog, c *catalog.Chunk, w *s
 	if err := sel.events(ctx, eventFilter{kinds: kinds, anyTime: true}, s.addEvent); err != nil {
 		return err
 	}
-	var stacks *summary.Stacks
-	if s.table != nil {
-		stacks = w.NewStacks(s.table)
-	}
+	stacks := map[*summary.Workspace]*summary.Stacks{}
 	for _, job := range jobs {
-		job.Builder.Finish(stacks, job.Bytes)
+		if s.table != nil && stacks[job.Workspace] == nil {
+			stacks[job.Workspace] = job.Workspace.NewStacks(s.table)
+		}
+		job.Builder.Finish(stacks[job.Workspace], job.Bytes)
 		job.Part.Damaged = len(sel.damage.Files) > 0 || cat.Damage.Files[c.Path]
 	}
 	return nil

@@ -106,11 +106,12 @@ func (sel *selection) narrowToCPU() {
 func (sel *selection) lostFiles() (lost []*summary.File) {
 	q := &sel.query
 	for _, f := range sel.summaries.Files {
-		if f.Fault() == nil || q.Name != "" && f.Name != q.Name || !f.Lifetime.Overlaps(sel.window) {
+		if f.Fault() == nil || q.Name != "" && f.Name != "" && f.Name != q.Name || !f.Lifetime.Overlaps(sel.window) {
 			continue
 		}
 		listed := len(q.Sessions) == 0 || slices.ContainsFunc(q.Sessions, func(id model.SessionID) bool { return f.Sessions.Has(uint64(id)) })
-		if listed && slices.ContainsFunc(slices.Collect(f.Chunks.All()), func(n uint64) bool { return sel.isGone(chunkmgr.Number(n)) }) {
+		isDamaged := func(c *catalog.Chunk) bool { return f.Chunks.Has(uint64(c.Number)) && sel.isGone(c.Number) }
+		if listed && (f.Chunks.Has(0) || f.Chunks.Meets(sel.State.Retired) || slices.ContainsFunc(sel.Chunks, isDamaged)) {
 			lost = append(lost, f)
 		}
 	}

@@ -73,7 +73,14 @@ func (w *Workspace) Rewrite(parts []*Part, policy Policy) []*Part {
 		p.settle(p.Status != model.Live && (!p.Header.Imported || policy.Last(p)))
 	}
 	if grains[policy.Level].Grouped {
-		joined = w.group(joined, policy)
+		byName := map[string][]*Part{}
+		for _, p := range joined {
+			byName[p.Header.Name] = append(byName[p.Header.Name], p)
+		}
+		joined = nil
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			joined = append(joined, w.group(byName[name], policy)...)
+		}
 	}
 	return slices.DeleteFunc(joined, func(p *Part) bool {
 		g := grains[policy.Level]

@@ -22,7 +22,7 @@ const (
 	smallFile = 32 << 10
 )
 
-// A File holds parts of sessions of one name. It never changes.
+// A File holds parts of sessions of one name, or of many small ones. It never changes.
 type File struct {
 	Entry
 	Path  string

@@ -40,7 +40,7 @@ type Manifest struct {
 // An Entry describes a file, well enough to say what is missing if it is lost.
 type Entry struct {
 	ID       string // its name in the folder
-	Name     string // of its sessions
+	Name     string // of its sessions, or empty if they have several
 	Bytes    int64
 	Level    Level
 	Lifetime index.Range
@@ -81,7 +81,12 @@ const (
 func entryOf(id string, size int64, level Level, parts []*Part) Entry {
 	e := Entry{ID: id, Bytes: size, Level: level, Lifetime: index.NoTime(), Written: index.NoTime()}
 	for _, p := range parts {
-		e.Name, e.Lifetime, e.Written = p.Header.Name, e.Lifetime.Union(p.Lifetime), e.Written.Union(index.Range{Min: p.Written, Max: p.Written})
+		if p == parts[0] {
+			e.Name = p.Header.Name
+		} else if e.Name != p.Header.Name {
+			e.Name = ""
+		}
+		e.Lifetime, e.Written = e.Lifetime.Union(p.Lifetime), e.Written.Union(index.Range{Min: p.Written, Max: p.Written})
 		e.Sessions.Add(uint64(p.Session))
 		e.Sessions.Union(p.Members)
 		e.Chunks.Add(uint64(p.Through.Chunk()))
