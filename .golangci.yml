@@ -181,6 +181,7 @@ linters:
           allow:
             - $gostd
             - github.com/profstore/profstore/internal/cgroup
+            - github.com/profstore/profstore/internal/conventions
             - github.com/profstore/profstore/internal/ending
             - github.com/profstore/profstore/internal/native
             - github.com/profstore/profstore/internal/runner/child

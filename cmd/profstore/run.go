@@ -41,7 +41,7 @@ If anything goes wrong with the recording, the program runs on. It needs no root
 	flags.BoolVar(&noPtrace, "no-ptrace", false, "take no stack at a fatal signal, so that a debugger can attach")
 	addDebugDirFlag(cmd, &opts.Symbols)
 	limits.addToWriter(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
+	check := func() (err error) {
 		if opts.Store, err = limits.storeOptions(); err != nil {
 			return err
 		}
@@ -51,11 +51,23 @@ If anything goes wrong with the recording, the program runs on. It needs no root
 		if opts.Frequency < 0 || opts.Frequency > maxFrequency {
 			return usagef("--frequency %d: choose from 0 to %d", opts.Frequency, maxFrequency)
 		}
+		return nil
+	}
+	// A mistyped command line is refused, but a broken config file must not keep a service from starting.
+	cmd.PersistentPreRunE = func(*cobra.Command, []string) error {
+		if err := check(); err != nil {
+			return err
+		}
+		if opts.Unusable = a.applySettings(cmd); opts.Unusable == nil {
+			opts.Unusable = check()
+		}
+		return nil
+	}
+	cmd.Run = func(_ *cobra.Command, args []string) {
 		opts.Command, opts.StoreDir, opts.FaultStack = args, a.storeDir, !noPtrace
 		opts.Warn = func(text string) { note("profstore: %s", term.Clean(text)) }
 		debug.SetGCPercent(25) // most of the heap is tables of symbols, which stay
 		runner.Run(opts).Exit()
-		return nil
 	}
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -49,8 +50,9 @@ func TestRunUnwindsAndNames(t *testing.T) {
 			}
 			user, err := time.ParseDuration(strings.Fields(stdout)[2]) // of the shell's children
 			check(t, err)
-			if got := o.top("--type", "cpu").Total; !within(got, int64(user), 0.1) {
-				t.Errorf("%v of CPU time, and the kernel counts %v", time.Duration(got), user)
+			top := o.top("--type", "cpu")
+			if got := top.Total - top.function("[not sampled]").Total; !within(got, int64(user), 0.1) {
+				t.Errorf("%v of CPU time was sampled, and the kernel counts %v", time.Duration(got), user)
 			}
 			pattern := regexp.MustCompile(c.stack)
 			var hot string
@@ -97,6 +99,9 @@ func TestRunRecordsHowAProgramEnds(t *testing.T) {
 			!strings.HasPrefix(a.Crash.Message, c.message) || a.Crash.Function != c.function || !regexp.MustCompile(c.stack).MatchString(a.stack()) ||
 			a.Crash.Exit.OOM != "" || strings.Join(a.Crash.Exit.Stderr, "\n")+"\n" != stderr {
 			t.Errorf("%s: status %v, standard error %q, and %+v", c.mode, status, stderr, a)
+		}
+		if a.Markers[len(a.Markers)-1].Name != "exit" {
+			t.Errorf("%s: the markers are %+v", c.mode, a.Markers)
 		}
 		text, _ := o.run("postmortem")
 		for _, want := range map[string][]string{
@@ -181,6 +186,39 @@ func TestLostSamplesAreCounted(t *testing.T) {
 	}
 }
 
+func TestTheTimeOfShortProgramsIsEstimated(t *testing.T) {
+	o := newOperator(t)
+	stdout, _, _ := o.finish(o.under("--frequency", "49", "bash", "-c", "for i in {1..60}; do "+o.compile("sorter.c")+" 0.005; done; times"))
+	user, err := time.ParseDuration(strings.Fields(stdout)[2])
+	check(t, err)
+	answer, warning := o.run("top", "--json")
+	var top struct{ Total, Estimated int64 }
+	if check(t, json.Unmarshal([]byte(answer), &top)); !within(top.Total, int64(user), 0.2) || top.Estimated == 0 || !strings.Contains(warning, "was sampled") {
+		t.Errorf("the kernel counts %v, and top has %+v\n%s", user, top, warning)
+	}
+}
+
+func TestADamagedBinaryCostsOnlyItsOwnNames(t *testing.T) {
+	o := newOperator(t)
+	sorter := o.compile("sorter.c")
+	stat, err := os.Stat(sorter)
+	check(t, errors.Join(err, os.Truncate(sorter, stat.Size()-1000))) // into its section headers
+	_, stderr, status := o.finish(o.under(sorter, "0.3"))
+	top := o.top()
+	if status != 0 || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, "may lack names") ||
+		!strings.HasPrefix(top.Functions[0].Name, "sorter+0x") || top.function("__libc_start_main").Total < top.Total*9/10 {
+		t.Errorf("status %v, %s%+v", status, stderr, top)
+	}
+}
+
+func TestLeakSanitizerStillWorks(t *testing.T) {
+	o := newOperator(t)
+	_, stderr, status := o.finish(o.under(o.compile("sorter.c", "-fsanitize=address"), "0"))
+	if status != 0 || strings.Count(stderr, "LeakSanitizer") != 1 {
+		t.Errorf("status %v: %s", status, stderr)
+	}
+}
+
 func TestSignalsArriveOnce(t *testing.T) {
 	for _, flag := range []string{"--no-ptrace=false", "--no-ptrace"} {
 		t.Run(flag, func(t *testing.T) {
@@ -247,7 +285,11 @@ func TestRunPassesOnWhatItInherits(t *testing.T) {
 		{`"$0" run sh -c 'echo extra >&3' 3>&1`, "extra\n"},
 		{`"$0" run printf '%s\n' --help --store`, "--help\n--store\n"},
 		{`trap '' HUP; "$0" run sh -c 'kill -HUP $$; echo alive'`, "alive\n"},
-		{`LISTEN_PID=$$ exec "$0" run sh -c 'echo $((LISTEN_PID - $$))'`, "0\n"},
+		{`LISTEN_PID=$$ WATCHDOG_PID=$$ exec "$0" run sh -c 'echo $((LISTEN_PID - $$)) $((WATCHDOG_PID - $$))'`, "0 0\n"},
+		{`SYSTEMD_EXEC_PID=$$ exec "$0" run sh -c 'kill -PIPE $$; echo alive'`, "alive\n"},
+		{`echo 'echo plain $1' >script; chmod +x script; "$0" run ./script text`, "plain text\n"},
+		{`PROFSTORE_MAX_SIZE=huge "$0" run echo ran 2>log; grep -c 'is not recorded: "huge"' log`, "ran\n1\n"},
+		{`"$0" run --max-size huge echo ran; echo $?`, "2\n"},
 		{`"$0" run sh -c 'yes >&2' 2>&1 >/dev/null | head -1; echo ${PIPESTATUS[0]}`, "y\n141\n"},
 		{`mkfifo go; "$0" run sh -c '(read x <go; echo late >&2) &' 2>&1 | cat & "$0" version >/dev/null; echo >go; wait`, "late\n"},
 		{`"$0" run ./missing; echo $?; "$0" run /; echo $?`, "127\n126\n"},

@@ -16,6 +16,9 @@ const (
 	Estimated    = "estimated"
 )
 
+// NotSampled is the frame of such time, if nothing is known of where it went.
+const NotSampled = "[not sampled]"
+
 // RouteLabel names the request that a CPU sample was taken in.
 const RouteLabel = "route"
 

@@ -16,7 +16,7 @@ const (
 )
 
 var (
-	notSampled = store.NewStack(store.NewFrame("[not sampled]"))
+	notSampled = store.NewStack(store.NewFrame(conventions.NotSampled))
 	estimated  = store.Label{Key: conventions.CPUTimeLabel, Value: conventions.Estimated}
 )
 

@@ -61,8 +61,8 @@ func (g *gatherer) ending(s store.SessionInfo) {
 	}
 	g.Crash = parseCrash(words.Text)
 	g.Cause = g.Crash.Cause
-	// A file's time is coarse, and changes when a store is copied.
-	if late := words.Time.Sub(g.Ended); late > 0 && late < time.Minute {
+	// A file's time is coarse, and changes when a store is copied. "profstore run" may write after the end.
+	if late := words.Time.Sub(g.Ended); (late > 0 || g.Crash.Exit != nil) && late.Abs() < time.Minute {
 		g.Ended = words.Time
 	}
 }

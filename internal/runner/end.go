@@ -53,7 +53,8 @@ func (r *recording) finish(status child.Status, at time.Time) {
 	if status.Signal == syscall.SIGKILL {
 		e.OOM = r.usage.oom()
 	}
-	r.pending.Markers = append(r.pending.Markers, store.Marker{
+	r.addMissing(at, true)
+	r.pending.Markers = append(r.stderr.takeMarkers(keptLines, at.Add(-time.Nanosecond)), store.Marker{
 		Type: exitType, Name: "exit", Category: "Process", Start: at, Attrs: []markers.Attr{markers.String("how", e.String()), detail},
 	})
 	r.flush(true)

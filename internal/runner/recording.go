@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/native/perfevent"
 	"github.com/profstore/profstore/internal/native/symbolize"
 	"github.com/profstore/profstore/store"
@@ -13,8 +14,12 @@ import (
 // flushInterval is, with the sampler's own delay, how much is lost if this process is killed.
 const flushInterval = 500 * time.Millisecond
 
-// lostStack stands for the samples that were lost, so that totals stay right and say so.
-var lostStack = store.NewStack(store.NewFrame("[lost samples]"))
+// These stand for the time that has no samples, so that totals stay right and say so.
+var (
+	lostStack       = store.NewStack(store.NewFrame("[lost samples]"))
+	notSampledStack = store.NewStack(store.NewFrame(conventions.NotSampled))
+	estimated       = []store.Label{{Key: conventions.CPUTimeLabel, Value: conventions.Estimated}}
+)
 
 // A recording gathers what is known about the program, and writes it out. Once that has started,
 // only stderr and usage are touched by other goroutines than its own.
@@ -32,6 +37,7 @@ type recording struct {
 	sampling *store.Sampling
 	tracker  *symbolize.Tracker
 	lost     int64
+	missing  shortfall
 
 	pending store.Timeline
 	sink    sink
@@ -56,6 +62,7 @@ func (r *recording) prepare() {
 		Kind: store.CPU, Interval: time.Second / time.Duration(r.opts.Frequency),
 		Types: []store.ValueType{{Name: "samples", Unit: "count"}, {Name: "cpu", Unit: "nanoseconds"}},
 	}
+	r.missing.period = r.sampling.Interval
 	var err error
 	if r.sampler, err = perfevent.NewSampler(r.sampling.Interval); err != nil {
 		r.opts.Warn("there will be no CPU samples: " + err.Error())
@@ -65,15 +72,19 @@ func (r *recording) prepare() {
 func (r *recording) start(pid int) {
 	r.pid, r.sink.pid = pid, pid
 	r.usage.watch(pid)
+	r.pending.Counters = r.usage.takeChanges(0) // which dates the session, however long the store takes to open
 	go r.loop()
 }
 
 func (r *recording) loop() {
+	if r.guard(r.sink.open); r.sink.store == nil && r.sampler != nil {
+		r.sampler.Stop()
+		r.sampler = nil
+	}
 	var ready <-chan struct{}
 	if r.sampler != nil {
 		ready = r.sampler.Ready()
 	}
-	r.guard(r.sink.open)
 	for tick, early := time.Tick(flushInterval), time.After(flushInterval/10); ; {
 		select {
 		case e := <-r.ended:
@@ -86,8 +97,10 @@ func (r *recording) loop() {
 			r.guard(r.takeSamples)
 		case <-tick:
 			r.guard(func() {
-				r.takeSamples()
 				r.usage.read()
+				r.takeSamples()
+				r.addMissing(time.Now(), false)
+				r.pending.Markers = r.stderr.takeMarkers(linesPerFlush, time.Now())
 				r.flush(false)
 			})
 		}
@@ -114,16 +127,23 @@ func (r *recording) takeSamples() {
 			continue
 		}
 		r.pending.Samples = append(r.pending.Samples, sample)
+		r.missing.accounted += time.Duration(sample.Values[1])
+	}
+}
+
+func (r *recording) addMissing(at time.Time, last bool) {
+	if r.sampler == nil {
+		return
+	}
+	if missing := r.missing.take(r.usage.userTime(), last); missing > 0 {
+		r.pending.Samples = append(r.pending.Samples, store.TimedSample{
+			Sampling: r.sampling, Time: at, Stack: notSampledStack, Values: []int64{0, int64(missing)}, Labels: estimated,
+		})
 	}
 }
 
 func (r *recording) flush(last bool) {
-	lines := linesPerFlush
-	if last {
-		lines = keptLines
-	}
-	r.pending.Markers = append(r.stderr.takeMarkers(lines), r.pending.Markers...)
-	r.pending.Counters = r.usage.takeChanges(r.lost)
+	r.pending.Counters = append(r.pending.Counters, r.usage.takeChanges(r.lost)...)
 	r.sink.write(&r.pending, last)
 	r.pending = store.Timeline{}
 }

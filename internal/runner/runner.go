@@ -28,6 +28,9 @@ type Options struct {
 	FaultStack bool // use ptrace to take the stack at a fatal signal
 	Symbols    symbolize.Options
 
+	// Unusable is what is wrong with the settings, if anything. The program then runs unrecorded.
+	Unusable error
+
 	Warn func(string) // gets each text once
 }
 
@@ -40,6 +43,9 @@ func Run(opts Options) child.Status {
 		if _, before := warned.LoadOrStore(text, true); !before {
 			warn(text)
 		}
+	}
+	if opts.Unusable != nil {
+		opts.Frequency, opts.FaultStack = 0, false
 	}
 	r := newRecording(&opts)
 	status, failure := child.Run(child.Options{

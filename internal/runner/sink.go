@@ -52,8 +52,11 @@ func (s *sink) report(err error) {
 func (s *sink) open() {
 	s.host, _ = os.Hostname() // then it has no such label
 	s.recorders = map[int64]store.SessionInfo{}
-	st, err := store.Open(s.opts.StoreDir, &s.opts.Store)
-	if s.store = st; err != nil {
+	err := s.opts.Unusable
+	if err == nil {
+		s.store, err = store.Open(s.opts.StoreDir, &s.opts.Store)
+	}
+	if err != nil {
 		s.opts.Warn("the program runs on, but is not recorded: " + err.Error())
 		return
 	}
@@ -161,6 +164,9 @@ func (s *sink) end(e *ending.Ending, goReport string, at time.Time) {
 		own, err := s.store.CrashReport(context.Background(), recorder.ID)
 		s.report(errors.Join(err, s.store.SetCrashReport(context.Background(), recorder.ID, e.Report(complete(own.Text, goReport))), s.store.Close()))
 	case e.Clean(), handedOver && e.Code != nil && goReport == "": // it closed its session, and chose its code
+		if s.session != nil && !handedOver {
+			s.report(s.session.SetExit(&store.Exit{Signal: e.Signal}))
+		}
 		s.report(s.store.Close())
 	default:
 		if handedOver && s.session != nil {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -20,7 +21,7 @@ const (
 
 // logType is the recorder's, so that both are shown alike.
 var logType = markers.MustRegister(markers.Schema{
-	Name:       "Log",
+	Name:       conventions.LogType,
 	ChartLabel: "{marker.data.msg}",
 	TableLabel: "{marker.data.msg}",
 	Locations:  []markers.Location{markers.MarkerChart, markers.MarkerTable},
@@ -83,11 +84,15 @@ func startsGoReport(text []byte) bool {
 }
 
 // takeMarkers returns the last of the lines since the last call. The first says how many were passed over.
-func (l *stderrLog) takeMarkers(most int) (taken []store.Marker) {
+// A line is dated when it arrives, but no later than until, which may be the program's end.
+func (l *stderrLog) takeMarkers(most int, until time.Time) (taken []store.Marker) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i := max(l.taken, l.count-most); i < l.count; i++ {
 		line := l.lines[i%keptLines]
+		if line.at.After(until) {
+			line.at = until
+		}
 		attrs := []markers.Attr{markers.String("msg", string(line.text))}
 		if i > l.taken {
 			attrs = append(attrs, markers.Int("lines_skipped", i-l.taken))

@@ -43,6 +43,8 @@ const (
 	nearLimit = 0.9
 )
 
+var pageBytes = os.Getpagesize()
+
 type levels map[*store.Counter]int64
 
 // usage reads from /proc what the program uses. Where there is none, it has only the last CPU times.
@@ -63,7 +65,7 @@ type usage struct {
 type oomKills struct{ inGroup, onMachine int64 }
 
 func (u *usage) watch(pid int) {
-	u.pid, u.readAt, u.now, u.written = pid, time.Now(), levels{}, levels{lostCounter: 0}
+	u.pid, u.readAt, u.now, u.written = pid, time.Now(), levels{userCounter: 0, systemCounter: 0}, levels{lostCounter: 0}
 	u.io, _ = u.root.Open(fmt.Sprintf("proc/%d/io", pid)) // then the last reading stands
 }
 
@@ -112,7 +114,7 @@ func (u *usage) addTree(sum levels, pid string, seen map[string]bool) {
 	sum[userCounter] += (field(utime) + field(cutime)) * int64(clockTick)
 	sum[systemCounter] += (field(stime) + field(cstime)) * int64(clockTick)
 	sum[threadCounter] += field(threads)
-	sum[rssCounter] += field(rss) * int64(os.Getpagesize())
+	sum[rssCounter] += field(rss) * int64(pageBytes)
 	text, _ := fs.ReadFile(u.root, "proc/"+pid+"/io")
 	addIO(sum, text)
 	tasks, _ := fs.ReadDir(u.root, "proc/"+pid+"/task")
@@ -167,6 +169,12 @@ func (u *usage) settle(s child.Status, at time.Time) (peakRSS int64) {
 		u.now[rssCounter] = s.PeakRSS
 	}
 	return max(u.peak, s.PeakRSS)
+}
+
+func (u *usage) userTime() time.Duration {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return time.Duration(u.now[userCounter])
 }
 
 // takeChanges returns the counters that have changed, as of the last reading.

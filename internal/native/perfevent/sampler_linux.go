@@ -3,7 +3,6 @@ package perfevent
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"runtime"
 	"strconv"
@@ -43,8 +42,11 @@ type Sampler struct {
 	mu       sync.Mutex
 	queue    Queue
 	complete time.Duration // the queue has every record up to this time
-	dropped  uint64        // samples that the queue had no room for
-	reported uint64        // the sum of the kernel's Lost records
+
+	// The kernel tells of a loss in a record, but only with the next one that fits, and in a counter.
+	lostByRecords, lostByCounters uint64
+	dropped                       uint64 // samples that the queue had no room for
+	lostTaken                     uint64
 }
 
 // NewSampler prepares the calling thread, which must be locked to its goroutine and outlive the
@@ -152,6 +154,7 @@ func (s *Sampler) release() {
 		r.unmap()
 		_ = unix.Close(r.fd) // nothing was written
 	}
+	s.rings = nil
 }
 
 // Now returns the time on the records' clock.
@@ -168,31 +171,42 @@ func (s *Sampler) drainUntilStopped() {
 	}
 	for waits[0].Revents == 0 {
 		_, _ = unix.Poll(waits, int(drainInterval.Milliseconds())) // an interruption only makes it early
-		s.drain()
+		s.mu.Lock()
+		if s.drain(); s.queue.Bytes() > 0 {
+			select {
+			case s.ready <- struct{}{}:
+			default:
+			}
+		}
+		s.mu.Unlock()
 	}
 }
 
+// drain needs the lock.
 func (s *Sampler) drain() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.complete = Now() // whatever a record from before now depends on has been written
+	var overflowed bool
 	for _, ring := range s.rings {
-		ring.drain(func(h Header, body []byte) {
-			if h.Type == typeSample && s.queue.Bytes() > maxQueuedBytes || s.queue.Bytes() > 2*maxQueuedBytes {
-				s.dropped++
-			} else if r, err := s.attr.Decode(h, body); err == nil && r.Event != nil {
-				if lost, ok := r.Event.(*Lost); ok {
-					s.reported += lost.Count
-				}
-				s.queue.Add(r)
-			}
-		})
+		overflowed = ring.drain(s.add) || overflowed
 	}
-	if s.queue.Bytes() > 0 {
-		select {
-		case s.ready <- struct{}{}:
-		default:
+	if overflowed {
+		s.lostByCounters = 0
+		for _, ring := range s.rings {
+			s.lostByCounters += ring.lost()
 		}
+	}
+}
+
+func (s *Sampler) add(h Header, body []byte) {
+	if h.Type == typeSample && s.queue.Bytes() > maxQueuedBytes || s.queue.Bytes() > 2*maxQueuedBytes {
+		s.dropped++
+		return
+	}
+	r, err := s.attr.Decode(h, body)
+	if lost, ok := r.Event.(*Lost); ok {
+		s.lostByRecords += lost.Count
+	} else if err == nil && r.Event != nil {
+		s.queue.Add(r)
 	}
 }
 
@@ -203,9 +217,10 @@ func (s *Sampler) Ready() <-chan struct{} { return s.ready }
 func (s *Sampler) Take() []Record {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.drain()
 	records := s.queue.TakeUntil(s.complete)
-	if s.dropped > 0 {
-		records, s.dropped = append(records, Record{Time: Now(), Event: &Lost{s.dropped}}), 0
+	if lost := s.dropped + max(s.lostByRecords, s.lostByCounters); lost > s.lostTaken {
+		records, s.lostTaken = append(records, Record{Time: Now(), Event: &Lost{lost - s.lostTaken}}), lost
 	}
 	return records
 }
@@ -216,15 +231,7 @@ func (s *Sampler) Stop() {
 	s.draining.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// The kernel tells of a loss only with the next record that fits, and there may have been none.
-	var lost uint64
-	for _, r := range s.rings {
-		var values [16]byte
-		if n, _ := unix.Read(r.fd, values[:]); n == len(values) {
-			lost += le.Uint64(values[8:])
-		}
-	}
-	s.dropped, s.complete = s.dropped+lost-min(lost, s.reported), math.MaxInt64
+	s.drain()
 	s.release()
 	_ = unix.Close(s.wake)
 }
@@ -236,9 +243,12 @@ type ring struct {
 	joined []byte // a record that wraps around the end
 }
 
-func (r *ring) drain(use func(h Header, body []byte)) {
+// drain reports whether the ring was so full that a record may not have fit.
+func (r *ring) drain(use func(h Header, body []byte)) (full bool) {
+	const largestRecord = 1 << 16
 	positions, data := (*unix.PerfEventMmapPage)(unsafe.Pointer(&r.memory[0])), r.memory[os.Getpagesize():]
 	head, tail := atomic.LoadUint64(&positions.Data_head), positions.Data_tail
+	start := tail
 	for tail < head {
 		record := data[tail%uint64(len(data)):]
 		h := ParseHeader(record) // records are aligned, so it never wraps
@@ -250,6 +260,16 @@ func (r *ring) drain(use func(h Header, body []byte)) {
 		tail += uint64(h.Size)
 	}
 	atomic.StoreUint64(&positions.Data_tail, tail)
+	return atomic.LoadUint64(&positions.Data_head)-start+largestRecord > uint64(len(data))
+}
+
+// lost returns how many records have not fit, or 0 before Linux 6.0.
+func (r *ring) lost() uint64 {
+	var values [16]byte // the event's own count comes first
+	if n, _ := unix.Read(r.fd, values[:]); n < len(values) {
+		return 0
+	}
+	return le.Uint64(values[8:])
 }
 
 func (r *ring) unmap() {

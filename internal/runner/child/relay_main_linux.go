@@ -1,6 +1,7 @@
 package child
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"os/signal"
@@ -78,7 +79,7 @@ func answer(control *os.File, got map[syscall.Signal]chan os.Signal, input *os.F
 }
 
 // pass copies until every writer has closed the pipe. It closes copies then, or after a flush.
-func pass(input *os.File, copies chan<- []byte) {
+func pass(input *os.File, copies chan []byte) {
 	endCopies := func() {
 		if copies != nil {
 			close(copies)
@@ -99,11 +100,8 @@ func pass(input *os.File, copies chan<- []byte) {
 			return
 		}
 		if n > 0 {
-			_, err = os.Stderr.Write(buffer[:n])
-			select {
-			case copies <- append([]byte(nil), buffer[:n]...):
-			default: // the child does not wait for the recording
-			}
+			err = writeStderr(buffer[:n])
+			offer(copies, buffer[:n])
 		}
 		if errors.Is(err, unix.EPIPE) {
 			return // now the child learns of it, as it would have
@@ -112,4 +110,31 @@ func pass(input *os.File, copies chan<- []byte) {
 			endCopies()
 		}
 	}
+}
+
+// writeStderr waits even if another holder of the file has made it non-blocking.
+func writeStderr(data []byte) error {
+	for {
+		n, err := os.Stderr.Write(data)
+		if !errors.Is(err, unix.EAGAIN) {
+			return err
+		}
+		data = data[n:]
+		_, _ = unix.Poll([]unix.PollFd{{Fd: 2, Events: unix.POLLOUT}}, -1) // the next write tells
+	}
+}
+
+// offer drops the oldest copy if there is no room: the child does not wait for the recording, and
+// its last words matter most.
+func offer(copies chan []byte, data []byte) {
+	if copies == nil {
+		return
+	}
+	if len(copies) == cap(copies) {
+		select {
+		case <-copies:
+		default:
+		}
+	}
+	copies <- bytes.Clone(data)
 }

@@ -4,9 +4,6 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"slices"
-	"strconv"
-	"syscall"
 	"time"
 	"unsafe"
 
@@ -51,35 +48,6 @@ func Run(opts Options) (Status, *StartError) {
 	}
 	relay.flush(signals.impatient)
 	return status, nil
-}
-
-const noStacks = "a fatal signal will be recorded without its stack: "
-
-// start starts the program. If it is traced, it stops before its first instruction.
-func start(path string, files []uintptr, opts *Options) (pid int, traced bool, err error) {
-	if traced = opts.Trace; traced && gainsPrivileges(path) {
-		opts.Warn(noStacks + "the program would lose its privileges under ptrace")
-		traced = false
-	}
-	args := opts.Command
-	if os.Getenv("LISTEN_PID") == strconv.Itoa(os.Getpid()) { // systemd's sockets are for the process with that ID
-		path, args = "/bin/sh", slices.Concat([]string{"sh", "-c", `LISTEN_PID=$$ exec "$@"`, "sh"}, args)
-	}
-	attr := &syscall.ProcAttr{Env: os.Environ(), Files: files, Sys: &syscall.SysProcAttr{Ptrace: traced}}
-	pid, err = syscall.ForkExec(path, args, attr)
-	if refusal := err; traced && err != nil {
-		attr.Sys.Ptrace, traced = false, false
-		if pid, err = syscall.ForkExec(path, args, attr); err == nil {
-			opts.Warn(noStacks + "ptrace: " + refusal.Error() + "; see kernel.yama.ptrace_scope and the seccomp profile")
-		}
-	}
-	return pid, traced, err
-}
-
-func gainsPrivileges(path string) bool {
-	stat, err := os.Stat(path)
-	_, noCapabilities := unix.Getxattr(path, "security.capability", nil)
-	return os.Geteuid() != 0 && (err == nil && stat.Mode()&(os.ModeSetuid|os.ModeSetgid) != 0 || noCapabilities == nil)
 }
 
 // A siginfo is the start of the kernel's structure. detail is a process's ID, or an address.

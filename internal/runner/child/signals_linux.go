@@ -48,6 +48,10 @@ func newForwarder(r *relay) *forwarder {
 	for _, s := range ignoredAtStart {
 		signal.Ignore(s) // for the child to inherit
 	}
+	// systemd starts a service with SIGPIPE ignored, and the Go runtime has wiped out the trace of that.
+	if namesThisProcess("SYSTEMD_EXEC_PID") {
+		signal.Ignore(unix.SIGPIPE)
+	}
 	return f
 }
 
