@@ -37,6 +37,13 @@ func doomedService() {
 		}
 		rec.Resume()
 		return
+	case "recorder.Exit":
+		recorder.Exit(3)
+	case "Stop, then os.Exit":
+		_ = rec.Stop()
+		fallthrough
+	case "os.Exit":
+		os.Exit(3) //nolint:gocritic // it is meant to skip Stop
 	case "goroutine":
 		go writeToNilMap()
 	case "main":

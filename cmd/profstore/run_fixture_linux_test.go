@@ -99,9 +99,10 @@ func (o operator) start(cmd *exec.Cmd) *obedient {
 	if cmd.Stdout = childEnd; cmd.Stderr == nil {
 		cmd.Stderr = childEnd
 	}
-	check(o.T, errors.Join(cmd.Start(), childEnd.Close(), output.SetReadDeadline(time.Now().Add(2*time.Minute))))
+	check(o.T, errors.Join(cmd.Start(), childEnd.Close()))
 	p := &obedient{T: o.T, run: cmd, input: input, output: bufio.NewReader(output)}
-	o.Cleanup(func() { _, _, _ = input.Close(), cmd.Wait(), output.Close() })
+	stuck := time.AfterFunc(2*time.Minute, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
+	o.Cleanup(func() { _, _, _, _ = input.Close(), cmd.Wait(), stuck.Stop(), output.Close() })
 	line := p.line()
 	if line == "starting obey" {
 		line = p.line()

@@ -237,11 +237,14 @@ func TestSignalsArriveOnce(t *testing.T) {
 				p.expect("got 10")
 			}
 			var info unix.Siginfo
-			check(t, unix.Kill(-run, unix.SIGTSTP))
-			check(t, unix.Waitid(unix.P_PID, run, &info, unix.WSTOPPED, nil))
-			check(t, unix.Kill(-run, unix.SIGCONT))
-			p.expect("got 18")
-			p.work("0")
+			for range 10 {
+				check(t, unix.Kill(-run, unix.SIGTSTP))
+				check(t, unix.Waitid(unix.P_PID, run, &info, unix.WSTOPPED, nil))
+				check(t, unix.Kill(-run, unix.SIGCONT))
+				p.expect("got 18")
+				check(t, unix.Kill(run, unix.SIGUSR1))
+				p.expect("got 10")
+			}
 			check(t, unix.Kill(run, unix.SIGTERM))
 			if _ = p.run.Wait(); p.run.ProcessState.Sys().(syscall.WaitStatus).Signal() != unix.SIGTERM {
 				t.Errorf("run ended with %v", p.run.ProcessState)
@@ -357,6 +360,23 @@ func TestAGoProgramWithTheRecorderTellsOneStory(t *testing.T) {
 	}
 	if sessions := ask[[]struct{ Samples int }](o.user, "sessions"); len(sessions) != 2 || sessions[0].Samples+sessions[1].Samples != 0 {
 		t.Errorf("want only the recorder's two sessions, and have %+v", sessions)
+	}
+}
+
+func TestAGoProgramsExitCodeIsKeptHoweverItEnds(t *testing.T) {
+	for how, want := range map[string]string{"os.Exit": "[crashed]", "recorder.Exit": "[closed]", "Stop, then os.Exit": "[closed crashed]"} {
+		t.Run(how, func(t *testing.T) {
+			o := newOperator(t)
+			o.as = nil
+			o.finish(o.under("--name", "outer", testenv.Program(t, "doomed"), o.store(), how))
+			var statuses []string
+			for _, s := range ask[[]sessionAnswer](o.user, "sessions", "--name", "doomed") {
+				statuses = append(statuses, s.Status)
+			}
+			if text, _ := o.run("postmortem", "--session", "last"); fmt.Sprint(statuses) != want || want != "[closed]" && !strings.Contains(text, "code 3") {
+				t.Errorf("the sessions are %v, want %s\n%s", statuses, want, text)
+			}
+		})
 	}
 }
 

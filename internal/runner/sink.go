@@ -70,10 +70,12 @@ func (s *sink) startSession(aside bool) {
 		labels["host"] = s.host
 	}
 	maps.Copy(labels, s.opts.Labels)
+	s.start(store.SessionOptions{Name: cmp.Or(s.opts.Name, filepath.Base(s.opts.Command[0])), Labels: labels, Remote: aside})
+}
+
+func (s *sink) start(opts store.SessionOptions) {
 	var err error
-	s.session, err = s.store.StartSession(store.SessionOptions{
-		Name: cmp.Or(s.opts.Name, filepath.Base(s.opts.Command[0])), Labels: labels, Remote: aside,
-	})
+	s.session, err = s.store.StartSession(opts)
 	s.report(err)
 }
 
@@ -163,16 +165,18 @@ func (s *sink) end(e *ending.Ending, goReport string, at time.Time) {
 	case handedOver && recorder.Status == store.Crashed:
 		own, err := s.store.CrashReport(context.Background(), recorder.ID)
 		s.report(errors.Join(err, s.store.SetCrashReport(context.Background(), recorder.ID, e.Report(complete(own.Text, goReport))), s.store.Close()))
-	case e.Clean(), handedOver && e.Code != nil && goReport == "": // it closed its session, and chose its code
+	case e.Clean(), handedOver && foretold(recorder.Exit, e):
 		if s.session != nil && !handedOver {
 			s.report(s.session.SetExit(&store.Exit{Signal: e.Signal}))
 		}
 		s.report(s.store.Close())
 	default:
-		if handedOver && s.session != nil {
-			s.report(s.session.Close())
-		}
-		if handedOver || s.session == nil {
+		if handedOver { // it failed after it had closed its session, so the ending needs another
+			if s.session != nil {
+				s.report(s.session.Close())
+			}
+			s.start(store.SessionOptions{Name: recorder.Name, Labels: recorder.Labels})
+		} else if s.session == nil {
 			s.startSession(false)
 		}
 		if s.session != nil {
@@ -180,6 +184,11 @@ func (s *sink) end(e *ending.Ending, goReport string, at time.Time) {
 		}
 		s.report(s.store.Sync())
 	}
+}
+
+// foretold reports whether the program ended as it had told its recorder.
+func foretold(exit *store.Exit, e *ending.Ending) bool {
+	return exit != nil && exit.Signal == e.Signal && (e.Code == nil || *e.Code == exit.Code)
 }
 
 // complete adds the "fatal error:" line, which the Go runtime writes only to standard error, to

@@ -140,8 +140,8 @@ func TestADamagedTableCostsOnlyWhatItWouldHaveTold(t *testing.T) {
 		{".debug_info", "compare;", true},
 		{".debug_abbrev", "compare;", true},
 		{".debug_line", "compare;", true},
-		{".symtab", "compare sorter.c:10;", true},
-		{".eh_frame", "compare sorter.c:10;", false},
+		{".symtab", "compare sorter.c:11;", true},
+		{".eh_frame", "compare sorter.c:11;", false},
 		{".shstrtab", "", true},
 	} {
 		data, s := bytes.Clone(p.data), p.Section(c.section)

@@ -58,7 +58,6 @@ func closeInherited() {
 }
 
 func answer(control *os.File, got map[syscall.Signal]chan os.Signal, input *os.File) {
-	const spread = 30 * time.Millisecond // systemd signals the members of a group one by one
 	message := []byte{0}
 	_, err := control.Write(message)
 	for err == nil {
@@ -69,13 +68,26 @@ func answer(control *os.File, got map[syscall.Signal]chan os.Signal, input *os.F
 			_ = input.SetReadDeadline(time.Now()) // it is closed if all has been passed on
 			continue
 		}
-		select {
-		case <-got[syscall.Signal(message[0])]:
-		case <-time.After(spread):
+		if !arrives(got[syscall.Signal(message[0])]) {
 			message[0] = 0
 		}
 		_, err = control.Write(message)
 	}
+}
+
+// arrives waits a little, since systemd signals the members of a group one by one. It does so in
+// steps, of which a stall on a busy machine uses up only one.
+func arrives(s <-chan os.Signal) bool {
+	const steps, step = 6, 5 * time.Millisecond
+	for range steps {
+		awaitDelivery()
+		select {
+		case <-s:
+			return true
+		case <-time.After(step):
+		}
+	}
+	return false
 }
 
 // pass copies until every writer has closed the pipe. It closes copies then, or after a flush.

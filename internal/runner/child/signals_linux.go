@@ -34,15 +34,17 @@ func isJobControl(s os.Signal) bool {
 type forwarder struct {
 	signals   chan os.Signal
 	relay     *relay
+	caughtUp  chan struct{} // receives when a nil has come through signals
 	impatient chan struct{} // receives when a signal comes after the child's end
 
 	mu          sync.Mutex
 	ended       bool
 	askedToStop bool // this process has had a job control signal
+	continues int // how often it has had SIGCONT
 }
 
 func newForwarder(r *relay) *forwarder {
-	f := &forwarder{signals: make(chan os.Signal, 64), relay: r, impatient: make(chan struct{}, 1)}
+	f := &forwarder{signals: make(chan os.Signal, 64), relay: r, caughtUp: make(chan struct{}), impatient: make(chan struct{}, 1)}
 	signal.Notify(f.signals, forwarded()...)
 	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE, unix.SIGXCPU, unix.SIGXFSZ) // a warning to a closed pipe must not end us
 	for _, s := range ignoredAtStart {
@@ -59,7 +61,11 @@ func (f *forwarder) forwardTo(pid int) {
 	signal.Notify(f.signals, forwarded()...)
 	go func() {
 		for s := range f.signals {
-			f.forward(pid, s.(syscall.Signal))
+			if s == nil {
+				f.caughtUp <- struct{}{}
+			} else {
+				f.forward(pid, s.(syscall.Signal))
+			}
 		}
 	}()
 }
@@ -69,7 +75,9 @@ func (f *forwarder) forwardTo(pid int) {
 func (f *forwarder) forward(pid int, s syscall.Signal) {
 	if isJobControl(s) || s == unix.SIGCONT {
 		f.mu.Lock()
-		f.askedToStop = s != unix.SIGCONT
+		if f.askedToStop = s != unix.SIGCONT; !f.askedToStop {
+			f.continues++
+		}
 		f.mu.Unlock()
 	}
 	group, _ := unix.Getpgid(pid)
@@ -95,10 +103,25 @@ func (f *forwarder) childEnded() {
 // childStopped stops this process too, for the shell to see. After a plain SIGSTOP it does not,
 // since whoever sent that will continue only the child.
 func (f *forwarder) childStopped(by syscall.Signal) {
-	f.mu.Lock()
-	asked := f.askedToStop
-	f.mu.Unlock()
-	if asked || isJobControl(by) {
+	_, before := f.jobControl()
+	// A stop that was passed on only after we are continued would stop the child again.
+	awaitDelivery()
+	f.signals <- nil
+	<-f.caughtUp
+	if asked, after := f.jobControl(); asked || isJobControl(by) && after == before {
 		_ = unix.Tgkill(os.Getpid(), unix.Gettid(), unix.SIGSTOP) // it returns once we are continued
 	}
+}
+
+func (f *forwarder) jobControl() (askedToStop bool, continues int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.askedToStop, f.continues
+}
+
+// awaitDelivery returns once the signals that the runtime has caught are in their channels.
+func awaitDelivery() {
+	c := make(chan os.Signal, 1)
+	signal.Notify(c, unix.SIGWINCH)
+	signal.Stop(c) // which waits for that
 }

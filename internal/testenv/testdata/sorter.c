@@ -1,4 +1,5 @@
-// sorter SECONDS spends that much CPU time in compare, which the C library's qsort calls.
+// sorter [-v] SECONDS spends that much CPU time in compare, under qsort. -v prints how long a sort took.
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -21,6 +22,11 @@ __attribute__((noinline)) void sort_numbers(void) {
 }
 
 int main(int argc, char **argv) {
-	while (clock() < atof(argv[argc - 1]) * CLOCKS_PER_SEC) sort_numbers();
+	struct timespec start, end;
+	int sorts = 0;
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	for (; clock() < atof(argv[argc - 1]) * CLOCKS_PER_SEC; sorts++) sort_numbers();
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	if (argc > 2) printf("%.0fns\n", ((end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec)) / sorts);
 	return 0;
 }
