@@ -44,6 +44,8 @@ var benchmarks = []struct {
 	{"trace", benchTrace},
 	{"slow", benchSlow},
 	{"start", benchStart},
+	{"run", benchRun},
+	{"run-size", benchRunSize},
 	{"ingest", benchIngest},
 }
 

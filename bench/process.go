@@ -12,6 +12,7 @@ var children = map[string]func(args []string) error{
 	"workload": runWorkload,
 	"turns":    takeTurns,
 	"service":  serveRequests,
+	"format":   timeFormatting,
 	"die":      appendAndDie,
 	"append":   appendOnCue,
 	"sum":      sumStore,
