@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -18,7 +19,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/profstore/profstore/internal/storetest"
 	"github.com/profstore/profstore/internal/testenv"
+	"github.com/profstore/profstore/store"
 	"github.com/profstore/profstore/store/recorder"
 )
 
@@ -276,5 +279,28 @@ func TestSlowRequestsAreExplainedAfterAKill(t *testing.T) {
 		if out, err := exec.CommandContext(t.Context(), testenv.Program(t, "go"), "tool", "trace", "-d=footprint", file).CombinedOutput(); err != nil {
 			t.Errorf("go tool trace: %v: %s", err, out)
 		}
+	})
+
+	t.Run("evicted", func(t *testing.T) {
+		file, other := filepath.Join(u.home, "slow.trace"), newUser(t)
+		user{t, u.home}.run("export", "--request", mutex.ID, "-o", file)
+		other.run("import", file, "--name", "slow") // the last chunk of a crash would stay
+		st, err := store.Open(other.store(), nil)
+		check(t, err)
+		_, err = st.SetLimits(store.Limits{MaxBytes: 16 << 20})
+		check(t, err)
+		storetest.Flood(t, st, "slow")
+		check(t, st.Close())
+		var kept []slowAnswer
+		listed, _ := other.run("slow", "--route", "/mutex/", "-n", "3", "--json")
+		if check(t, json.Unmarshal([]byte(listed), &kept)); len(kept) != 3 {
+			t.Fatalf("it kept %+v", kept)
+		}
+		for _, r := range kept {
+			if shown, said := other.run("explain", r.ID); !r.Explained || !strings.Contains(shown, "released by profstore.(*slowShop).reloadPrices") || !strings.Contains(said, "are evicted") {
+				t.Errorf("of %+v it said %s%s", r, said, shown)
+			}
+		}
+		other.run("export", "--request", kept[0].ID, "-o", filepath.Join(other.home, "kept.trace"))
 	})
 }

@@ -46,6 +46,13 @@ func (in *Interval) Window() store.Query {
 	return store.Query{Sessions: []store.SessionID{in.Session.ID}, Since: in.Start, Until: in.End().Add(1)}
 }
 
+// TraceWindow is Window for traces, which may have been kept.
+func (in *Interval) TraceWindow() store.Query {
+	q := in.Window()
+	q.Summaries.Use = store.WhereEvicted
+	return q
+}
+
 func newInterval(m store.Marker, session *store.SessionInfo) Interval {
 	in := Interval{
 		ID:    conventions.IntervalID{Session: uint64(m.Session), Start: m.Start.UnixNano()}.String(),
@@ -168,7 +175,7 @@ func (s Source) isNamedByAnEnd(ctx context.Context, start *store.Marker, read *O
 }
 
 func (s Source) markExplained(ctx context.Context, all []Interval, read *Outcome) {
-	var q store.Query
+	q := store.Query{Summaries: store.Summaries{Use: store.WhereEvicted}}
 	for i := range all {
 		q.Sessions = append(q.Sessions, all[i].Session.ID)
 	}

@@ -17,6 +17,7 @@ type Latency struct {
 	Step  time.Duration `json:"step_ns"`
 	Total LatencyLine   `json:"total"`
 	Lines []LatencyLine `json:"series"` // the busiest first; all have the times of Total
+	Basis Basis         `json:"basis,omitzero"`
 }
 
 // A LatencyLine is about the requests that have one value of the label.
@@ -35,6 +36,9 @@ type LatencyPoint struct {
 	LatencyStats
 	// Empty says that nothing was being recorded, which is not the same as no requests.
 	Empty bool `json:"empty,omitempty"`
+	// Summarised says that it rests on a summary. One that reaches several steps is spread evenly over
+	// them, and gives each its percentiles and maximum.
+	Summarised bool `json:"summarised,omitempty"`
 }
 
 // LatencyStats describe some requests.
@@ -60,21 +64,49 @@ type LatencyOptions struct {
 	By string
 }
 
-// NewLatency reads a Latency. Unless a type or a name is selected, it is about requests, and only if
-// there are none about all intervals.
-func NewLatency(ctx context.Context, src Source, opts LatencyOptions) (*Latency, error) {
+// ForLatency returns s with summaries, if they can tell apart what opts does.
+func (s Source) ForLatency(ctx context.Context, opts *LatencyOptions) Source {
+	summarised := s.Using(store.Summaries{Use: store.WhereEvicted, By: []string{opts.By}})
+	summarised.Query.Type = ""
+	isKnown := opts.By == ByRoute
+	for info, err := range s.View.Sessions(ctx, summarised.Query) { // NewLatency meets any error again
+		_, ofSession := sessionLabel(&info, opts.By)
+		isKnown = isKnown || err == nil && ofSession
+	}
+	if isKnown && opts.Filter.LooksOnlyAtNames() {
+		s.Query.Summaries = summarised.Query.Summaries
+	}
+	return s
+}
+
+// NewLatency reads a Latency, given what the markers of src rest on. Unless a type or a name is selected,
+// it is about requests, and only if there are none about all intervals.
+func NewLatency(ctx context.Context, src Source, basis Basis, opts LatencyOptions) (*Latency, error) {
 	var read Outcome
 	sessions := map[store.SessionID]*store.SessionInfo{}
 	q := src.Query
 	q.Type = ""
 	Each(&read, src.View.Sessions(ctx, q), Always(func(info store.SessionInfo) { sessions[info.ID] = &info }))
-	b := newLatencyBuilder(newGrid(q, sessions, opts.Step, opts.Points), sessions, q, opts.By)
+	g := newGrid(q, sessions, opts.Step, opts.Points)
+	for _, s := range basis.Summarised {
+		if opts.Step == 0 {
+			g.step = max(g.step, int64(s.Width))
+		}
+	}
+	b := newLatencyBuilder(g, sessions, q, opts.By)
+	b.basis = basis
 
 	types := []string{src.Query.Type}
 	if requests := RequestTypes(sessions); src.Query.Type == "" && opts.Filter.Name == "" && requests != nil {
 		types = requests
 	}
 	for _, q.Type = range types {
+		Each(&read, src.View.MarkerStats(ctx, q), func(stats store.MarkerStats) error {
+			if b.noteSeen(stats.Session, stats.Start); stats.Timed > 0 && (opts.Filter.Name == "" || stats.Name == opts.Filter.Name) {
+				return b.addStats(&stats)
+			}
+			return nil
+		})
 		var pairing Pairing
 		Each(&read, src.View.Markers(ctx, q), func(m store.Marker) error {
 			b.noteSeen(m.Session, m.Time())

@@ -18,6 +18,7 @@ import (
 type latencyBuilder struct {
 	grid
 	by       string
+	basis    Basis
 	window   tally.Interval
 	sessions map[store.SessionID]*store.SessionInfo
 
@@ -34,12 +35,15 @@ type latencyLine struct {
 type requestSum struct {
 	count, errors int64
 	took          durations
+	// borrowed has those of the summaries that reach into the step, and are counted in another's took.
+	borrowed durations
 }
 
 func (s *requestSum) addAll(other *requestSum) {
 	if other != nil {
 		s.count, s.errors = s.count+other.count, s.errors+other.errors
 		s.took.addAll(&other.took)
+		s.borrowed.addAll(&other.borrowed)
 	}
 }
 
@@ -94,6 +98,30 @@ func (b *latencyBuilder) add(m, start *store.Marker) error {
 	return err
 }
 
+// addStats spreads the intervals of a summary over the steps between its first and its last.
+func (b *latencyBuilder) addStats(stats *store.MarkerStats) error {
+	m := &store.Marker{Origin: store.Origin{Session: stats.Session}, Name: stats.Name}
+	inWindow := func(t time.Time) int64 { return min(max(t.UnixNano(), b.window.From), b.window.To-1) }
+	line, from, to := b.lineOf(m, m), inWindow(stats.Start), inWindow(stats.End)+1
+	before := func(all uint64, t int64) int64 {
+		return int64(math.Round(float64(all) * (float64(t-from) / float64(to-from))))
+	}
+	for step, piece := range b.pieces(from, to) {
+		sum, err := b.sum(line, step)
+		if err != nil {
+			return err
+		}
+		sum.count += before(stats.Timed, piece.To) - before(stats.Timed, piece.From)
+		sum.errors += before(stats.Failed, piece.To) - before(stats.Failed, piece.From)
+		if piece.From == from {
+			sum.took.addStats(stats)
+		} else {
+			sum.borrowed.addStats(stats)
+		}
+	}
+	return nil
+}
+
 func (b *latencyBuilder) addUnfinished(m *store.Marker) { b.lineOf(m, m).unfinished++ }
 
 func (b *latencyBuilder) noteSeen(id store.SessionID, at time.Time) {
@@ -140,7 +168,7 @@ func (b *latencyBuilder) life(id store.SessionID) (from, to int64) {
 	if s == nil {
 		return 0, 0
 	}
-	if from = s.Start.UnixNano(); s.Truncated { // what came before was evicted
+	if from = s.Start.UnixNano(); s.Truncated && len(b.basis.Missing) > 0 { // what came before may be lost
 		from = max(from, b.earliest[id])
 	}
 	return max(from, b.window.From), min(s.End.UnixNano(), b.window.To)
@@ -179,7 +207,7 @@ func (b *latencyBuilder) recorded(want func(store.SessionID) bool) map[int64]uin
 }
 
 func (b *latencyBuilder) finish() *Latency {
-	l := &Latency{By: b.by, Step: time.Duration(b.step), Lines: []LatencyLine{}}
+	l := &Latency{By: b.by, Basis: b.basis, Step: time.Duration(b.step), Lines: []LatencyLine{}}
 	if b.noteIdle(); b.first > b.last {
 		b.first, b.last = 0, -1
 	} else {
@@ -221,14 +249,28 @@ func (b *latencyBuilder) describe(label string, line *latencyLine, recorded map[
 	var length uint64
 	for step := b.first; step <= b.last; step++ {
 		sum := cmp.Or(line.steps[step], &requestSum{})
+		whole.count, whole.errors = whole.count+sum.count, whole.errors+sum.errors
+		whole.took.addAll(&sum.took)
+		shown := *sum
+		if sum.borrowed.count > 0 {
+			shown.took = durations{}
+			shown.took.addAll(&sum.took)
+			shown.took.addAll(&sum.borrowed)
+		}
 		described.Points = append(described.Points, LatencyPoint{
-			Time: time.Unix(0, b.start(step)).UTC(), LatencyStats: sum.stats(recorded[step]), Empty: line.steps[step] == nil && recorded[step] == 0,
+			Time: time.Unix(0, b.start(step)).UTC(), LatencyStats: shown.stats(recorded[step]),
+			Empty: line.steps[step] == nil && (recorded[step] == 0 || b.isMissing(step)), Summarised: len(shown.took.rounded) > 0,
 		})
-		whole.addAll(sum)
 		length += recorded[step]
 	}
 	described.LatencyStats, described.Histogram = whole.stats(length), whole.took.histogram()
 	return described
+}
+
+func (b *latencyBuilder) isMissing(step int64) bool {
+	return slices.ContainsFunc(b.basis.Missing, func(gap Gap) bool {
+		return gap.Start.Before(time.Unix(0, b.start(step+1))) && !gap.End.Before(time.Unix(0, b.start(step)))
+	})
 }
 
 func (s *requestSum) stats(recorded uint64) LatencyStats {

@@ -3,10 +3,13 @@ package analysis_test
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/storetest"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -16,15 +19,18 @@ var httpType = markers.MustRegister(markers.Schema{Name: "HTTP", Fields: []marke
 // request writes both halves of one, as the middleware does.
 func (f fixture) request(s *store.Session, route string, end time.Time, took time.Duration, status int) {
 	f.Helper()
-	m := store.Marker{Type: httpType, Name: route, Phase: markers.Start, Start: end.Add(-took)}
+	m := store.Marker{Type: httpType, Name: route, Phase: markers.Start, Start: end.Add(-took), Attrs: []markers.Attr{markers.String("path", route)}}
 	check(f.T, s.WriteMarker(m))
-	m.Phase, m.End, m.Attrs = markers.End, end, []markers.Attr{markers.Int("status", status)}
+	m.Phase, m.End, m.Attrs = markers.End, end, append(m.Attrs, markers.Int("status", status))
 	check(f.T, s.WriteMarker(m))
 }
 
 func (f fixture) latency(q store.Query, opts analysis.LatencyOptions) *analysis.Latency {
 	f.Helper()
-	l, err := analysis.NewLatency(f.Context(), f.source(q), opts)
+	src := f.source(q).ForLatency(f.Context(), &opts)
+	basis, err := src.Basis(f.Context(), store.OfMarkers)
+	check(f.T, err)
+	l, err := analysis.NewLatency(f.Context(), src, basis, opts)
 	check(f.T, err)
 	return l
 }
@@ -92,7 +98,61 @@ func TestLatencyOfOtherIntervalsAndOfNothing(t *testing.T) {
 	if l := f.latency(store.Query{Name: "other"}, analysis.LatencyOptions{By: "route", Points: 10}); len(l.Lines)+len(l.Total.Points) != 0 {
 		t.Errorf("got %+v", l)
 	}
-	if _, err := analysis.NewLatency(t.Context(), f.source(store.Query{}), analysis.LatencyOptions{Step: time.Microsecond}); !errors.Is(err, analysis.ErrTooManyPoints) {
+	if _, err := analysis.NewLatency(t.Context(), f.source(store.Query{}), analysis.Basis{}, analysis.LatencyOptions{Step: time.Microsecond}); !errors.Is(err, analysis.ErrTooManyPoints) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestLatencyFromSummariesAgreesWithTheRecords(t *testing.T) {
+	t.Parallel()
+	f, random := newFixture(t, 8<<20), rand.New(rand.NewPCG(1, 2))
+	for v := range 2 {
+		s := f.start(fmt.Sprint(v))
+		for i := range 6000 {
+			took := time.Duration(float64(v+1) * 1e6 * math.Exp(random.NormFloat64()))
+			f.request(s, fmt.Sprint("/", i%3), at(600*v+1).Add(time.Duration(i)*99*time.Millisecond), took, 200+300*(i%50/49))
+		}
+		check(t, s.Close())
+	}
+	questions := []analysis.LatencyOptions{
+		{By: "route", Step: 10 * time.Minute}, {By: "version", Step: 10 * time.Minute, Filter: analysis.MarkerFilter{Name: "/1"}}, {By: "route", Step: 10 * time.Second},
+	}
+	var before []*analysis.Latency
+	for _, opts := range questions {
+		before = append(before, f.latency(store.Query{}, opts))
+	}
+	storetest.Flood(t, f.st, "api")
+
+	near := func(got, want float64, share float64) bool { return math.Abs(got-want) <= share*want }
+	agree := func(got, want analysis.LatencyStats) {
+		t.Helper()
+		if got.Count != want.Count || got.Errors != want.Errors || got.Max != want.Max || !near(got.Rate, want.Rate, 0.01) ||
+			!near(float64(got.P50), float64(want.P50), 0.01) || !near(float64(got.P99), float64(want.P99), 0.01) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+	history := store.Query{Until: at(2000)}
+	for i, opts := range questions {
+		got, want := f.latency(history, opts), before[i]
+		if agree(got.Total.LatencyStats, want.Total.LatencyStats); len(got.Basis.Summarised) == 0 || len(got.Lines) != len(want.Lines) {
+			t.Fatalf("got %d lines, from %+v", len(got.Lines), got.Basis)
+		}
+		for n, line := range got.Lines {
+			agree(line.LatencyStats, want.Lines[n].LatencyStats)
+		}
+		for n, p := range got.Total.Points {
+			if exact := want.Total.Points[n].LatencyStats; opts.Step > time.Minute {
+				agree(p.LatencyStats, exact)
+			} else if !p.Summarised || p.P50 == 0 || !near(float64(p.Count), float64(exact.Count), 0.1) {
+				t.Errorf("a step within a summary has %+v, and had %+v", p, exact)
+			}
+		}
+	}
+	slowest, err := analysis.Slowest(t.Context(), f.source(history), &analysis.MarkerFilter{}, 1)
+	if check(t, err); slowest[0].Duration != before[0].Total.Max || len(slowest[0].Marker.Attrs) != 2 {
+		t.Errorf("the slowest is %+v", slowest)
+	}
+	if l := f.latency(history, analysis.LatencyOptions{By: "status", Step: time.Minute}); l.Total.Count > 0 || len(l.Basis.Missing) == 0 {
+		t.Errorf("by a field, which summaries lack, it has %d requests from %+v", l.Total.Count, l.Basis)
 	}
 }

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -36,8 +35,7 @@ type MarkerGroup struct {
 	// Summarised is how many are known only from summaries. The percentiles are then within 1%.
 	Summarised int `json:"summarised,omitempty"`
 
-	durations []time.Duration
-	rounded   map[time.Duration]int // how many took about each
+	took durations
 }
 
 // A MarkerSummary groups markers.
@@ -51,7 +49,7 @@ func (s *MarkerSummary) group(markerType, name string) *MarkerGroup {
 	}
 	key := [2]string{markerType, name}
 	if s.groups[key] == nil {
-		s.groups[key] = &MarkerGroup{Type: markerType, Name: name, Max: math.MinInt64, rounded: map[time.Duration]int{}}
+		s.groups[key] = &MarkerGroup{Type: markerType, Name: name}
 	}
 	return s.groups[key]
 }
@@ -59,13 +57,9 @@ func (s *MarkerSummary) group(markerType, name string) *MarkerGroup {
 // AddStats counts the markers of a summary.
 func (s *MarkerSummary) AddStats(stats *store.MarkerStats) {
 	g := s.group(stats.Type, stats.Name)
-	g.Count, g.Summarised, g.Timed = g.Count+int(stats.Count), g.Summarised+int(stats.Count), g.Timed+int(stats.Timed)
-	if stats.Timed > 0 {
-		g.Max, g.TotalOverflows = max(g.Max, stats.Max), g.TotalOverflows || stats.Total == math.MaxInt64 || !addDuration(&g.Total, stats.Total)
-	}
-	for _, d := range stats.Durations {
-		g.rounded[d.Duration] += int(d.Count)
-	}
+	g.Count, g.Summarised = g.Count+int(stats.Count), g.Summarised+int(stats.Count)
+	g.TotalOverflows = g.TotalOverflows || stats.Total == math.MaxInt64 || !addDuration(&g.Total, stats.Total)
+	g.took.addStats(stats)
 }
 
 // Add counts one marker. Of two halves, the caller adds one.
@@ -73,7 +67,7 @@ func (s *MarkerSummary) Add(m *store.Marker) {
 	g := s.group(m.Type.Name(), m.Name)
 	g.Count++
 	if d, known := MarkerDuration(m); known {
-		g.durations, g.Timed, g.Max = append(g.durations, d), g.Timed+1, max(g.Max, d)
+		g.took.add(d)
 		g.TotalOverflows = g.TotalOverflows || !addDuration(&g.Total, d)
 	}
 }
@@ -92,33 +86,12 @@ func addDuration(sum *time.Duration, d time.Duration) (fits bool) {
 // Groups returns the groups, those that took the most time first.
 func (s *MarkerSummary) Groups() (groups []MarkerGroup) {
 	for _, g := range s.groups {
-		if slices.Sort(g.durations); g.Timed > 0 {
-			g.P50, g.P99 = g.percentile(50), g.percentile(99)
-		} else {
-			g.Max = 0
-		}
+		g.P50, g.P99 = g.took.percentiles()
+		g.Timed, g.Max = g.took.count, g.took.most
 		groups = append(groups, *g)
 	}
 	slices.SortFunc(groups, func(a, b MarkerGroup) int {
 		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Type, b.Type))
 	})
 	return groups
-}
-
-// percentile goes by nearest rank, among the sorted durations and the rounded ones together.
-func (g *MarkerGroup) percentile(percent int) time.Duration {
-	rank := (g.Timed*percent + 99) / 100 // among those that have not been passed
-	for _, d := range slices.Sorted(maps.Keys(g.rounded)) {
-		shorter, _ := slices.BinarySearch(g.durations, d)
-		if rank <= shorter {
-			break
-		}
-		if rank -= g.rounded[d]; rank <= shorter {
-			return min(d, g.Max)
-		}
-	}
-	if rank > len(g.durations) {
-		return g.Max
-	}
-	return g.durations[rank-1]
 }

@@ -90,7 +90,7 @@ func (q *Question) Answer(ctx context.Context, src question.Source) (*Report, er
 	if number, ok := analysis.Attr(&in.Marker, conventions.Goroutine); ok {
 		h.own = trace.GoID(number.Int64())
 	}
-	traces, err := analysis.Collect(src.View.Traces(ctx, in.Window()))
+	traces, err := analysis.Collect(src.View.Traces(ctx, in.TraceWindow()))
 	read.Note(err)
 	for _, t := range exectrace.Join(traces) {
 		if err := h.read(ctx, t); ctx.Err() != nil {
@@ -106,7 +106,7 @@ func (q *Question) Answer(ctx context.Context, src question.Source) (*Report, er
 		r.RouteCPU = routeCPU(ctx, src.Source, in, &read)
 	}
 	if 20*r.spentIn(Unknown) > r.Duration {
-		r.Advice = advice(ctx, src.Source, in, &read)
+		r.Advice = advice(ctx, src.Source, in, r.spentIn(Unknown), &read)
 	}
 	r.Summary = r.summary()
 	if read.Failure != nil {

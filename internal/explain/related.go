@@ -41,6 +41,9 @@ func related(ctx context.Context, src analysis.Source, in *analysis.Interval, re
 			found = append(found, m)
 		}
 	}))
+	if basis, err := src.View.Basis(ctx, q, store.OfMarkers); err == nil && len(basis.Missing) > 0 {
+		src.Warnf("the records of its time are evicted, so its log lines and spans may be missing")
+	}
 	if len(found) == maxMarkers {
 		src.Warnf("only its first %s are listed", term.Count(maxMarkers, "marker"))
 	}
@@ -82,7 +85,7 @@ func (f *family) includes(m *store.Marker) bool {
 }
 
 // advice says why an interval has no trace, or not a whole one.
-func advice(ctx context.Context, src analysis.Source, in *analysis.Interval, read *analysis.Outcome) string {
+func advice(ctx context.Context, src analysis.Source, in *analysis.Interval, untraced time.Duration, read *analysis.Outcome) string {
 	pauses, err := analysis.Collect(src.View.Pauses(ctx, in.Window()))
 	if read.Note(err); slices.ContainsFunc(pauses, func(p store.Pause) bool { return p.Reason == conventions.FlightRecorderTaken }) {
 		return "Something else in the program held Go's one flight recorder. Stop that, and the recorder takes it over."
@@ -98,9 +101,9 @@ func advice(ctx context.Context, src analysis.Source, in *analysis.Interval, rea
 		return fmt.Sprintf("It took less than the recorder's SlowThreshold of %s. Lower that to trace ones like it.", term.Duration(threshold))
 	case in.State == analysis.InProgress && in.Session.End.Sub(in.Start) < threshold+analysis.MaxAssumed, in.State == analysis.Finished && time.Since(in.End()) < analysis.MaxAssumed:
 		return "Its trace is stored within two seconds. Ask again."
-	case in.Session.Status == store.Crashed && in.Session.End.Sub(in.End()) < analysis.MaxAssumed:
+	case in.Session.Status == store.Crashed && in.Session.End.Sub(in.End())+untraced < threshold+2*analysis.MaxAssumed:
 		return "The process died before the last of its trace was stored."
-	case in.Duration > time.Minute:
+	case in.Duration > time.Minute && untraced < in.Duration-time.Minute/2:
 		return "Of a long interval, only the first minute and the last seconds are traced."
 	}
 	return "Its trace was evicted, or skipped to keep traces within their share of the store: see the counter " + conventions.TracesSkipped +

@@ -22,6 +22,7 @@ func prepareTrace(ctx context.Context, r Request) (Writer, error) {
 	if r.Redact {
 		return nil, selection.Errorf("an execution trace cannot be redacted")
 	}
+	r.Query.Summaries = store.Summaries{Use: store.WhereEvicted}
 	var read analysis.Outcome
 	var size int64
 	analysis.Each(&read, r.View.TraceInfos(ctx, r.Query), analysis.Always(func(t store.TraceInfo) { size += t.Bytes }))

@@ -7,6 +7,7 @@ import (
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/store"
 )
 
 // A Latency asks how long requests took, over time.
@@ -25,7 +26,12 @@ func (q *Latency) Answer(ctx context.Context, src Source) (*analysis.Latency, er
 	opts := q.LatencyOptions
 	opts.Filter, opts.Points = *src.withHTTPStatus(q.Filter), min(cmp.Or(opts.Points, defaultPoints), analysis.MaxSteps)
 	opts.By = cmp.Or(opts.By, analysis.ByRoute)
-	l, err := analysis.NewLatency(ctx, src.Source, opts)
+	source := src.ForLatency(ctx, &opts)
+	basis, err := WarnOfBasis(ctx, source, store.OfMarkers)
+	if err != nil {
+		return nil, err
+	}
+	l, err := analysis.NewLatency(ctx, source, basis, opts)
 	if l != nil && l.By != analysis.ByRoute && len(l.Lines) == 1 && l.Lines[0].Label == "" {
 		src.Warnf("nothing selected has the label or field %q", l.By)
 	}

@@ -110,7 +110,10 @@ func (b *Builder) AddMarker(m model.Marker) {
 	s.addDurations(1, length, length, length)
 	s.buckets[bucketOf(length)]++
 	if b.slowest.wants(key, length) {
-		m.Phase, m.Attrs = markers.Interval, slices.Concat(start.Attrs, m.Attrs)
+		isRepeated := func(a markers.Attr) bool {
+			return slices.ContainsFunc(m.Attrs, func(later markers.Attr) bool { return later.Key == a.Key })
+		}
+		m.Phase, m.Attrs = markers.Interval, append(slices.DeleteFunc(slices.Clone(start.Attrs), isRepeated), m.Attrs...)
 		b.slowest.add(m)
 	}
 }
