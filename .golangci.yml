@@ -347,6 +347,12 @@ linters:
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/internal/server, desc: it is above its handlers }
+        # The page's answers know nothing of HTTP.
+        page:
+          list-mode: lax
+          files: ["**/internal/web/page/*.go", "!$test"]
+          deny:
+            - { pkg: net/http, desc: it belongs to web }
         # What every upload protocol shares knows none of them.
         intake:
           list-mode: strict

@@ -9,12 +9,15 @@ import (
 )
 
 // ReadPaths gets the calls that Tree needs, of the sides that summaries have answered without any.
-func (d *Diff) ReadPaths(ctx context.Context) error {
+func (d *Diff) ReadPaths(ctx context.Context) error { return d.ReadPathsFrom(ctx, store.WhereEvicted) }
+
+// ReadPathsFrom is ReadPaths with any use of summaries.
+func (d *Diff) ReadPathsFrom(ctx context.Context, use store.SummaryUse) error {
 	for i, side := range d.sides {
 		if d.trees[i].Functions == nil {
 			continue
 		}
-		tree, err := side.View.CallTree(ctx, side.ForPaths().Query)
+		tree, err := side.View.CallTree(ctx, side.Using(store.Summaries{Use: use, Paths: true}).Query)
 		if tree == nil {
 			return err
 		}
@@ -34,6 +37,9 @@ func (d *Diff) Tree(minShare float64, maxNodes int) *Tree {
 	}
 	return &Tree{d.Measure, d.Total, layOut(all, values, d.Total, TreeOptions{MinShare: minShare, MaxNodes: maxNodes})}
 }
+
+// Calls returns those of the selection.
+func (d *Diff) Calls() *store.CallTree { return d.trees[1] }
 
 // Top ranks the functions of the selection.
 func (d *Diff) Top() *Top { return NewTop(d.trees[1]) }

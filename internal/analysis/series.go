@@ -50,6 +50,8 @@ type SeriesOptions struct {
 	// By gives a line to each value of a label, of sessions or else of samples. Where there
 	// is no such label, "session" is the session's ID and "name" its name.
 	By string
+	// ToTheEnd adds the steps that profiles only reach into, as is done anyway if there is no Step.
+	ToTheEnd bool
 }
 
 // NewSeries reads a Series. A source that uses summaries must come from ForSeries.
@@ -74,7 +76,7 @@ func NewSeries(ctx context.Context, src Source, opts SeriesOptions) (*Series, er
 		known, err := src.functionNames(ctx)
 		return nil, cmp.Or(err, unknownFunction(opts.Function, known))
 	}
-	if opts.Step == 0 && b.HasRates {
+	if (opts.Step == 0 || opts.ToTheEnd) && b.HasRates {
 		b.coverLastProfile(src.Query.Until)
 	}
 	if err := cmp.Or(b.spreadSnapshots(), b.finish()); err != nil {

@@ -91,16 +91,16 @@ func (t *tally) follow(g *goroutine, spans ...span) {
 		left := within.length()
 		for i := max(g.stepAt(within.from), 0); i < len(g.steps) && g.steps[i].from < within.to; i++ {
 			s, when := &g.steps[i], g.spanOf(i).within(within)
-			switch a := t.activityOf(s); {
-			case a == untraced:
+			switch a := t.activityOf(s); a {
+			case untraced:
 				continue
-			case a == running:
+			case running:
 				stack := s.stack
 				if i+1 < len(g.steps) { // where it stopped says more than where it went on from
 					stack = cmp.Or(g.steps[i+1].stack, stack)
 				}
 				runs, t.stretches = append(runs, run{when.length(), stack}), append(t.stretches, stretch{when, anyRunning})
-			case a == runnable:
+			case runnable:
 				paused, stack := t.pausedForGC(when), t.stackBefore(g, s)
 				t.addAt(gc, span{when.from, when.from + int64(paused)}, stack, trace.NoStack, false)
 				t.addAt(a, span{when.from + int64(paused), when.to}, stack, trace.NoStack, false)

@@ -76,6 +76,9 @@ func describeStretches(all []analysis.Stretch) string {
 	return fmt.Sprintf("of %s %s", term.Some(slices.Compact(names), 3), when)
 }
 
+// IsGone is in each warning of WarnOfGoneSessions.
+const IsGone = " is gone: "
+
 // WarnOfGoneSessions tells src of each session that it names, and that has no records left.
 func WarnOfGoneSessions(ctx context.Context, src analysis.Source) error {
 	for _, id := range src.Query.Sessions {
@@ -88,16 +91,21 @@ func WarnOfGoneSessions(ctx context.Context, src analysis.Source) error {
 		} else if gone == nil {
 			continue
 		}
-		when, left := "", "no summary of it is left"
-		if !gone.By.IsZero() {
-			when = " by " + term.Time(gone.By)
-		}
-		if gone.Summary == id {
-			left = "only its summary is left"
-		} else if gone.Summary != 0 {
-			left = fmt.Sprintf("its summary is merged with those of others, under session %v", gone.Summary)
-		}
-		src.Warnf("session %v is gone: it was %s%s, and %s", id, gone.Cause, when, left)
+		src.Warnf("session %v%s%s", id, IsGone, DescribeDeparture(id, gone))
 	}
 	return nil
+}
+
+// DescribeDeparture says what became of a session, as in "it was pruned, and no summary of it is left".
+func DescribeDeparture(id store.SessionID, gone *store.Departure) string {
+	when, left := "", "no summary of it is left"
+	if !gone.By.IsZero() {
+		when = " by " + term.Time(gone.By)
+	}
+	if gone.Summary == id {
+		left = "only its summary is left"
+	} else if gone.Summary != 0 {
+		left = fmt.Sprintf("its summary is merged with those of others, under session %v", gone.Summary)
+	}
+	return fmt.Sprintf("it was %s%s, and %s", gone.Cause, when, left)
 }

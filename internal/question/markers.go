@@ -17,6 +17,8 @@ import (
 type Markers struct {
 	Listing
 	Filter analysis.MarkerFilter
+	// Rough lets the summary use summaries wherever that is faster, and so be within 1% in its percentiles.
+	Rough bool
 }
 
 // Params returns the ways to change the question.
@@ -57,7 +59,9 @@ func (q *Markers) Summarise(ctx context.Context, src Source, emit func([]analysi
 		pairing analysis.Pairing
 		summary analysis.MarkerSummary
 	)
-	if q.Filter.LooksOnlyAtNames() {
+	if q.Filter.LooksOnlyAtNames() && q.Rough {
+		src.Source = src.ForTotals()
+	} else if q.Filter.LooksOnlyAtNames() {
 		src.Source = src.Using(store.Summaries{Use: store.WhereEvicted})
 	}
 	_, read.Failure = WarnOfBasis(ctx, src.Source, store.OfMarkers)

@@ -33,6 +33,9 @@ func NewSource(spec selection.Spec, now time.Time) (s Source, err error) {
 	return s, nil
 }
 
+// Spec returns the selection as it was typed.
+func (s Source) Spec() selection.Spec { return s.spec }
+
 // Info describes the store, and the selected sessions in it.
 func Info(ctx context.Context, src Source) (*analysis.Info, error) {
 	return analysis.NewInfo(ctx, src.Source)

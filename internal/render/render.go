@@ -37,11 +37,14 @@ func Value(m analysis.Measure, v int64) string {
 }
 
 // Total describes a total, as in "cpu: 12 s in all".
-func Total(m analysis.Measure, total int64) string {
+func Total(m analysis.Measure, total int64) string { return m.Title() + ": " + Amount(m, total) }
+
+// Amount is Total without the title.
+func Amount(m analysis.Measure, total int64) string {
 	if m.Averaged {
-		return m.Title() + ": " + Value(m, total) + " on average"
+		return Value(m, total) + " on average"
 	}
-	return m.Title() + ": " + Value(m, total) + " in all"
+	return Value(m, total) + " in all"
 }
 
 // PreciseTime is term.Time to the millisecond.

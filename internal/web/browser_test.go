@@ -159,6 +159,21 @@ func (b browser) see(selector, text string) {
 	b.waitFor(element(selector)+`?.innerText.replace(/\s+/g, " ")`, text, strings.Contains)
 }
 
+// text returns what an element shows, with any white space as one space.
+func (b browser) text(selector string) string {
+	b.Helper()
+	b.settle()
+	return strings.Join(strings.Fields(b.eval(element(selector)+".innerText")), " ")
+}
+
+// rows returns the text of so many cells of each row in some tables, from a first one.
+func (b browser) rows(selector string, first, cells int) []string {
+	b.Helper()
+	b.settle()
+	script := `[...document.querySelectorAll(%q)].map((row) => [...row.cells].slice(%d, %d).map((cell) => cell.innerText).join(" ")).join("\0")`
+	return strings.Split(b.eval(fmt.Sprintf(script, selector+" tbody tr", first, first+cells)), "\x00")
+}
+
 // settle waits until the page has every answer, and has been drawn.
 func (b browser) settle() {
 	b.Helper()
@@ -187,6 +202,7 @@ func (b browser) resize(width, height int) {
 func (b browser) mouse(event, selector string, across, down float64) {
 	b.Helper()
 	var left, top, width float64
+	b.eval(element(selector) + `.scrollIntoView({block: "nearest"})`)
 	box := b.eval("((r) => `${r.left} ${r.top} ${r.width}`)(" + element(selector) + ".getBoundingClientRect())")
 	if _, err := fmt.Sscan(box, &left, &top, &width); err != nil {
 		b.Fatalf("%s: %s", selector, box)

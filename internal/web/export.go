@@ -67,6 +67,9 @@ func sendExport(re *reply, format exporter.Format) error {
 	}
 	h.Set("Content-Type", format.MediaType)
 	h.Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": fileName(&re.spec) + format.Suffix}))
+	if re.r.Method == http.MethodHead { // the page asks for the warnings alone
+		return nil
+	}
 	return write(re)
 }
 

@@ -6,33 +6,57 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/google/pprof/profile"
+
 	"github.com/profstore/profstore/internal/render"
+	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/internal/web"
-	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/internal/web/page"
 	"github.com/profstore/profstore/store"
 )
 
 func TestPageInChromium(t *testing.T) {
 	profiler, loaded := mockProfiler(t)
 	b := newBrowser(t, "MAP profiler.firefox.com "+profiler.Listener.Addr().String())
+	command := buildCommand(t)
 	b.run("pick, drag, zoom and diff by mouse, and go back", byMouse)
 	b.run("the same by keyboard", byKeyboard)
 	b.run("a name like a script tag stays text in each view", namesStayText)
-	b.run("a change leads to its diff", changeLeadsToDiff)
-	b.run("a crash is marked, and has its postmortem", crashIsShown)
+	for _, test := range []struct {
+		name string
+		run  func(browser, program)
+	}{
+		{"search and zoom are exact at any size", searchIsExact},
+		{"a second focus narrows, and exports follow", focusNarrows},
+		{"a change leads to a diff between its neighbours", changeLeadsToDiff},
+		{"a diff says what its base is", baseIsExplained},
+		{"the chart and the views agree", chartAgreesWithViews},
+		{"sessions are by time, and Find is in the URL", sessionsAreByTime},
+		{"a crash is marked, and has its whole postmortem", crashIsShown},
+		{"requests lead to their explanations", requestsAreExplained},
+		{"a timeline adds up, and zooms", timelineAddsUp},
+		{"history shows its basis, and a session that is gone says so", goneIsSaid},
+		{"the page follows a live store", followsALiveStore},
+	} {
+		b.run(test.name, func(b browser) { test.run(b, command) })
+	}
 	b.run("values past 53 bits keep every digit", valuesAreExact)
 	b.run("no data and errors say what to do", deadEndsHaveAWayOut)
-	b.run("ten thousand sessions and a huge graph", largeAnswersStayLight)
-	b.run("a narrow dark screen", narrowAndDark)
+	b.run("ten thousand sessions", longListStaysLight)
+	b.run("names can be read on a narrow dark screen", narrowAndDark)
+	b.run("the command for a terminal brings the token", commandHasTheToken)
 	b.run("an exported picture works, outside of the page's origin", pictureIsSandboxed)
 	b.run("the Firefox Profiler gets the selection", func(b browser) { profilerIsOpened(b, loaded) })
 }
+
+var views = []string{"", "top", "timeline", "requests", "markers", "diff", "changes", "postmortem"}
 
 // row returns how far below the top of a flame graph the frames of a depth are.
 func row(depth float64) float64 { return 19*depth + 9 }
@@ -53,7 +77,7 @@ func byMouse(b browser) {
 
 	b.clickAt("#flame", 0.85, row(2))
 	b.see("#frame-name", markup)
-	b.see("#frame-figures", "total 3 s (30.0%)")
+	b.see("#frame-figures", "3 s (30.0%), self 3 s")
 	b.mouse("mouseMoved", "#flame", 0.1, row(1))
 	b.want(element("#frame-name")+".innerText", "main")
 	b.mouse("mouseMoved", "#flame", 0.1, row(2)) // where main.index was before the zoom
@@ -64,11 +88,11 @@ func byMouse(b browser) {
 	b.click(tab("diff"))
 	b.see("#view", "Session 2 against session 1")
 	b.click(`#view a[href*="base-session=1"]`)
-	b.see("#verdict", "cpu: 10 s against 4 s (+150%), beyond noise")
+	b.see("#verdict", "cpu: 10 s in all, against 4 s in the base: +150%, beyond noise")
 	b.see("#view tbody tr", "1 s 7 s +6 s +600% cause")
 
 	b.eval("history.go(-2)")
-	b.see("#frame-figures", "total 3 s (30.0%)")
+	b.see("#frame-figures", "3 s (30.0%), self 3 s")
 	b.visit(dragged)
 	b.click("#chart .pushed a:last-child")
 	b.see("#frame-figures", "cpu: 20 s in all")
@@ -109,16 +133,17 @@ func byKeyboard(b browser) {
 	b.press("Enter")
 	b.tabTo("#base-session")
 	b.press("2", "Enter")
-	b.see("#verdict", "1.20 s against 1.20 s (0%), within noise")
+	b.see("#verdict", "1.20 s in all, against 1.20 s in the base: 0%, within noise")
 	b.want(`[...document.querySelectorAll("input, select")].filter((c) => !c.ariaLabel && !c.labels.length).length`, "0")
 }
 
 func namesStayText(b browser) {
 	s := newShop(b.T)
 	check(b.T, s.start(markup, markup, profileOf(markup, store.ValueType{Name: markup, Unit: markup}, 0, stacks{"a\u202eb": 1})).Close())
-	b.open(s.URL)
+	b.open(s.URL + "?view=requests")
+	request := b.eval(`new URL(` + element("#slowest td a") + `.href).searchParams.get("request")`)
 	for query, selector := range map[string]string{
-		"view=top": "#view", "view=markers": "#view", "view=postmortem&session=2": "#view",
+		"view=top": "#view", "view=timeline": "#view", "view=requests": "#view", "view=requests&request=" + request: "#view", "view=markers": "#view", "view=postmortem&session=2": "#view",
 		"view=diff&session=2&base-session=1&normalize=total": "#view", "since=" + markup: "[role=alert]:has(pre)",
 	} {
 		b.visit("?" + query)
@@ -130,39 +155,6 @@ func namesStayText(b browser) {
 	b.see("#view", `a\u202eb`)
 	b.waitFor(`document.body.innerHTML = "<b>"`, "TrustedHTML", strings.Contains)
 	b.faults = nil // that refusal
-}
-
-func changeLeadsToDiff(b browser) {
-	b.open(newShop(b.T).URL + "?view=changes")
-	b.see("#view", "2020-01-01 05:30:20 session 2 of shop began, with version=1.5")
-	b.click(`#view a[href*="view=diff"]`)
-	b.see("#verdict", "20 s against 8 s")
-}
-
-func crashIsShown(b browser) {
-	// A copy of a live session is what a kill would have left.
-	live := newSite(b.T)
-	session, err := live.st.StartSession(store.SessionOptions{Name: "api"})
-	check(b.T, err)
-	session.Begin(nil, "checkout", markers.Int("order", 20))
-	p := profileOf(store.CPU, cpuTime, 0, stacks{"main.main;main.spin": 1e9})
-	p.Time, p.Duration = time.Now(), time.Millisecond
-	_, err = session.WriteProfile(p)
-	check(b.T, err)
-	words, err := session.CrashFile()
-	check(b.T, err)
-	_, err = io.WriteString(words, "panic: "+markup+"\n\ngoroutine 1 [running]:\nmain.spin()\n\t/src/app/main.go:12 +0x1d\n")
-	check(b.T, err)
-	dir := filepath.Join(b.TempDir(), "copy")
-	check(b.T, os.CopyFS(dir, os.DirFS(live.st.Dir())))
-
-	b.open(siteIn(b.T, dir).URL)
-	b.see("#session-1", "api #1 crashed")
-	b.want(element("#plot .crash")+`.getAttribute("d") !== ""`, "true")
-	b.click(tab("postmortem"))
-	for _, text := range []string{"Session 1 of api panicked", "panic: " + markup, "here main.spin app/main.go:12", "Never finished", "order: 20"} {
-		b.see("#view", text)
-	}
 }
 
 func valuesAreExact(b browser) {
@@ -197,47 +189,41 @@ func deadEndsHaveAWayOut(b browser) {
 	b.see("#view", "is profstore serve still running?")
 }
 
-func largeAnswersStayLight(b browser) {
-	s, wide := newSite(b.T), stacks{strings.Repeat("deep;", 500) + "bottom": 1e9}
-	for i := range 40_000 {
-		wide[fmt.Sprintf("main;f%d;g%d", i%200, i/200)] = 1e4
-	}
-	check(b.T, s.start("api", "1", profileOf(store.CPU, cpuTime, 0, wide)).Close())
+func longListStaysLight(b browser) {
+	s := newShop(b.T)
 	// Real sessions would each wait for the disk, so only their list is made up.
-	sessions := make([]analysis.Session, 10_000)
+	sessions := make([]page.Session, 10_000)
 	for i := range sessions {
-		sessions[i] = analysis.Session{ID: store.SessionID(i + 1), Name: "api", Status: store.Crashed, Start: at(0), End: at(1)}
+		sessions[i] = page.Session{ID: store.SessionID(len(sessions) - i), Name: "api", Status: store.Crashed, Start: at(0)}
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", web.Handler(s.st))
-	mux.HandleFunc("/api/sessions", func(w http.ResponseWriter, _ *http.Request) { _ = render.JSONEncoder(w).Encode(sessions) })
+	mux.HandleFunc("/api/page/sessions", func(w http.ResponseWriter, _ *http.Request) {
+		_ = render.JSONEncoder(w).Encode(fields{"answer": sessions})
+	})
 	server := httptest.NewServer(mux)
 	defer server.Close()
 
 	b.open(server.URL)
 	b.see("#session-count", "10,000 sessions")
-	b.see("#view", "The largest 30,000 calls")
 	b.want(`document.querySelectorAll("*").length < 500`, "true")
 	b.tabTo("#sessions")
-	b.press("End", "Enter", "/")
+	b.press("End", "Enter")
 	b.want("location.search", "?session=1")
-	b.settle() // or the keys would go to the graph that is about to be replaced
-	b.write("bottom")
-	b.see("#found", "at least 71.4%")
-	b.press("Enter")
-	b.see("#frame-name", "bottom")
-	b.want(element("#flame")+".scrollTop > 450 * 19", "true")
 }
 
 func narrowAndDark(b browser) {
 	s := newShop(b.T)
-	b.resize(360, 700)
+	b.resize(400, 700)
 	b.do("Emulation.setEmulatedMedia", fields{"features": []fields{{"name": "prefers-color-scheme", "value": "dark"}}})
 	defer b.do("Emulation.setEmulatedMedia", nil)
 	b.open(s.URL)
-	for _, view := range []string{"", "top", "diff", "changes", "markers", "postmortem"} {
-		b.visit("?session=2&base-session=1&view=" + view)
+	for _, view := range views {
+		b.visit("?since=2020-01-01T00:00:10Z&base-session=1&status=closed&view=" + view)
 		b.want(`[document.documentElement, document.querySelector("main")].some((e) => e.scrollWidth > e.clientWidth)`, "false")
+		// Each name is whole, and on the screen.
+		b.want(`[...document.querySelectorAll("td.name")].filter((c) => c.scrollWidth > c.clientWidth || c.getBoundingClientRect().right > 400).length`, "0")
+		b.want(`document.querySelector("td.name") !== null`, fmt.Sprint(!slices.Contains([]string{"", "timeline", "postmortem"}, view)))
 	}
 	b.want("getComputedStyle(document.body).backgroundColor", "rgb(21, 23, 27)")
 }
@@ -269,17 +255,40 @@ func mockProfiler(t *testing.T) (*httptest.Server, chan string) {
 	return server, loaded
 }
 
-func profilerIsOpened(b browser, loaded chan string) {
-	s := newShop(b.T)
-	guarded := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, token, _ := r.BasicAuth(); token != "secret" {
+// guarded serves the site to those who have the token.
+func (s site) guarded() *httptest.Server {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, token, _ := r.BasicAuth(); token != "secret" && r.Header.Get("Authorization") != "Bearer secret" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="profstore"`)
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
 		s.Config.Handler.ServeHTTP(w, r)
 	}))
-	defer guarded.Close()
+	s.Cleanup(server.Close)
+	return server
+}
+
+func commandHasTheToken(b browser) {
+	testenv.Program(b.T, "curl")
+	b.open(strings.Replace(newShop(b.T).guarded().URL, "//", "//me:secret@", 1) + "?session=2")
+	b.click("#export summary")
+	b.waitFor(element("#export-command")+"?.value", "$PROFSTORE_TOKEN", strings.Contains)
+	download, rest, _ := strings.Cut(b.eval(element("#export-command")+".value"), " && ")
+	shell := exec.CommandContext(b.Context(), testenv.Program(b.T, "sh"), "-c", download)
+	shell.Dir, shell.Env = b.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "PROFSTORE_TOKEN=secret"}
+	check(b.T, shell.Run())
+	saved, err := os.ReadFile(filepath.Join(shell.Dir, strings.TrimPrefix(rest, "go tool pprof ")))
+	check(b.T, err)
+	p, err := profile.ParseData(saved)
+	if check(b.T, err); p.Sample[0].Value[0]+p.Sample[1].Value[0] != 20e9 {
+		b.Errorf("it saved %v", p)
+	}
+}
+
+func profilerIsOpened(b browser, loaded chan string) {
+	s := newShop(b.T)
+	guarded := s.guarded()
 	for url, want := range map[string]string{s.URL: "from-url 10", strings.Replace(guarded.URL, "//", "//me:secret@", 1): "from-post-message 10"} {
 		b.do("Page.bringToFront", nil)
 		b.open(url)

@@ -14,6 +14,7 @@ import (
 	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
+	"github.com/profstore/profstore/internal/web/page"
 	"github.com/profstore/profstore/store"
 )
 
@@ -34,8 +35,9 @@ type reply struct {
 	view *store.View // nil until the request is parsed
 	spec selection.Spec
 
-	held    *bufio.Writer
-	started bool // the headers have been sent
+	warnings []string
+	held     *bufio.Writer
+	started  bool // the headers have been sent
 }
 
 // replying runs answer, and turns its error into a status or the flag of a partial answer.
@@ -104,7 +106,11 @@ func (re *reply) failure(err error) error {
 	return err
 }
 
-func (re *reply) warn(text string) { re.addHeader(warningHeader, term.HeaderText(text)) }
+func (re *reply) warn(text string) {
+	if re.addHeader(warningHeader, term.HeaderText(text)); !slices.Contains(re.warnings, text) {
+		re.warnings = append(re.warnings, text)
+	}
+}
 
 func (re *reply) addHeader(name, value string) {
 	if slices.Contains(re.w.Header()[name], value) {
@@ -131,10 +137,13 @@ func statusOf(err error) (status int, advice string) {
 	_, misuse := errors.AsType[selection.Error](err)
 	_, unknown := errors.AsType[*analysis.UnknownFunctionError](err)
 	_, noInterval := errors.AsType[*analysis.UnknownIntervalError](err)
+	absent, isAbsent := errors.AsType[*page.AbsentError](err)
 	switch {
 	case misuse:
 		return http.StatusBadRequest, ""
-	case unknown, noInterval:
+	case isAbsent && absent.IsGone:
+		return http.StatusGone, ""
+	case unknown, noInterval, isAbsent:
 		return http.StatusNotFound, ""
 	case errors.Is(err, store.ErrNoData):
 		return http.StatusNotFound, "\nWiden the selection; /api/info says what the store holds."

@@ -15,6 +15,7 @@ func TestEachQuestionLoadsTheCatalogOnce(t *testing.T) {
 	for _, path := range []string{
 		"/api/sessions", "/api/info?session=1", "/api/top", "/api/tree", "/api/series", "/api/changes", "/api/diff?session=2&base-session=1",
 		"/api/postmortem?session=1", "/api/markers", "/api/counters", "/export/firefox", "/export/jsonl", "/export/pprof?session=2&base-session=1",
+		"/api/page/contents", "/api/page/chart?since=1000w", "/api/page/timeline", "/api/page/requests", "/api/page/markers", "/api/page/diff?base-session=1",
 	} {
 		if got := s.get(path); got.status != http.StatusOK || loads.Load() != 1 {
 			t.Errorf("%s: status %d, after %d loads", path, got.status, loads.Load())

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzhttp"
 
+	"github.com/profstore/profstore/internal/render/flame"
 	"github.com/profstore/profstore/store"
 )
 
@@ -30,7 +31,9 @@ func Handler(st *store.Store) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, "index.html") })
 	mux.HandleFunc("GET /assets/{file}", func(w http.ResponseWriter, r *http.Request) { serveFile(w, r, "assets/"+r.PathValue("file")) })
+	mux.HandleFunc("GET /assets/flame-graph.js", func(w http.ResponseWriter, r *http.Request) { sendFile(w, r.URL.Path, []byte(flame.Script)) })
 	routeAPI(mux, st)
+	routePage(mux, st)
 	routeExports(mux, st)
 	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -49,6 +52,10 @@ func serveFile(w http.ResponseWriter, r *http.Request, name string) {
 		http.NotFound(w, r)
 		return
 	}
+	sendFile(w, name, content)
+}
+
+func sendFile(w http.ResponseWriter, name string, content []byte) {
 	w.Header().Set("Content-Security-Policy", pagePolicy)
 	w.Header().Set("Content-Type", mime.TypeByExtension(path.Ext(name)))
 	_, _ = w.Write(content) // only a client that has left fails it

@@ -50,6 +50,7 @@ type Term struct {
 	Duration time.Duration
 	// Timestamped says that the term is a single sample.
 	Timestamped bool
+	Thread      *Thread // of such a sample; it may be nil
 	// Period is the value, in Type's unit, of one look by the profiler. It is 0 if unknown.
 	Period int64
 

@@ -14,6 +14,7 @@
 
 /**
  * @typedef {object} Host
+ * @property {() => number} width of the area, in pixels
  * @property {number} charWidth of a label, in pixels
  * @property {(frame: Frame) => void} onZoom is to call zoom, sooner or later
  * @property {(frame: Frame, isChosen: boolean) => void} onPoint is told which frame to describe
@@ -56,7 +57,6 @@ export function subtree(frames, frame) {
 }
 
 export class FlameGraph {
-  #area;
   #host;
   /** @type {Frame[]} */ #frames = [];
   /** @type {Frame[]} */ #inSight = [];
@@ -68,12 +68,22 @@ export class FlameGraph {
    * @param {Host} host
    */
   constructor(area, host) {
-    this.#area = area;
     this.#host = host;
-    const frameAt = (/** @type {Event} */ { target }) => this.#inSight.find((frame) => frame.element.contains(/** @type {Node} */ (target)));
-    area.addEventListener("click", (event) => this.#enter(frameAt(event)), true);
-    area.addEventListener("mouseenter", (event) => this.#point(frameAt(event)), true);
+    area.addEventListener("click", (event) => this.#enter(this.#frameAt(event)), true);
     area.addEventListener("mouseleave", (event) => event.target === area && this.#point(undefined));
+  }
+
+  /**
+   * hover describes the frame that a pointer has come to.
+   * @param {Event} event
+   */
+  hover(event) {
+    this.#point(this.#frameAt(event));
+  }
+
+  /** @param {Event} event */
+  #frameAt({ target }) {
+    return this.#inSight.find(({ element }) => element === target || element === /** @type {Node} */ (target).parentNode);
   }
 
   /**
@@ -98,7 +108,7 @@ export class FlameGraph {
     const above = pathTo(this.#frames, target).slice(1).toReversed();
     this.#inSight = [...above, ...subtree(this.#frames, target)];
     const inSight = new Set(this.#inSight);
-    const pixels = this.#area.width.baseVal.value;
+    const pixels = this.#host.width();
     for (const frame of this.#frames) {
       const isAbove = frame.depth < target.depth;
       frame.element.classList.toggle("above", isAbove);
@@ -115,7 +125,7 @@ export class FlameGraph {
    */
   #place({ element, name }, x, width, pixels) {
     const rect = /** @type {SVGRectElement} */ (element.querySelector("rect"));
-    const least = element.classList.contains("match") ? 1.5 / pixels : 0; // or it would not be seen
+    const least = element.classList.contains("match") ? 1.5 / Math.max(pixels, 1) : 0; // or it would not be seen
     rect.setAttribute("x", `${100 * x}%`);
     rect.setAttribute("width", `${100 * Math.max(width, least)}%`);
     element.querySelector("text")?.remove();

@@ -38,6 +38,7 @@ func (id ID) callee(name string) ID {
 // A Zoom is as much of a Graph as a screen can show of one frame: its callers, itself and its wider callees.
 type Zoom struct {
 	Frames []Shown
+	Found  bool // some frame matches
 	// Matched is the value of the samples that pass through a match, in the whole graph, and
 	// MatchedInside that within the zoomed frame. Both count every frame, shown or not.
 	Matched, MatchedInside int64
@@ -61,8 +62,9 @@ func (g *Graph) Zoom(id ID, matches func(name string) bool) Zoom {
 		}
 	}
 	var z Zoom
-	z.Matched, _ = g.search(0, matches)
 	var found []int
+	z.Matched, found = g.search(0, matches)
+	z.Found = len(found) > 0
 	z.MatchedInside, found = g.search(at, matches)
 
 	shown, hides := make([]bool, len(ids)), make([]bool, len(ids))

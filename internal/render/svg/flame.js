@@ -30,10 +30,13 @@
 
   // The picture has flame-graph.js before this script.
   const graph = new FlameGraph(area, {
+    width: () => area.width.baseVal.value,
     charWidth: Number(root.dataset.char),
     onZoom: (frame) => graph.zoom(frame),
     onPoint: (frame, isChosen) => (status.textContent = isChosen && frame === graph.zoomed ? resting : `${frame.detail}  ${frame.name}`),
   });
+
+  area.addEventListener("mouseenter", (event) => graph.hover(event), true);
 
   // What is typed matches as it stands, as "(*T).f" must, and as a pattern if it is one.
   function matcher(typed) {

@@ -26,17 +26,19 @@ export async function request(path, options) {
   const url = new URL(path, location.origin + location.pathname);
   for (let tries = 1; ; tries++) {
     const response = await fetch(url, options);
-    if (response.ok) return response;
+    if (response.ok || response.status === 304) return response;
     if (tries === 3 || !response.headers.has("Retry-After")) throw new Refusal(response.status, (await response.text()).trim());
     await sleep(1000 * tries);
   }
 }
 
-// ask returns what a command's --json prints, and adds what it warns of to warnings.
-export async function ask(command, query, { signal, warnings } = {}) {
-  const response = await request(`api/${command}?${query}`, { signal });
+// askPage returns the answer for a part of the page, or null if the one with that tag still holds.
+export async function askPage(path, { signal, tag }) {
+  const response = await request(`api/page/${path}`, { signal, headers: tag ? { "If-None-Match": tag } : {} });
+  if (response.status === 304) return null;
   const text = await response.text();
-  const warning = response.headers.get("Profstore-Warning");
-  if (warning) warnings?.add(unquote(warning) + (response.headers.has("Profstore-Partial") ? " (`profstore verify` says more.)" : ""));
-  return response.headers.get("Content-Type") === "application/x-ndjson" ? text.split("\n").filter(Boolean).map(parse) : parse(text);
+  return { tag: response.headers.get("ETag"), text, ...parse(text) };
 }
+
+// warningOf returns what an export would warn of.
+export const warningOf = async (path) => unquote((await request(path, { method: "HEAD" })).headers.get("Profstore-Warning") ?? "");

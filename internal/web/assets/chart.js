@@ -3,15 +3,17 @@ import { $, fill, h, keys } from "./dom.js";
 import * as format from "./format.js";
 import { Plot } from "./plot.js";
 import { Region } from "./region.js";
-import { selectedSessions } from "./sessions.js";
 import { momentOf, toParam } from "./times.js";
 import { allTime, baseParams, get, go, linkTo, query, stackParams, without } from "./url.js";
 
-const region = new Region($("chart"));
+export const chartRegion = new Region($("chart"));
 const heading = h("h2");
 const readout = h("span", { id: "chart-readout", class: "quiet readout", "aria-live": "polite" });
+const legend = h("span", { class: "bar legend" });
 const actions = h("span", { class: "bar pushed" });
 const hint = keys("chart-keys", "Drag to select, or [←] [→] with [Shift], then [Enter]");
+
+const bar = h("div", { class: "bar" });
 
 const plot = new Plot({
   onRead: (text) => fill(readout, text),
@@ -37,44 +39,29 @@ function drawRanges() {
   plot.setRanges(selected, get("view") === "diff" && baseParams.some(get) ? rangeOf("base-since", "base-until") : null);
 }
 
-function eventsOf(series) {
-  const began = series.starts.map((start) => ({
-    at: Date.parse(start.at),
-    text: `session ${start.session} ${start.restart ? "restarted" : "began"} ${format.labels(start.new_labels)}`.trim(),
-  }));
-  const crashes = selectedSessions().filter((s) => s.status === "crashed");
-  return [...crashes.map((s) => ({ at: Date.parse(s.end), isCrash: true, text: `session ${s.id} crashed` })), ...began];
-}
+const bases = { detail: "detail", summary: "summaries only", lost: "lost", nothing: "nothing" };
 
-// showChart draws the whole history, and the selected range on top of it. It waits for the
-// list of sessions, which has the crashes.
-export function showChart(listed) {
-  const asked = query([...stackParams, "function"], { since: get("chart-since"), until: get("chart-until"), points: 240 });
+// charted is the measure that the chart and the views show.
+export let charted;
+
+const unusable = (text) => fill(bar, h("span", { class: "quiet" }, text), actions);
+
+const chart = {
+  isQuiet: true, // the view below has the same warnings
+  path: () => `chart?${query([...stackParams, "function"], { since: get("chart-since"), until: get("chart-until") })}`,
+  fail: (error) => unusable(`No chart: ${format.localise(error.message.split("\n")[0])}`), // and says what to do
+  draw(series) {
+    if (!(charted = series)) return unusable("No samples to chart.");
+    fill(heading, series.title, series.function && ` in ${format.withoutFolders(series.function)}`, " ", h("span", { class: "quiet" }, series.caption));
+    const seen = Object.keys(bases).filter((basis) => series.bars.some((b) => b.basis === basis));
+    fill(legend, seen.join() !== "detail" && seen.map((basis) => h("span", {}, h("i", { class: basis }), bases[basis])));
+    plot.setData(series);
+    return [fill(bar, heading, readout, hint, legend, actions), plot.element];
+  },
+};
+
+// showChart draws the whole history, and the selected range on top of it.
+export function showChart() {
   drawRanges();
-  region.show(asked, async (ask) => {
-    const unusable = (text) => h("div", { class: "bar" }, h("span", { class: "quiet" }, text), actions);
-    await listed;
-    let series;
-    try {
-      series = await ask("series", asked);
-    } catch (error) {
-      if (error.name === "AbortError") throw error;
-      return unusable(`No chart: ${error.message.split("\n")[0]}`); // the view below says what to do
-    }
-    const points = series.series[0]?.points;
-    if (!points) return unusable("No samples to chart.");
-    const perSecond = points.some((p) => p.rate);
-    const step = format.duration(series.step_ns);
-    const lastSeen = selectedSessions().reduce((most, s) => Math.max(most, Date.parse(s.end)), 0);
-    fill(heading, format.title(series), series.function && ` in ${format.withoutFolders(series.function)}`, " ", h("span", { class: "quiet" }, series.averaged ? `average of each ${step}` : perSecond ? "per second" : `per ${step}`));
-    plot.setData({
-      start: Date.parse(points[0].time),
-      end: Math.min(lastSeen, momentOf("chart-until") || Infinity),
-      step: Number(series.step_ns) / 1e6,
-      heights: points.map((p) => (p.empty ? null : perSecond ? (p.rate ?? 0) : p.value)),
-      events: eventsOf(series),
-      format: (v) => format.value(v, series.unit) + (perSecond ? "/s" : ""),
-    });
-    return [h("div", { class: "bar" }, heading, readout, hint, actions), plot.element];
-  });
+  chartRegion.show(chart);
 }

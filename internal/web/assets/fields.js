@@ -27,23 +27,14 @@ export const timeField = (label, name, placeholder) =>
 export const choice = (label, name, options) =>
   h("label", {}, label, bind(h("select", { id: name }, Object.entries(options).map(([value, text]) => h("option", { value }, text))), name));
 
-// searchField acts at each key, and so leaves no trail for Back.
-export function searchField() {
-  const input = h("input", { id: "search", type: "search", placeholder: "Search functions ( / )", "aria-label": "Search functions, by text or regular expression" });
-  input.addEventListener("input", () => go({ search: input.value }, { replace: true }));
-  const update = () => input.value !== get("search") && (input.value = get("search"));
+// liveField acts at each key, and so leaves no trail for Back.
+export function liveField(input, name) {
+  input.addEventListener("input", () => go({ [name]: input.value }, { replace: true }));
+  const update = () => input.value !== get(name) && (input.value = get(name));
   onChange(update);
   update();
   return input;
 }
 
-// searcher tests a name against the search: as it stands, as "(*T).f" must be, and as a
-// pattern if it is one. It is null if there is no search.
-export function searcher() {
-  const typed = get("search");
-  let pattern;
-  try {
-    pattern = new RegExp(typed, "i");
-  } catch {}
-  return typed ? (name) => name.toLowerCase().includes(typed.toLowerCase()) || Boolean(pattern?.test(name)) : null;
-}
+export const searchField = () =>
+  liveField(h("input", { id: "search", type: "search", placeholder: "Search functions ( / )", "aria-label": "Search functions, by text or regular expression" }), "search");

@@ -1,6 +1,8 @@
 // Bars over time, of which a pointer or the keys select a range.
-import { clamp, fill, h, onKeys, svg } from "./dom.js";
+import { Brush } from "./brush.js";
+import { clamp, fill, h, svg } from "./dom.js";
 import { preciseTime, time } from "./format.js";
+import { runs } from "./shapes.js";
 
 const top = 8;
 const axis = 20;
@@ -12,7 +14,7 @@ const tickSteps = [
   ...[1, 2, 7, 14, 30, 90, 365, 3650, 36500].map((n) => n * day),
 ];
 
-function ticks(start, end, most) {
+export function ticks(start, end, most) {
   const step = tickSteps.find((step) => (end - start) / step <= most) ?? tickSteps.at(-1);
   const zone = new Date(start).getTimezoneOffset() * minute;
   const [from, to] = step >= day ? [0, 10] : step >= minute ? [end - start > day ? 5 : 11, 16] : [11, step >= second ? 19 : 23];
@@ -25,56 +27,25 @@ export class Plot {
   #listeners;
   #picture = svg("svg", { "aria-hidden": "true" });
   #data;
-  #steps; // across the picture, of which the last may have no bar
+  #brush;
   #selected;
   #base;
-  #cursor = null; // a step
-  #anchor = null; // the other end of a range that is being chosen
 
   constructor(listeners) {
     this.#listeners = listeners;
-    const move = (to) => (event) => {
-      const from = this.#cursor ?? 0;
-      this.#point(to(from), event.shiftKey ? (this.#anchor ?? from) : null);
-    };
-    const isDragging = (event) => this.element.hasPointerCapture(event.pointerId);
-    this.element = h("div", {
-      id: "plot",
-      tabindex: 0,
-      role: "application",
-      "aria-label": "Chart over time",
-      "aria-describedby": "chart-keys",
-      onpointerdown: (event) => {
-        if (event.button !== 0) return;
-        this.element.setPointerCapture(event.pointerId);
-        this.#point(this.#stepAt(event), this.#stepAt(event));
-      },
-      onpointermove: (event) => this.#point(this.#stepAt(event), isDragging(event) ? this.#anchor : null),
-      // A click that does not move only gives the chart the focus.
-      onpointerup: () => (this.#anchor === null || this.#anchor === this.#cursor ? this.#point(this.#cursor, null) : this.#commit()),
-      onpointerleave: () => this.#point(null, null),
-      onfocus: () => this.#point(this.#cursor ?? 0, this.#anchor),
-      onblur: () => this.#point(null, null),
-      onkeydown: onKeys({
-        ArrowLeft: move((i) => i - 1),
-        ArrowRight: move((i) => i + 1),
-        PageUp: move((i) => i - 10),
-        PageDown: move((i) => i + 10),
-        Home: move(() => 0),
-        End: move(() => Infinity),
-        Enter: () => this.#commit(),
-        Escape: () => (this.#anchor === null ? listeners.onClear() : this.#point(this.#cursor, null)),
-      }),
-    }, this.#picture);
+    this.element = h("div", { id: "plot", class: "steady", tabindex: 0, role: "application", "aria-label": "Chart over time", "aria-describedby": "chart-keys" }, this.#picture);
+    this.#brush = new Brush(this.element, {
+      onMove: () => this.#point(),
+      onSelect: (...steps) => listeners.onSelect(...this.#timesOf(steps)),
+      onClear: listeners.onClear,
+    });
     new ResizeObserver(() => this.#draw()).observe(this.element);
   }
 
-  // setData takes times in milliseconds. A height of null means that nothing was recorded.
+  // setData takes times in milliseconds.
   setData(data) {
-    const bars = data.heights.length;
     this.#data = data;
-    this.#steps = clamp(Math.ceil((data.end - data.start) / data.step), bars, Math.max(2 * bars, 240));
-    this.#point(null, null);
+    this.#brush.reset(data.bars.length);
   }
 
   setRanges(selected, base) {
@@ -84,60 +55,45 @@ export class Plot {
 
   #timeOf = (step) => this.#data.start + step * this.#data.step;
 
-  #stepAt(event) {
-    const { left, width } = this.element.getBoundingClientRect();
-    return clamp(Math.floor(((event.clientX - left) / width) * this.#steps), 0, this.#steps - 1);
-  }
+  // timesOf goes back to the start of the first bar's profile, without which the range would not have it.
+  #timesOf = ([first, end]) => [this.#timeOf(this.#data.bars[first].begins), this.#timeOf(end)];
 
-  // chosen returns the times of the steps from the anchor to the cursor.
-  #chosen() {
-    const ends = [this.#cursor, this.#anchor ?? this.#cursor];
-    return [this.#timeOf(Math.min(...ends)), this.#timeOf(Math.max(...ends) + 1)];
-  }
-
-  #commit() {
-    if (this.#cursor === null) return;
-    const range = this.#chosen();
-    this.#point(this.#cursor, null);
-    this.#listeners.onSelect(...range);
-  }
-
-  #point(cursor, anchor) {
-    this.#cursor = cursor === null ? null : clamp(cursor, 0, this.#steps - 1);
-    this.#anchor = anchor;
-    this.#listeners.onRead(cursor === null ? "" : this.#describe());
+  #point() {
+    this.#listeners.onRead(this.#brush.cursor === null ? "" : this.#describe());
     this.#draw();
   }
 
   #describe() {
-    const { heights, events, format, step } = this.#data;
-    const [from, to] = this.#chosen();
+    const { bars, events, step } = this.#data;
+    const { cursor, anchor } = this.#brush;
     const show = step < second ? preciseTime : time;
-    if (this.#anchor !== null) return `${show(from)} to ${show(to)}`;
-    const height = heights[this.#cursor] ?? null;
+    if (anchor !== null) return this.#timesOf(this.#brush.range()).map(show).join(" to ");
+    const [from, to] = [this.#timeOf(cursor), this.#timeOf(cursor + 1)];
     const here = events.filter((event) => event.at >= from && event.at < to).map((event) => event.text);
-    return [show(from), height === null ? "nothing recorded" : format(height), ...here.slice(0, 2), here.length > 2 && `${here.length - 2} more`].filter(Boolean).join(" · ");
+    return [show(from), bars[cursor].text, ...here.slice(0, 2), here.length > 2 && `${here.length - 2} more`].filter(Boolean).join(" · ");
   }
 
   #draw() {
     const { clientWidth: width, clientHeight: height } = this.element;
     if (!this.#data || !width) return;
-    const { start, heights, events, format } = this.#data;
-    const end = this.#timeOf(this.#steps);
+    const { start, events } = this.#data;
+    const { cursor, anchor, steps } = this.#brush;
+    const end = this.#timeOf(steps);
     const floor = height - axis;
     const x = (moment) => clamp(((moment - start) / (end - start)) * width, 0, width);
-    const highest = heights.reduce((most, v) => (v > most ? v : most), 0);
-    const barWidth = width / this.#steps;
-    const selected = this.#anchor === null ? this.#selected : this.#chosen();
+    const barWidth = width / steps;
+    const selected = anchor === null ? this.#selected : this.#timesOf(this.#brush.range());
 
-    const bars = { inside: "", outside: "" };
-    heights.forEach((v, i) => {
-      if (v === null) return;
-      const middle = this.#timeOf(i + 0.5);
-      const tall = Math.max((Number(v) / Number(highest || 1)) * (floor - top - 10), 1);
-      bars[!selected || (middle >= selected[0] && middle < selected[1]) ? "inside" : "outside"] +=
+    const bars = { inside: "", outside: "", "inside summary": "", "outside summary": "" };
+    this.#data.bars.forEach((bar, i) => {
+      if (!bar.height) return;
+      const middle = this.#timeOf(bar.begins + 0.5);
+      const tall = Math.max(bar.height * (floor - top - 10), 1);
+      bars[(!selected || (middle >= selected[0] && middle < selected[1]) ? "inside" : "outside") + (bar.basis === "summary" ? " summary" : "")] +=
         `M${i * barWidth} ${floor}v${-tall}h${barWidth > 3 ? barWidth - 1 : barWidth}v${tall}z`;
     });
+    const strip = runs(this.#data.bars.map((bar) => bar.basis)).map(({ value, first, end }) =>
+      svg("path", { class: `basis ${value}`, d: `M${first * barWidth} ${floor + 3}H${end * barWidth}` }));
     const band = (range, name, text) =>
       range && [
         svg("rect", { class: name, x: x(range[0]), width: Math.max(x(range[1]) - x(range[0]), 1), y: 0.5, height: floor }),
@@ -145,7 +101,7 @@ export class Plot {
       ];
     // Each pixel has at most one mark of a sort, and starts that would run together have none.
     const marks = (isCrash) => {
-      const inSight = events.filter((event) => Boolean(event.isCrash) === isCrash && event.at >= start && event.at <= end);
+      const inSight = events.filter((event) => Boolean(event.is_crash) === isCrash && event.at >= start && event.at <= end);
       return [...new Set(inSight.map((event) => Math.min(Math.round(x(event.at)), width - 5) + 0.5))];
     };
     const [starts, crashes] = [marks(false), marks(true)];
@@ -158,10 +114,11 @@ export class Plot {
       band(selected, "selected", this.#base && "selection"),
       svg("path", { class: "rule", d: `M0 ${floor + 0.5}H${width}M0 ${top + 9.5}H${width}` }),
       Object.entries(bars).map(([name, d]) => svg("path", { class: name, d })),
+      strip,
       svg("path", { class: "start", d: starts.length > width / 10 ? "" : lines(starts) + pointers(starts) }),
       svg("path", { class: "crash", d: lines(crashes) + pointers(crashes) }),
-      this.#cursor !== null && band([this.#timeOf(this.#cursor), this.#timeOf(this.#cursor + 1)], "cursor"),
-      svg("text", { x: 2, y: top + 5 }, format(highest)),
+      cursor !== null && band([this.#timeOf(cursor), this.#timeOf(cursor + 1)], "cursor"),
+      svg("text", { x: 2, y: top + 5 }, this.#data.top),
       svg("text", { x: 0, y: height - 2 }, preciseTime(start).slice(0, 10)),
       ticks(start, end, width / 110)
         .filter(({ at }) => x(at) > 110 && x(at) < width - 36)

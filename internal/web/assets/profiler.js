@@ -5,8 +5,10 @@ import { isPlainClick } from "./url.js";
 const origin = "https://profiler.firefox.com";
 const patience = 60e3;
 
+export const needsToken = () => request("assets/icon.svg", { credentials: "omit" }).then(() => false, () => true);
+
 // The Profiler can fetch for itself only what needs no token and is not plain HTTP from afar.
-const canFetch = async () => isSecureContext && (await request("assets/icon.svg", { credentials: "omit" }).then(() => true, () => false));
+const canFetch = async () => isSecureContext && !(await needsToken());
 
 // handOver fetches the export here, and posts it to the Profiler's tab, which sees no token.
 async function handOver(url) {

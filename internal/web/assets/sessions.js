@@ -1,7 +1,8 @@
 // The list of sessions. Only the rows in sight exist, so its length does not matter.
 import { $, clamp, fill, h, onKeys } from "./dom.js";
+import { liveField } from "./fields.js";
 import * as format from "./format.js";
-import { allTime, go, pickedSessions, without } from "./url.js";
+import { allTime, get, go, onChange, pickedSessions, query, sessionFilters, without } from "./url.js";
 
 const rowHeight = 58;
 const list = $("sessions");
@@ -19,7 +20,7 @@ export function selectedSessions() {
   return ids.size ? all.filter((s) => ids.has(String(s.id))) : all;
 }
 
-const pickedIDs = () => pickedSessions().map((id) => (id === "last" ? String(all[0]?.id) : id));
+const pickedIDs = () => pickedSessions().map((id) => (id === "last" ? String(all.reduce((most, s) => Math.max(most, s.id), 0)) : id));
 
 export const badge = (status) => h("span", { class: `badge ${status}` }, status);
 
@@ -28,13 +29,13 @@ function pick(index, adding) {
   const id = String(shown[(active = index)].id);
   const ids = pickedIDs();
   if (adding) go({ session: ids.includes(id) ? ids.filter((other) => other !== id) : [...ids, id] });
-  else go({ ...allTime, ...without("zoom"), session: id });
+  else go({ ...allTime, ...without("zoom", "request", "limit", "signature"), session: id });
 }
 
 function row(s, index, picked) {
   const { version, ...others } = s.labels ?? {};
   const labels = format.labels(version ? { version, ...others } : others); // the most telling one first
-  const notes = [s.pinned && "pinned", s.truncated && "cut"].filter(Boolean);
+  const notes = s.notes ?? [];
   return h(
     "div",
     {
@@ -44,13 +45,13 @@ function row(s, index, picked) {
       "aria-selected": String(picked),
       "aria-posinset": index + 1,
       "aria-setsize": shown.length,
-      title: `${s.name} ${labels}`,
+      title: [`${s.name} ${labels}`, ...notes.map((note) => note.meaning)].join("\n"),
       style: { top: `${index * rowHeight}px`, height: `${rowHeight}px` },
       onclick: (event) => pick(index, event.ctrlKey || event.metaKey || event.shiftKey),
     },
     h("div", {}, h("b", {}, s.name), " ", h("span", { class: "quiet" }, `#${s.id}`), " ", s.status !== "closed" && badge(s.status)),
-    h("div", { class: "quiet" }, [format.time(s.start), format.between(s.start, s.end), ...notes].join(" · ")),
-    h("div", { class: "quiet" }, labels || "no labels"),
+    h("div", { class: "quiet" }, [format.time(s.start), s.length].join(" · ")),
+    h("div", { class: "quiet" }, notes.map((note) => [h("em", {}, note.text), " · "]), labels || "no labels"),
   );
 }
 
@@ -70,8 +71,13 @@ function moveTo(index) {
   drawSessions();
 }
 
-function find() {
-  const words = $("find").value.toLowerCase().split(/\s+/).filter(Boolean);
+let found;
+
+// find keeps the rows that are in sight where they are, unless it is to show the picked one.
+function find({ inPlace = false } = {}) {
+  const topRow = Math.floor(list.scrollTop / rowHeight);
+  const [topID, activeID] = [shown[topRow]?.id, shown[active]?.id];
+  const words = (found = get("find")).toLowerCase().split(/\s+/).filter(Boolean);
   const holds = (text) => words.every((word) => text.includes(word));
   shown = words.length ? all.filter((s) => holds(`#${s.id} ${s.name} ${s.status} ${format.labels(s.labels)}`.toLowerCase())) : all;
   const crashed = shown.filter((s) => s.status === "crashed").length;
@@ -82,13 +88,18 @@ function find() {
   );
   rows.style.height = `${shown.length * rowHeight}px`;
   const picked = pickedIDs();
-  moveTo(shown.findIndex((s) => picked.includes(String(s.id))));
+  if (!inPlace) return moveTo(shown.findIndex((s) => picked.includes(String(s.id))));
+  const rowOf = (id, otherwise) => (shown.some((s) => s.id === id) ? shown.findIndex((s) => s.id === id) : otherwise);
+  if (list.scrollTop > 0 || list.matches(":hover")) list.scrollTop += (rowOf(topID, topRow) - topRow) * rowHeight;
+  active = rowOf(activeID, 0);
+  drawSessions();
 }
 
-// setSessions takes the API's list, which is oldest first.
+let listed;
+
 export function setSessions(sessions) {
-  all = sessions.toReversed();
-  find();
+  all = sessions;
+  find({ inPlace: listed === (listed = query(sessionFilters)) });
 }
 
 export function failSessions(error) {
@@ -111,4 +122,5 @@ list.addEventListener("keydown", onKeys({
 }));
 list.addEventListener("scroll", drawSessions);
 new ResizeObserver(drawSessions).observe(list);
-$("find").addEventListener("input", find);
+liveField($("find"), "find");
+onChange(() => found !== get("find") && find());

@@ -3,7 +3,7 @@ import { $, fill, h } from "./dom.js";
 import { bind } from "./fields.js";
 import * as format from "./format.js";
 import { fromField, toField } from "./times.js";
-import { get, getAll, go, linkTo, without } from "./url.js";
+import { adding, get, getAll, go, linkTo, without } from "./url.js";
 
 const mostSuggestions = 500;
 const examples = { label: "key=value, !=, =~", thread: "name or ID", focus: "regexp to keep", ignore: "regexp to drop" };
@@ -34,18 +34,24 @@ $("add-filter").addEventListener("submit", (event) => {
   event.preventDefault();
   const [name, text] = [$("filter-kind").value, $("filter-text").value.trim()];
   $("filter-text").value = "";
-  if (text) go({ [name]: name === "label" ? [...new Set([...getAll(name), text])] : text });
+  if (text) go({ [name]: name === "thread" ? text : adding(text) });
 });
+
+// isNew spares a list that is open from being drawn again as the store grows.
+const drawn = new Map();
+const isNew = (part, content) => drawn.get(part) !== drawn.set(part, JSON.stringify(content)).get(part);
 
 export function setNames(names) {
   const all = new Set([...names, ...getAll("name")]);
+  if (!isNew("names", [...all])) return;
   fill($("name"), h("option", { value: "" }, "Any name"), [...all].map((name) => h("option", { value: name }, name)));
   $("name").value = get("name");
 }
 
 // setContents offers the types and labels that the selected sessions have.
 export function setContents(info) {
-  const pairs = Object.entries(info.labels).flatMap(([key, values]) => values.slice(0, mostSuggestions / 10).map((value) => `${key}=${value}`));
+  if (!isNew("contents", [info.labels, info.sample_labels, info.types])) return;
+  const pairs = Object.entries(info.labels).flatMap(([key, values]) => values.map((value) => `${key}=${value}`));
   fill($("labels"), [...info.sample_labels.map((key) => `${key}=`), ...pairs].slice(0, mostSuggestions).map((value) => h("option", { value })));
   types = info.types;
   drawTypes();
@@ -66,10 +72,11 @@ function drawTypes() {
   fill($("type"), options).selectedIndex = chosen;
 }
 
-const chipNames = { session: "session", name: "name", status: "status", label: "label", thread: "thread", focus: "focus", ignore: "ignore", function: "chart of", marker: "marker" };
+const chipNames = { session: "session", name: "name", status: "status", label: "label", thread: "thread", focus: "focus", ignore: "ignore", function: "chart of", marker: "marker", route: "route", signature: "crash" };
+const chipViews = { marker: "markers", route: "requests", signature: "postmortem" };
 
 function drawChips() {
-  const inForce = Object.entries(chipNames).filter(([name]) => name !== "marker" || get("view") === "markers");
+  const inForce = Object.entries(chipNames).filter(([name]) => !chipViews[name] || get("view") === chipViews[name]);
   const chips = inForce.flatMap(([name, title]) =>
     getAll(name).map((value) => {
       const link = linkTo({ [name]: getAll(name).filter((other) => other !== value) });

@@ -14,12 +14,15 @@ export const pickedSessions = () => getAll("session").flatMap((list) => list.spl
 
 // without returns the changes that remove some parameters.
 export const without = (...names) => Object.fromEntries(names.flat().map((name) => [name, ""]));
+// adding returns the change that keeps a parameter's values, and adds one.
+export const adding = (value) => (before) => [...new Set([...before, value])];
 export const allTime = without("since", "until", "chart-since", "chart-until");
 
 function changed(params, changes) {
   for (const [name, values] of Object.entries(changes)) {
+    const before = params.getAll(name);
     params.delete(name);
-    for (const value of [values].flat()) if (value !== "") params.append(name, value);
+    for (const value of [typeof values === "function" ? values(before) : values].flat()) if (value !== "") params.append(name, value);
   }
   return params.toString().replaceAll("%3A", ":");
 }

@@ -2,16 +2,17 @@
 import { ofChange } from "./colors.js";
 import { h, message, onKeys } from "./dom.js";
 import { choice, field, searchField, timeField } from "./fields.js";
-import { Flame, mostNodes } from "./flame.js";
+import { Flame } from "./flame.js";
 import * as format from "./format.js";
+import { noSamples } from "./region.js";
 import { knownSessions, selectedSessions } from "./sessions.js";
 import { amount, functionLinks, functionName, table } from "./table.js";
 import { momentOf, toParam } from "./times.js";
-import { baseParams, get, getAll, linkTo, query, stackParams, without } from "./url.js";
+import { adding, baseParams, get, getAll, linkTo, query, stackParams, without } from "./url.js";
 
-let flame;
+const flame = new Flame(ofChange);
 const search = searchField();
-search.addEventListener("keydown", onKeys({ Enter: () => flame?.nextMatch() }));
+search.addEventListener("keydown", onKeys({ Enter: () => flame.nextMatch() }));
 
 // offers returns the likely comparisons, as links.
 function offers() {
@@ -19,7 +20,7 @@ function offers() {
   const [since, until] = [momentOf("since"), momentOf("until") || Date.now()];
   const sameSessions = { "base-session": getAll("session") };
   const newest = selectedSessions()[0];
-  const before = knownSessions().find((s) => s.name === newest?.name && s.id < newest.id);
+  const before = knownSessions().slice(knownSessions().indexOf(newest) + 1).find((s) => s.name === newest?.name);
   return [
     !Number.isNaN(since) && offer({ ...sameSessions, "base-since": toParam(2 * since - until), "base-until": toParam(since) }, "This range against the one before it"),
     before && offer({ session: newest.id, "base-session": before.id }, `Session ${newest.id} against session ${before.id}`),
@@ -28,25 +29,26 @@ function offers() {
   ];
 }
 
-function describeScale(d) {
-  if (d.normalization === "none") return "The base is not scaled.";
-  const factor = `The base is scaled by ${d.scale.toPrecision(3)}`;
-  return d.normalization === "total" ? `${factor}, to the same total.` : `${factor}, from ${format.duration(d.base_duration_ns)} to ${format.duration(d.duration_ns)}.`;
-}
-
-const direction = (d) => (!d.significant ? "quiet" : d.delta > 0 ? "bad" : "fell");
+const direction = (d) => ["fell", "quiet", "bad"][d.direction + 1];
 
 function functions(d) {
-  const verdict = (f) => (f.responsible ? h("span", { class: "badge cause" }, "cause") : h("span", { class: "quiet" }, f.significant ? "changed" : "noise"));
+  const verdict = (f) => h("span", { class: f.verdict === "cause" ? "badge cause" : "quiet" }, f.verdict);
   return table("Functions that differ", [
-    { title: "Base", class: "number", cell: (f) => amount(f.base, d.unit) },
-    { title: "Selection", class: "number", cell: (f) => amount(f.total, d.unit) },
-    { title: "Delta", class: "number", cell: (f) => h("span", { class: direction(f) }, amount(f.delta, d.unit, format.signed)) },
-    { title: "Change", class: "number", cell: (f) => format.growth(f.base, f.total) },
-    { title: "Verdict", cell: verdict },
-    { title: "Function", class: "wide", cell: (f) => functionName(f.name, {}) },
+    { title: "Base", class: "number", cell: (f) => amount(f.base) },
+    { title: "Selection", class: "number", cell: (f) => amount(f.total) },
+    { title: "Delta", class: "number untitled", cell: (f) => h("span", { class: direction(f) }, amount(f.delta)) },
+    { title: "Change", class: "number untitled", cell: (f) => f.growth },
+    { title: "Verdict", class: "untitled", cell: verdict },
+    { title: "Function", class: "wide name", cell: (f) => functionName(f.name, {}) },
     { title: "Look closer", class: "links", cell: (f) => functionLinks(f.name) },
-  ], d.functions);
+  ], d.rows);
+}
+
+// apart offers to take out of the selection what one label puts in the base.
+function apart() {
+  const [label, ...others] = getAll("base-label");
+  const opposite = label?.replace(/=~|!~|!=|=/, (operator) => ({ "=": "!=", "!=": "=", "=~": "!~", "!~": "=~" })[operator]);
+  return label && !others.length && [h("a", { id: "apart", ...linkTo({ label: adding(opposite) }) }, `Select only ${opposite}`), " · "];
 }
 
 export default {
@@ -59,26 +61,21 @@ export default {
     timeField("until", "base-until", "now"),
     choice("scale", "normalize", { "": "by time", total: "by total", none: "none" }),
   ],
-  query: () => query([...stackParams, ...baseParams, "normalize"], { all: true, limit: 0, nodes: mostNodes }),
-  update: () => flame?.update(),
-  async load(ask, asked, listed) {
-    if (!baseParams.some(get)) {
-      await listed;
-      return message("Choose a base", h("p", {}, "Name a session, a label or a range above, to compare the selection with."), h("p", { class: "bar" }, offers()));
-    }
-    const d = await ask("diff", asked);
-    const significant = new Set(d.functions.filter((f) => f.significant).map((f) => f.name));
-    const versus = ({ total, base = 0 }) => `${format.value(total, d.unit)} against ${format.value(base, d.unit)} (${format.growth(base, total)})`;
-    flame = new Flame(d, { color: (node) => ofChange(node, significant.has(node.name)), describe: versus });
+  path: () => (baseParams.some(get) ? `diff?${query([...stackParams, ...baseParams, "normalize", "zoom", "search", "exact"])}` : ""),
+  looks: () => !baseParams.some(get) && offers().map((link) => link?.href).join(),
+  update: () => flame.update(),
+  draw(d) {
+    if (!baseParams.some(get)) return message("Choose a base", h("p", {}, "Name a session, a label or a range above, to compare the selection with."), h("p", { class: "bar" }, offers()));
+    if (!d) return noSamples();
+    const [verdict, ...reasons] = d.verdict;
     return [
       h("p", { id: "verdict" },
-        h("b", { class: d.significant && direction(d) }, `${format.title(d)}: ${versus(d)}, ${d.significant ? "beyond" : "within"} noise.`),
-        ` ${format.count(significant.size, "function")} changed beyond noise: `, h("span", { class: "bad" }, "red grew"), ", ", h("span", { class: "fell" }, "blue fell"), ". ",
+        h("b", { class: d.direction !== 0 && direction(d) }, `${verdict}.`), " ", h("span", { class: "bad" }, "Red grew"), ", ", h("span", { class: "fell" }, "blue fell"), ". ",
+        h("span", { class: "quiet" }, reasons.join(" ")),
         h("br"),
-        h("span", { class: "quiet" }, describeScale(d), d.few_profiles && " With so few profiles, a passing phase of work also counts as a change."), " ",
-        h("a", linkTo(without(baseParams)), "Choose another base")),
-      d.functions.length > 0 && h("div", { class: "upper" }, functions(d)),
-      flame.element,
+        h("span", { id: "base" }, format.localise(d.base)), " ", d.overlaps && apart(), h("a", linkTo(without(baseParams)), "Choose another base")),
+      d.rows.length > 0 && h("div", { class: "upper" }, functions(d), d.note && h("p", { class: "quiet caption" }, d.note)),
+      flame.show(d.flame),
     ];
   },
 };

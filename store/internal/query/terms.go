@@ -48,7 +48,7 @@ func (t *termReader) profile(r *replay, p *decodedProfile) {
 func (t *termReader) sample(r *eventReader, e *record.Event, s *record.Series) bool {
 	from := t.layout.sources[s][0]
 	t.begin(e.Session, e.Time, s.Interval, from)
-	t.term.Timestamped = true
+	t.term.Timestamped, t.term.Thread = true, r.threads[e.Thread]
 	if v := from.value(e.Values); v != 0 {
 		t.add(r.replay, e.Key, v, &from, int64(s.Interval))
 	}

@@ -1,0 +1,116 @@
+package page
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+)
+
+// Tracks are pictures that share one axis, which is cut into equal steps.
+type Tracks struct {
+	Steps int `json:"steps"`
+	// An axis of times has a Start and a Step. Any other has the words for the Edges of its steps.
+	Start Moment   `json:"start,omitempty"`
+	Step  Moment   `json:"step,omitempty"`
+	Edges []string `json:"edges,omitempty"`
+
+	Tracks []Track `json:"tracks"`
+	Bands  []Span  `json:"bands,omitempty"` // across all the tracks
+}
+
+// A Track is bars, or spans.
+type Track struct {
+	Title string `json:"title"`
+	Note  string `json:"note"` // about all of it
+	// Texts has the words for each step.
+	Texts  []string `json:"texts"`
+	Layers []Layer  `json:"layers,omitempty"` // the first is at the back
+	Spans  []Span   `json:"spans,omitempty"`
+}
+
+// A Layer has a bar for each step, as a share of its track's height.
+type Layer struct {
+	Class   string    `json:"class"`
+	Heights []float32 `json:"heights"`
+}
+
+// A Span is something that lasts. From and To are shares of the axis.
+type Span struct {
+	From    float32 `json:"from"`
+	To      float32 `json:"to"`
+	Lane    int     `json:"lane,omitempty"`
+	Text    string  `json:"text"`
+	Class   string  `json:"class,omitempty"`
+	Request string  `json:"request,omitempty"` // the ID that explains it
+}
+
+func (t *Track) addLayer(class string, values []float64, top float64) {
+	layer := Layer{class, make([]float32, len(values))}
+	for i, v := range values {
+		layer.Heights[i] = fraction(v, top)
+	}
+	t.Layers = append(t.Layers, layer)
+}
+
+// fraction keeps three digits, but never makes nothing of something.
+func fraction(v, top float64) float32 {
+	if v <= 0 || top <= 0 {
+		return 0
+	}
+	return float32(math.Ceil(1000*(v/top)) / 1000)
+}
+
+// stack gives each span the first lane that is free, and reports whether so many lanes are enough.
+func stack(spans []Span, lanes int) bool {
+	slices.SortStableFunc(spans, func(a, b Span) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(b.To, a.To)) })
+	ends := make([]float32, lanes)
+	for i, s := range spans {
+		lane := slices.IndexFunc(ends, func(end float32) bool { return end <= s.From })
+		if lane < 0 {
+			return false
+		}
+		spans[i].Lane, ends[lane] = lane, s.To
+	}
+	return true
+}
+
+// An axis is some equal steps of time.
+type axis struct {
+	start time.Time
+	step  time.Duration
+	steps int
+}
+
+func (x axis) tracks() Tracks {
+	return Tracks{Steps: x.steps, Start: momentOf(x.start), Step: Moment(x.step.Seconds() * 1000), Tracks: []Track{}}
+}
+
+func (x axis) timeOf(step int) time.Time { return x.start.Add(time.Duration(step) * x.step) }
+
+// index returns the step that holds a time, or else the nearest.
+func (x axis) index(t time.Time) int {
+	return int(min(max(t.Sub(x.start)/x.step, 0), time.Duration(x.steps-1)))
+}
+
+// span returns as much of some time as is on the axis.
+func (x axis) span(from, to time.Time, text string) Span {
+	share := func(t time.Time) float32 {
+		return float32(min(max(float64(t.Sub(x.start))/float64(x.step)/float64(x.steps), 0), 1))
+	}
+	return Span{From: share(from), To: share(to), Text: text}
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func earliest(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
