@@ -109,6 +109,7 @@ linters:
             - github.com/profstore/profstore/store/internal
             - github.com/profstore/profstore/internal/conventions
             - github.com/profstore/profstore/internal/cputime
+            - github.com/profstore/profstore/internal/crashreport
             - github.com/profstore/profstore/internal/idset
             - github.com/profstore/profstore/internal/meta
             - github.com/profstore/profstore/internal/symbols
@@ -124,6 +125,17 @@ linters:
           allow:
             - $gostd
             - github.com/profstore/profstore/store/model
+        # The store gives crashes their signatures, so what reads a report is below it.
+        crashreport:
+          list-mode: strict
+          files: ["**/internal/{crashreport,owncode}/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/markers
+            - github.com/profstore/profstore/store/model
+            - github.com/profstore/profstore/internal/conventions
+            - github.com/profstore/profstore/internal/ending
+            - github.com/profstore/profstore/internal/owncode
         # Writing needs no catalog, and asks no questions.
         write:
           list-mode: lax
@@ -227,6 +239,7 @@ linters:
             - github.com/profstore/profstore/internal/blame
             - github.com/profstore/profstore/internal/callpath
             - github.com/profstore/profstore/internal/conventions
+            - github.com/profstore/profstore/internal/owncode
             - github.com/profstore/profstore/internal/stats
             - github.com/profstore/profstore/internal/tally
             - github.com/dustin/go-humanize
@@ -268,7 +281,7 @@ linters:
         postmortem:
           list-mode: lax
           files:
-            - "**/internal/{explain,postmortem}/*.go"
+            - "**/internal/{crashes,explain,postmortem}/*.go"
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/internal/formats, desc: it is above the postmortem }
@@ -277,7 +290,7 @@ linters:
         formats:
           list-mode: lax
           files:
-            - "**/internal/{explain,formats,postmortem}/**"
+            - "**/internal/{crashes,explain,formats,postmortem}/**"
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/internal/exporter, desc: it is above the formats }
@@ -286,7 +299,7 @@ linters:
         files:
           list-mode: lax
           files:
-            - "**/internal/{explain,exporter,formats,importer,postmortem}/**"
+            - "**/internal/{crashes,explain,exporter,formats,importer,postmortem}/**"
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/internal/view, desc: it is above the importer and the exporter }
@@ -294,7 +307,7 @@ linters:
         shared:
           list-mode: lax
           files:
-            - "**/internal/{analysis,eventjson,explain,exporter,formats,importer,postmortem,question,render,selection,stats,term,view}/**"
+            - "**/internal/{analysis,crashes,eventjson,explain,exporter,formats,importer,postmortem,question,render,selection,stats,term,view}/**"
             - "!$test"
           deny:
             - { pkg: net/http, desc: it belongs to a front end }

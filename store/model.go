@@ -40,6 +40,20 @@ type (
 	Receipt        = model.Receipt
 	Exit           = model.Exit
 	CrashReport    = model.CrashReport
+	Ending         = model.Ending
+	SessionEnding  = model.SessionEnding
+	Cause          = model.Cause
+)
+
+// The causes of an [Ending].
+const (
+	CausePanic   = model.CausePanic
+	CauseFatal   = model.CauseFatal
+	CauseSignal  = model.CauseSignal
+	CauseExit    = model.CauseExit
+	CauseOOM     = model.CauseOOM
+	CauseHang    = model.CauseHang
+	CauseUnknown = model.CauseUnknown
 )
 
 // Query and the types of its answers.

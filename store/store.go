@@ -104,7 +104,7 @@ func Open(dir string, opts *Options) (*Store, error) {
 	st.meta, st.ring = meta.Unseal(st.chunks.Meta()), mmapring.New(st.chunks)
 	st.source = &catalog.Source{Chunks: st.chunks, Meta: st.meta, Index: index.At(filepath.Join(st.Dir(), catalog.IndexName))}
 	st.source.Summaries = &summary.Folder{Store: st.Dir(), StoreID: st.chunks.StoreID()}
-	st.history = history.Keeper{Source: st.source, Report: st.reportToKeep, Importing: st.runningImports}
+	st.history = history.Keeper{Source: st.source, Reports: st.reportToKeep, Importing: st.runningImports}
 	st.backlog.large = make(chan struct{}, 1)
 	st.writers = &write.Pool{
 		Chunks: st.chunks, Ring: st.ring, Clock: &st.clock, Drops: write.NewDrops(),

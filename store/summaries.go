@@ -33,7 +33,8 @@ func (r *questions) KeptMarkers(ctx context.Context, q Query) iter.Seq2[Marker, 
 	return stream(ctx, r, q, query.KeptMarkers)
 }
 
-// KeptCrashes yields the start of the report of each crashed session that has a summary.
+// KeptCrashes yields what summaries keep of crashed sessions. Once those have been merged, that is only
+// the first and the latest of each signature.
 func (r *questions) KeptCrashes(ctx context.Context, q Query) iter.Seq2[KeptCrash, error] {
 	q.Summaries.Use = WhereEvicted
 	return stream(ctx, r, q, query.KeptCrashes)

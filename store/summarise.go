@@ -128,7 +128,7 @@ func (st *Store) fingerprint(seed maphash.Seed) uint64 {
 	return h.Sum64()
 }
 
-// reportToKeep is [history.Keeper.Report].
+// reportToKeep is [history.Keeper.Reports].
 func (st *Store) reportToKeep(ctx context.Context, cat *catalog.Catalog, id SessionID) (CrashReport, error) {
 	inFile, err := st.readCrashFile(id)
 	if err != nil {

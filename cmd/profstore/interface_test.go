@@ -19,6 +19,7 @@ import (
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/archive"
+	"github.com/profstore/profstore/internal/crashes"
 	"github.com/profstore/profstore/internal/eventjson"
 	"github.com/profstore/profstore/internal/explain"
 	"github.com/profstore/profstore/internal/postmortem"
@@ -66,6 +67,8 @@ var answers = map[string]reflect.Type{
 	"config":             reflect.TypeFor[configJSON](),
 	"counters":           reflect.TypeFor[analysis.CounterValue](),
 	"counters --summary": reflect.TypeFor[analysis.CounterGroup](),
+	"crashes":            reflect.TypeFor[[]crashes.Group](),
+	"crashes --follow":   reflect.TypeFor[crashes.Crash](),
 	"diff":               reflect.TypeFor[question.DiffAnswer](),
 	"dump":               reflect.TypeFor[recordJSON](),
 	"dump INDEX":         reflect.TypeFor[rawJSON](),
@@ -191,6 +194,7 @@ func TestEveryRouteAnswers(t *testing.T) {
 		{"GET /api/series", "", jsonType},
 		{"GET /api/diff?base-session=1", "", jsonType},
 		{"GET /api/changes", "", jsonType},
+		{"GET /api/crashes", "", jsonType},
 		{"GET /api/postmortem", "", jsonType},
 		{"GET /api/list?function=.", "", jsonType},
 		{"GET /api/latency?by=version&status=5xx", "", jsonType},

@@ -19,15 +19,25 @@ func (a *app) postmortemCommand() *cobra.Command {
 		onlyReport bool
 	)
 	cmd := &cobra.Command{
-		Use:   "postmortem",
-		Short: "Show the last moments before a crash",
+		Use:               "postmortem [SIGNATURE]",
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Short:             "Show the last moments before a crash",
 		Long: `Show how the latest crashed session ended, and what it was doing: its panic, its hottest
-functions, its memory, its last markers and log lines, and the intervals that it never
-finished. Times count back from its end.
+functions, its memory, its goroutines, its last markers and log lines, and the intervals
+that it never finished. Times count back from its end.
 
-With --session or --status it shows any session, also one that is live or closed.`,
+With a signature from "profstore crashes", or its start, it shows the latest crash of that
+group. With --session or --status it shows any session, also a live or closed one.`,
 		Example: `  profstore postmortem --name api
+  profstore postmortem 3f9a1c --first
   profstore postmortem --session 12 --report`,
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && postmortem.IsSignature(args[0]) {
+			asked.Signature = args[0]
+			return nil
+		}
+		return noArguments(cmd, args)
 	}
 	addFlags(cmd, asked.Params()...)
 	cmd.Flags().BoolVar(&onlyReport, "report", false, "print only the runtime's crash report, in full")
@@ -37,6 +47,9 @@ With --session or --status it shows any session, also one that is live or closed
 func (a *app) printPostmortem(q *query, asked *postmortem.Question, onlyReport bool) error {
 	r, err := asked.Answer(q.ctx, q.Source)
 	if errors.Is(err, store.ErrNoData) {
+		if asked.Signature != "" {
+			return fmt.Errorf("no selected crash has the signature %q; see `profstore crashes`", asked.Signature)
+		}
 		if q.Query.Status == store.Crashed || q.Query.Status == 0 && len(q.Query.Sessions) == 0 {
 			note("No crashed session is selected. --session ID shows any other.")
 		}

@@ -13,7 +13,8 @@ func (a *app) sessionsCommand() *cobra.Command {
 		Short: "List the sessions, oldest first",
 		Long: `List the sessions, oldest first. A session is one run of a program, or one import.
 It is live, closed or crashed. "cut" means that its first records have been evicted,
-and "gone" that all have.`,
+and "gone" that all have. ENDED says how a process ended, with the start of its
+signature if that was a crash.`,
 		Example: "  profstore sessions --status crashed --since 3d",
 	}
 	addFlags(cmd, asked.Params()...)

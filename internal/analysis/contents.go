@@ -112,13 +112,16 @@ type Session struct {
 	Dropped   uint64            `json:"dropped,omitempty"`
 	Gone      *Departure        `json:"gone,omitempty"`
 	Members   []store.SessionID `json:"members,omitempty"` // if it stands for several
+
+	Exit   *store.Exit   `json:"exit,omitempty"`
+	Ending *store.Ending `json:"ending,omitempty"` // NewSession leaves it out
 }
 
 // NewSession returns the JSON form of s.
 func NewSession(s store.SessionInfo) Session {
 	return Session{
 		ID: s.ID, Name: s.Name, Labels: s.Labels, Status: s.Status, Start: s.Start, End: s.End,
-		Imported: s.Imported, Pinned: s.Pinned, Truncated: s.Truncated,
+		Imported: s.Imported, Pinned: s.Pinned, Truncated: s.Truncated, Exit: s.Exit,
 		Profiles: s.Profiles, Samples: s.Samples, Markers: s.Markers, Counters: s.Counters, RawBlocks: s.RawBlocks, Dropped: s.Dropped,
 		Gone: (*Departure)(s.Gone), Members: s.Members,
 	}

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -94,5 +95,18 @@ func Sessions(ctx context.Context, src Source) ([]Session, error) {
 	var read Outcome
 	sessions := []Session{}
 	Each(&read, src.View.Sessions(ctx, src.Query), Always(func(s store.SessionInfo) { sessions = append(sessions, NewSession(s)) }))
+	ended := store.Query{}
+	for _, s := range sessions {
+		if s.Status == store.Crashed || s.Exit != nil {
+			ended.Sessions = append(ended.Sessions, s.ID)
+		}
+	}
+	if len(ended.Sessions) > 0 {
+		Each(&read, src.View.Endings(ctx, ended), Always(func(e store.SessionEnding) {
+			if i, found := slices.BinarySearchFunc(sessions, e.Session, func(s Session, id store.SessionID) int { return cmp.Compare(s.ID, id) }); found {
+				sessions[i].Ending = &e.Ending
+			}
+		}))
+	}
 	return sessions, read.Err()
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/profstore/profstore/internal/callpath"
+	"github.com/profstore/profstore/internal/owncode"
 	"github.com/profstore/profstore/internal/stats"
 )
 
@@ -72,5 +73,5 @@ var goClosure = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // isOwnAndNamed is false for a standard library's function and for a closure. The function that calls
 // one of those is likelier to have changed.
 func isOwnAndNamed(function string) bool {
-	return !callpath.IsStandard(function) && !goClosure().MatchString(function)
+	return !owncode.IsStandard(function) && !goClosure().MatchString(function)
 }

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/exp/trace"
 
-	"github.com/profstore/profstore/internal/callpath"
+	"github.com/profstore/profstore/internal/owncode"
 )
 
 // A State is how a part of an interval was spent.
@@ -119,7 +119,7 @@ func lastIndex(names []string, is func(string) bool) int {
 // isProgram reports whether a function is outside Go's standard library and the recorder. The
 // runtime's assembly routines have no package.
 func isProgram(name string) bool {
-	return strings.Contains(name, ".") && !callpath.IsStandard(name) && !strings.Contains(name, "/store/recorder.") &&
+	return strings.Contains(name, ".") && !owncode.IsStandard(name) && !strings.Contains(name, "/store/recorder.") &&
 		!strings.Contains(name, ".deferwrap") && !strings.Contains(name, ".gowrap")
 }
 

@@ -8,13 +8,10 @@ import (
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/conventions"
+	"github.com/profstore/profstore/internal/crashreport"
 	"github.com/profstore/profstore/internal/render"
-	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
-
-// nearLimit is the share of its limit from which a process's memory is worth a mention.
-const nearLimit = 0.8
 
 // trendLength is how far back counters are shown.
 const trendLength = 5 * time.Minute
@@ -26,14 +23,20 @@ func gather(ctx context.Context, view *store.View, sessions []store.SessionInfo,
 	s, stretch := endedLast(ctx, view, sessions, &g.read)
 	g.all = store.Query{Sessions: []store.SessionID{s.ID}}
 	g.Report = Report{Session: analysis.NewSession(s), Ended: stretch.end, ClockStep: stretch.step, stretch: stretch}
-	g.Markers, g.Unfinished, g.Pauses = []render.Marker{}, []render.Marker{}, []analysis.Pause{}
+	g.Markers, g.Unfinished, g.Pauses = []render.Marker{}, []Unfinished{}, []analysis.Pause{}
+	g.Kept = s.Gone != nil
 	g.ending(s)
 	if g.length = g.Ended.Sub(s.Start); stretch.step > 0 {
 		g.length = max(g.Ended.Add(stretch.step).Sub(s.Created), 0)
 	}
-	g.cpu(s)
+	if g.Kept {
+		g.CPU, g.Heap = g.hotInSummary(store.CPU, ""), g.hotInSummary(store.Heap, "inuse_space")
+	} else {
+		g.cpu(s)
+		g.heap()
+	}
 	g.counters(s)
-	g.heap()
+	g.goroutines()
 	g.markers()
 	if g.read.Failure != nil {
 		return nil, g.read.Failure
@@ -48,22 +51,25 @@ type gatherer struct {
 	opts *Question
 	all  store.Query
 	read analysis.Outcome
+
+	keptMarkers []store.Marker
 }
 
 func (g *gatherer) ending(s store.SessionInfo) {
 	g.Cause = map[store.Status]Cause{store.Live: Running, store.Closed: Closed, store.Crashed: Unknown}[s.Status]
-	if s.Status != store.Crashed {
+	if s.Status != store.Crashed && s.Exit == nil {
 		return
 	}
-	words, err := g.view.CrashReport(g.ctx, s.ID)
-	if g.read.Note(err); words.Text == "" {
+	analysis.Each(&g.read, g.view.Endings(g.ctx, g.all), analysis.Always(func(e store.SessionEnding) { g.Session.Ending = &e.Ending }))
+	if e := g.Session.Ending; e != nil && e.Cause != store.CauseOOM && e.Cause != store.CauseHang {
+		g.Cause = e.Cause
+	}
+	words := g.lastWords(s)
+	if words.Text == "" {
 		return
 	}
-	g.Crash = parseCrash(words.Text)
-	g.Cause = g.Crash.Cause
-	// A file's time is coarse, and changes when a store is copied. "profstore run" may write after the end.
-	if late := words.Time.Sub(g.Ended); (late > 0 || g.Crash.Exit != nil) && late.Abs() < time.Minute {
-		g.Ended = words.Time
+	if g.Crash, g.Ended = crashreport.Parse(words.Text), crashreport.TimeOf(words, g.Ended); g.Crash.Cause != Unknown {
+		g.Cause = g.Crash.Cause
 	}
 }
 
@@ -133,7 +139,7 @@ func (g *gatherer) heap() {
 
 func (g *gatherer) counters(s store.SessionInfo) {
 	since, trends := g.stretch.end.Add(-trendLength), map[string]*Trend{}
-	analysis.Each(&g.read, g.view.Counters(g.ctx, g.all), analysis.Always(func(v store.CounterValue) {
+	g.eachCounterValue(func(v store.CounterValue) {
 		if trends[v.Counter.Name] == nil {
 			trends[v.Counter.Name] = &Trend{}
 		}
@@ -142,7 +148,7 @@ func (g *gatherer) counters(s store.SessionInfo) {
 			t.Points, p.Time = t.Points[:0], since
 		}
 		t.Points = append(t.Points, p)
-	}))
+	})
 	for _, t := range trends {
 		slices.SortStableFunc(t.Points, func(a, b Point) int { return a.Time.Compare(b.Time) })
 	}
@@ -157,24 +163,27 @@ func (g *gatherer) counters(s store.SessionInfo) {
 			g.Memory.Limit = limit.Last()
 		}
 		m := g.Memory
-		m.NearLimit = m.RSS != nil && m.Limit > 0 && float64(m.RSS.Last()) >= nearLimit*float64(m.Limit)
+		m.NearLimit = m.RSS != nil && crashreport.NearLimit(m.RSS.Last(), m.Limit)
 	}
 }
 
-// markers keeps the last log lines and the last other markers apart, so that a busy server's
-// requests do not crowd out its log.
 func (g *gatherer) markers() {
 	var pairing analysis.Pairing
-	last := map[bool][]store.Marker{}
+	moments := crashreport.Moments{Keep: g.opts.Limit}
 	analysis.Each(&g.read, g.view.EvictedStarts(g.ctx, g.all), analysis.Always(func(m store.Marker) { pairing.Add(&m) }))
-	analysis.Each(&g.read, g.view.Markers(g.ctx, g.all), analysis.Always(func(m store.Marker) {
+	q := g.all
+	if g.Kept {
+		q.Summaries.Use = store.WhereEvicted // for the intervals that never ended
+	}
+	analysis.Each(&g.read, g.view.Markers(g.ctx, q), analysis.Always(func(m store.Marker) {
 		g.InputCut = m.Type.Name() == conventions.InputCutType
-		if pairing.Add(&m); m.Phase != markers.Start && !g.InputCut {
-			isLog := m.Type.Name() == conventions.LogType
-			last[isLog] = append(last[isLog][max(len(last[isLog])-g.opts.Limit+1, 0):], m)
-		}
+		pairing.Add(&m)
+		moments.AddMarker(m)
 	}))
-	for _, m := range slices.Concat(last[false], last[true]) {
+	for _, m := range g.keptMarkers {
+		moments.AddMarker(m)
+	}
+	for _, m := range moments.Last() {
 		g.Markers = append(g.Markers, render.NewMarker(&m))
 	}
 	slices.SortStableFunc(g.Markers, func(a, b render.Marker) int { return g.timeOf(a).Compare(g.timeOf(b)) })
@@ -183,7 +192,11 @@ func (g *gatherer) markers() {
 		return g.stretch.adjust(a.Index, a.Start).Compare(g.stretch.adjust(b.Index, b.Start))
 	})
 	for _, m := range unfinished[:min(len(unfinished), g.opts.Limit)] {
-		g.Unfinished = append(g.Unfinished, render.NewMarker(&m))
+		u := Unfinished{Marker: render.NewMarker(&m)}
+		if seen := moments.StackOf(m.Start); seen != nil {
+			u.Stack, u.Frames, u.Seen = render.StackNames(seen.Stack), crashreport.StackOf(seen.Stack), g.stretch.adjust(seen.Index, seen.Start)
+		}
+		g.Unfinished = append(g.Unfinished, u)
 	}
 	g.UnfinishedCount = len(unfinished)
 }

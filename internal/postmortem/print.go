@@ -35,7 +35,9 @@ func (r *Report) Sheet(limit int, style render.Style) *render.Sheet {
 		p.crash(limit)
 		p.stderr(limit)
 	}
-	if r.CPU != nil {
+	if r.CPU != nil && r.Kept {
+		p.hot("cpu", fmt.Sprintf("Hottest in about the last %s", term.Duration(r.stretch.end.Sub(r.CPU.Since))), r.CPU)
+	} else if r.CPU != nil {
 		p.hot("cpu", fmt.Sprintf("Hottest in the last %s", term.Duration(r.stretch.end.Sub(r.CPU.Since))), r.CPU)
 	} else if r.Session.Profiles+r.Session.Samples == 0 {
 		p.section("It has no profile, so its hottest functions are unknown.")
@@ -44,18 +46,14 @@ func (r *Report) Sheet(limit int, style render.Style) *render.Sheet {
 		p.line("  (from %s there is a gap: %s)", p.before(pause.Start), pause.Reason)
 	}
 	p.memory()
-	if r.Heap != nil {
+	if r.Heap != nil && r.Kept {
+		p.hot("heap", fmt.Sprintf("Heap in use, on average over about the last %s", term.Duration(r.stretch.end.Sub(r.Heap.Since))), r.Heap)
+	} else if r.Heap != nil {
 		p.hot("heap", fmt.Sprintf("Heap in use, as of the last collection before %s", p.before(r.Heap.Since)), r.Heap)
 	}
-	p.markers("markers", "Last markers and log lines", r.Markers)
-	heading := "Never finished"
-	if r.Cause == Running {
-		heading = "In progress"
-	}
-	if r.UnfinishedCount > len(r.Unfinished) {
-		heading += fmt.Sprintf(" (the oldest of %s)", term.Number(r.UnfinishedCount))
-	}
-	p.markers("unfinished", heading, r.Unfinished)
+	p.goroutines()
+	p.lastMarkers()
+	p.unfinished()
 	return p.out
 }
 
@@ -91,87 +89,18 @@ func (p printer) ending() {
 			about = append(about, key+"="+value)
 		}
 	}
+	if s.Ending.IsCrash() {
+		about = append(about, "signature="+s.Ending.Signature)
+	}
 	p.line("Session %v: %s", s.ID, strings.Join(about, " "))
-	when := fmt.Sprintf("at %s, after %s", p.out.Time(p.Ended), term.Duration(p.length))
-	cause := p.Cause
-	if p.exit(when) {
-		cause = ""
-	}
-	switch cause {
-	case Running:
-		p.line("It is still running. It was last seen %s.", when)
-	case Closed:
-		switch {
-		case p.InputCut:
-			p.line("Its input ended in the middle of a line %s.", when)
-		case s.Imported && s.Profiles > 0: // files
-			p.line("Its input ended %s.", when)
-		case s.Imported:
-			p.line("Its input ended %s. Whether its producer finished or was killed is not known.", when)
-		default:
-			p.line("It closed its session %s.", when)
-		}
-	case Panic:
-		p.line("It panicked %s.", when)
-	case Signal:
-		p.line("It was ended by a signal %s.", when)
-	case Fatal:
-		p.line("It died of a fatal runtime error %s.", when)
-	case Unknown:
-		p.line("It vanished. It was last seen %s.", when)
-		if p.Crash == nil {
-			p.line("It left no report: a signal, an OOM kill, os.Exit and power loss look alike.")
-		}
-		if m := p.Memory; m != nil && m.NearLimit {
-			p.line("Its memory was at %s of the limit, which suggests an OOM kill.", term.Percent(m.RSS.Last(), m.Limit))
-		}
-	}
-	p.gone()
+	p.howItEnded(fmt.Sprintf("at %s, after %s", p.out.Time(p.Ended), term.Duration(p.length)))
+	p.kept()
 	if p.ClockStep > 0 {
 		p.line("Its clock stepped back by about %s. The times below allow for that.", term.Duration(p.ClockStep))
 	}
 	if p.Dropped > 0 {
 		p.line("The recorder could not write at least %s, so this may be incomplete.", term.Count(p.Dropped, "record"))
 	}
-}
-
-func (p printer) crash(limit int) {
-	c := p.Crash
-	if c.Exit != nil && c.Message == "" && len(c.Stack) == 0 {
-		return
-	}
-	p.out.Begin("crash")
-	for i, line := range slices.Collect(strings.Lines(c.Message)) {
-		if i == messageLines {
-			p.line("  …")
-			break
-		}
-		p.line("  %.400s", strings.TrimSpace(line))
-	}
-	if c.RaisedIn != "" && !strings.Contains(c.Message, "fatal error: ") {
-		p.line("  The runtime sends its message only to standard error. It was raised in")
-		if c.UsuallyMeans != "" {
-			p.line("  %s, which usually means %s.", c.RaisedIn, c.UsuallyMeans)
-		} else {
-			p.line("  %s.", c.RaisedIn)
-		}
-	}
-	if len(c.Stack) == 0 {
-		return
-	}
-	// The frames start just above the crash site, which may lie under many of the runtime's.
-	site := slices.IndexFunc(c.Stack, func(f Frame) bool { return f.Function == c.Function })
-	from := max(site-limit/2, 0)
-	var rows [][]string
-	for i, f := range c.Stack[from:min(from+limit, len(c.Stack))] {
-		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == site], p.out.Function(f.Function), place(f)})
-	}
-	if len(rows) < len(c.Stack) {
-		p.line("  %s, %d of %d frames (--report prints all):", c.heading(), len(rows), len(c.Stack))
-	} else {
-		p.line("  %s:", c.heading())
-	}
-	p.rows(0, rows)
 }
 
 func (p printer) hot(topic, heading string, h *Hot) {
@@ -215,18 +144,45 @@ func (p printer) memory() {
 	}
 }
 
-func (p printer) markers(topic, heading string, list []render.Marker) {
-	if len(list) == 0 {
+func (p printer) lastMarkers() {
+	var rows [][]string
+	for _, m := range p.Markers {
+		rows = append(rows, p.markerRow(m))
+	}
+	if len(rows) > 0 {
+		p.topic("markers", "Last markers and log lines:")
+		p.rows(1, rows)
+	}
+}
+
+func (p printer) markerRow(m render.Marker) []string {
+	text := m.Text
+	if m.Duration != nil {
+		text = strings.TrimSpace(text + " in " + term.Duration(*m.Duration))
+	}
+	return []string{p.before(p.timeOf(m)), m.Name, text}
+}
+
+func (p printer) unfinished() {
+	if len(p.Unfinished) == 0 {
 		return
 	}
-	p.topic(topic, "%s:", heading)
+	heading := "Never finished"
+	if p.Cause == Running {
+		heading = "In progress"
+	}
+	if p.UnfinishedCount > len(p.Unfinished) {
+		heading += fmt.Sprintf(" (the oldest of %s)", term.Number(p.UnfinishedCount))
+	}
+	p.topic("unfinished", "%s:", heading)
 	var rows [][]string
-	for _, m := range list {
-		text := m.Text
-		if m.Duration != nil {
-			text = strings.TrimSpace(text + " in " + term.Duration(*m.Duration))
+	for _, u := range p.Unfinished {
+		if rows = append(rows, p.markerRow(u.Marker)); len(u.Frames) > 0 {
+			rows = append(rows, []string{"", "", fmt.Sprintf("at %s: %s", p.before(u.Seen), p.whereIs(u.Frames))})
+			for _, f := range ownCallers(u.Frames) {
+				rows = append(rows, []string{"", "", "  from " + p.describe(f)})
+			}
 		}
-		rows = append(rows, []string{p.before(p.timeOf(m)), m.Name, text})
 	}
 	p.rows(1, rows)
 }

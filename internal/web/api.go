@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/crashes"
 	"github.com/profstore/profstore/internal/explain"
 	"github.com/profstore/profstore/internal/postmortem"
 	"github.com/profstore/profstore/internal/question"
@@ -29,6 +30,10 @@ func routeAPI(mux *http.ServeMux, st *store.Store) {
 		"diff":    sendDiff,
 		"postmortem": func(re *reply) error {
 			var q postmortem.Question
+			return sendOne(re, q.Answer, q.Params())
+		},
+		"crashes": func(re *reply) error {
+			var q crashes.Question
 			return sendOne(re, q.Answer, q.Params())
 		},
 		"list": func(re *reply) error {

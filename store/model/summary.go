@@ -97,6 +97,8 @@ type CounterStats struct {
 type KeptCrash struct {
 	Session SessionID
 	CrashReport
+	// Markers are its last few, and those with the stacks of the requests that it left open.
+	Markers []Marker
 }
 
 // A Departure says when and why the last records of a session left the store.

@@ -70,7 +70,11 @@ func (q *Postmortem) Answer(ctx context.Context, src question.Source) (*Postmort
 	}
 	all := layOut(func(style render.Style) *render.Sheet { return r.Sheet(mostFrames, style) }, Time)
 	all.attach("markers", r.Markers)
-	all.attach("unfinished", r.Unfinished)
+	var unfinished []render.Marker
+	for _, u := range r.Unfinished {
+		unfinished = append(unfinished, u.Marker)
+	}
+	all.attach("unfinished", unfinished)
 	drawTrends(all.rows("memory"), r)
 	if a.Sections = all; r.Crash != nil {
 		a.Report = r.Crash.Text

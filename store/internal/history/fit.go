@@ -34,6 +34,9 @@ func (s *step) fitting() task {
 	if lossless := s.merging(); lossless != nil {
 		return lossless
 	}
+	if keepsCounts := s.regrouping(); keepsCounts != nil {
+		return keepsCounts
+	}
 	shares := s.shares()
 	if len(shares) == 0 {
 		return nil // all is pinned, or as coarse as it can be while its records exist
@@ -82,7 +85,19 @@ func (s *step) canShrink(f *summary.File) bool {
 	if !slices.ContainsFunc(f.Parts, func(p *summary.Part) bool { return !s.isPinned(p.Session) }) {
 		return false
 	}
-	return f.Level < summary.Coarsest-1 || s.isOnlyCopy(f)
+	return f.Level < summary.Coarsest-1 || s.isOnlyCopy(f) && (f.Level < summary.Coarsest || s.crashesCrowd())
+}
+
+// crashesCrowd reports whether the files that have only crashes take over half of the quota. Until then
+// they stay, or the summaries of records that still exist would push them out.
+func (s *step) crashesCrowd() bool {
+	var total int64
+	for _, f := range s.set.Files {
+		if f.Level == summary.Coarsest {
+			total += onDisk(f.Bytes)
+		}
+	}
+	return total > s.quota/2
 }
 
 // isOnlyCopy reports whether all the records of a file are gone, but for pinned ones.
@@ -136,11 +151,18 @@ func (s *step) shrink(f *summary.File, level summary.Level) error {
 	if level < deleted {
 		return s.rewrite([]*summary.File{f}, level, keepAll)
 	}
+	// Reports go before the counts do.
+	hasWords := slices.ContainsFunc(f.Parts, func(p *summary.Part) bool { return p.HasLastWords() && !s.isPinned(p.Session) })
 	return s.rewrite([]*summary.File{f}, summary.Coarsest, func(_ *summary.Workspace, p *summary.Part) bool {
-		if !s.isPinned(p.Session) {
+		switch {
+		case s.isPinned(p.Session):
+		case hasWords:
+			p.DropLastWords()
+		default:
 			s.forget(p)
+			return false
 		}
-		return s.isPinned(p.Session)
+		return true
 	})
 }
 

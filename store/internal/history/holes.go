@@ -93,7 +93,7 @@ func (s *step) dueHoles() map[*catalog.Chunk][]hole {
 		case s.Summarise != Worthwhile:
 		case s.isWorthwhile(holes):
 			count = len(holes)
-		case count == 0 && last.final && parts.Outline().Status == model.Crashed:
+		case count == 0 && last.final && (parts.Outline().Status == model.Crashed || parts.Outline().Exit != nil):
 			crashes = append(crashes, holes)
 		}
 		add(holes[:count])

@@ -13,6 +13,7 @@ import (
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/internal/idset"
 	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/endings"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
 )
@@ -44,9 +45,8 @@ func HasRoom(l *chunkmgr.Listing, incoming int64) bool {
 
 // A Keeper changes the summaries of one store. Those of several processes may work at once.
 type Keeper struct {
-	Source *catalog.Source
-	// Report returns the last words of a crashed session.
-	Report func(context.Context, *catalog.Catalog, model.SessionID) (model.CrashReport, error)
+	Source  *catalog.Source
+	Reports endings.Reports
 	// Importing returns the sessions that are kept whole while they are written.
 	Importing func() idset.Set
 
@@ -135,6 +135,8 @@ type step struct {
 	traceQuota int64
 	atRisk     map[chunkmgr.Number]bool
 	untraced   summary.Untraced
+
+	landmarks map[model.SessionID]bool // nil until they are needed
 
 	drafts  []summary.Draft
 	changed bool // the manifest differs from the one that was loaded

@@ -16,20 +16,26 @@ import (
 // draft brings parts to a level, and adds what is left of them to the step's files.
 func (s *step) draft(w *summary.Workspace, level summary.Level, parts []*summary.Part) error {
 	for _, p := range parts {
-		if level == summary.Coarsest && p.Status != model.Crashed && !s.isPinned(p.Session) {
+		if level == summary.Coarsest && !p.IsCrash() && !s.isPinned(p.Session) {
 			s.forget(p)
 		}
 	}
-	policy := summary.Policy{Level: level, Present: func(n chunkmgr.Number) bool { return !s.isGone(n) }, Pinned: s.isPinned, Last: s.isLast}
-	if s.limits.MaxAge > 0 {
-		policy.MaxWidth = s.limits.MaxAge / 8
-	}
-	if parts = w.Rewrite(parts, policy); len(parts) == 0 {
+	if parts = w.Rewrite(parts, s.policy(level)); len(parts) == 0 {
 		return w.Err()
 	}
 	d, err := s.Source.Summaries.NewDraft(w, level, parts)
 	s.drafts, s.changed = append(s.drafts, d), true
 	return err
+}
+
+func (s *step) policy(level summary.Level) summary.Policy {
+	if s.landmarks == nil { // before any rewriting changes the parts
+		s.landmarks = s.set.Landmarks()
+	}
+	return summary.Policy{
+		Level: level, MaxWidth: s.limits.MaxAge / 8, Present: func(n chunkmgr.Number) bool { return !s.isGone(n) },
+		Pinned: s.isPinned, Landmarks: s.landmarks, Last: s.isLast,
+	}
 }
 
 // isLast is [summary.Policy.Last].
@@ -126,6 +132,30 @@ func (s *step) mergeable(files []*summary.File) []*summary.File {
 		}
 		if first < end-1 {
 			return files[first:end]
+		}
+	}
+	return nil
+}
+
+// regrouping returns the task of merging alike crashes in the coarsest files, which would otherwise be
+// deleted next. They may be in two files, or one may have been the latest of its cause until now.
+func (s *step) regrouping() task {
+	policy := s.policy(summary.Coarsest)
+	for _, files := range s.byName() {
+		holders := map[summary.Likeness]*summary.File{}
+		for _, f := range files {
+			for _, p := range f.Parts {
+				key, merges := policy.LikenessOf(p)
+				if !merges || f.Level != summary.Coarsest {
+					continue
+				}
+				if other := holders[key]; other != nil {
+					return func(context.Context) error {
+						return s.rewrite(slices.Compact([]*summary.File{other, f}), summary.Coarsest, keepAll)
+					}
+				}
+				holders[key] = f
+			}
 		}
 	}
 	return nil

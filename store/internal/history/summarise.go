@@ -160,14 +160,10 @@ func (s *step) newPart(ctx context.Context, h *hole) (*summary.Part, error) {
 	if p.Header.Earlier = h.first; h.final {
 		p.Status = described.Status
 	}
-	if p.Status != model.Crashed {
-		return p, nil
+	if h.final && (p.Status == model.Crashed || described.Exit != nil) {
+		return p, s.Reports.Keep(ctx, s.cat, p)
 	}
-	report, err := s.Report(ctx, s.cat, p.Session)
-	if p.SetReport(report); errors.Is(err, model.ErrPartial) {
-		err = nil // it left none, or the damage took it
-	}
-	return p, err
+	return p, nil
 }
 
 func (s *step) newJob(h *hole, p *summary.Part, b *batch) query.Job {

@@ -32,3 +32,25 @@ func CrashReport(ctx context.Context, cat *catalog.Catalog, s *catalog.Session) 
 	}
 	return model.CrashReport{}, log.Err()
 }
+
+// LastEvents visits the markers and counter values in a session's last two chunks, since the last may
+// only just have begun.
+func LastEvents(ctx context.Context, cat *catalog.Catalog, s *catalog.Session, marker func(model.Marker), counter func(name string, value float64)) error {
+	sel := newSelection(cat, model.Query{})
+	sel.sessions[s.ID] = &selected{Session: s}
+	for _, p := range s.Parts[max(len(s.Parts)-2, 0):] {
+		sel.only = p.Chunk
+		err := sel.events(ctx, eventFilter{kinds: record.KindSet(record.KindMarker, record.KindCounterValue), anyTime: true}, func(r *eventReader, e *record.Event) bool {
+			if e.Kind == record.KindCounterValue {
+				counter(r.counters[e.Counter].Name, e.Level.Value)
+			} else if m, intact := r.marker(e); intact {
+				marker(m)
+			}
+			return true
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return sel.damage.Err()
+}

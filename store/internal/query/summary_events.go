@@ -114,8 +114,9 @@ func KeptCrashes(ctx context.Context, cat *catalog.Catalog, q model.Query, yield
 	if err != nil {
 		return err
 	}
-	sel.eachPart(func(_ *selected, p *summary.Part) bool { return p.HasReport() }, func(w *summary.Workspace, p *summary.Part) bool {
-		return yield(model.KeptCrash{Session: p.Session, CrashReport: w.Report(p)})
+	sel.eachPart(func(_ *selected, p *summary.Part) bool { return p.HasLastWords() }, func(w *summary.Workspace, p *summary.Part) bool {
+		report, last := w.LastWords(p)
+		return yield(model.KeptCrash{Session: p.Session, CrashReport: report, Markers: last})
 	})
 	return sel.damage.Err()
 }

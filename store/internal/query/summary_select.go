@@ -69,16 +69,20 @@ func (sel *selection) describeSummarised(c candidate) *catalog.Session {
 		Created: clock.Time(first.Header.Start), Imported: first.Header.Imported, Pinned: sel.State.Pinned.Has(uint64(c.id)),
 		Truncated: true, EvictedRecords: last.End(), Last: last.Through, Merged: int(first.Members.Len()),
 	}}
+	var exit *model.Exit
+	if last.Outcome != nil {
+		exit = last.Outcome.Exit
+	}
 	lifetime, counts := index.NoTime(), index.Counts{}
 	if len(c.detail) > 0 {
 		s = sel.Describe(c.detail)
 		lifetime, counts = index.Range{Min: s.Start.UnixNano(), Max: s.End.UnixNano()}, c.detail.Counts()
 		if last.Through > s.Last && sel.isGone(last.Through.Chunk()) { // its end went before its middle
-			s.Status = last.Status
+			s.Status, s.Exit = last.Status, exit
 		}
 	} else {
 		s.Gone = new(sel.summaries.Departure(last.Through.Chunk()))
-		s.Gone.Summary = c.id
+		s.Gone.Summary, s.Exit = c.id, exit
 	}
 	if s.Status == model.Live && (len(c.detail) == 0 || c.detail.Last().Chunk.State != chunkmgr.Live) {
 		s.Status = model.Closed // nothing says how it ended

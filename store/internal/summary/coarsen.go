@@ -36,7 +36,7 @@ var grains = []Grain{
 	{Paths: 64, Width: 7 * day, Slowest: 1, Report: 4 << 10, Grouped: true},
 	{Paths: 32, Width: 28 * day, Report: 2 << 10, Grouped: true},
 	{Paths: 16, Width: 364 * day, Report: 2 << 10, Grouped: true},
-	{Report: 2 << 10, NoSpans: true},
+	{Report: 2 << 10, NoSpans: true, Grouped: true},
 }
 
 // Coarsest is the last Level.
@@ -48,6 +48,8 @@ type Policy struct {
 	MaxWidth time.Duration // 0 for any
 	Present  func(chunkmgr.Number) bool
 	Pinned   func(model.SessionID) bool
+	// Landmarks are the crashes that are never merged.
+	Landmarks map[model.SessionID]bool
 	// Last reports whether a part's sessions have no records left, and no part after it.
 	Last func(*Part) bool
 }
@@ -87,8 +89,11 @@ func (w *Workspace) Rewrite(parts []*Part, policy Policy) []*Part {
 		if policy.Pinned(p.Session) {
 			g = Finest
 		}
-		if g.NoSpans && p.Status != model.Crashed {
+		if g.NoSpans && !p.IsCrash() {
 			return true
+		}
+		if g.NoSpans && !policy.Landmarks[p.Session] {
+			p.DropLastWords()
 		}
 		w.coarsen(p, g, policy)
 		return false
@@ -99,19 +104,38 @@ func compareParts(a, b *Part) int {
 	return cmp.Or(cmp.Compare(a.Session, b.Session), cmp.Compare(a.After, b.After), cmp.Compare(a.Through, b.Through))
 }
 
-// group merges the sessions of each version of which nothing else is left. A crashed one stays
-// apart, to be counted.
+// A Likeness is what the sessions of a group have in common, besides their name.
+type Likeness struct {
+	version, signature string
+	status             model.Status
+}
+
+// LikenessOf reports false if a part must stay apart.
+func (policy Policy) LikenessOf(p *Part) (Likeness, bool) {
+	key := Likeness{version: p.Header.Labels["version"], status: p.Status}
+	if p.IsCrash() {
+		key.signature = p.Outcome.Signature
+	}
+	return key, p.Status != model.Live && !policy.Landmarks[p.Session] && !policy.Pinned(p.Session) && p.Header.Earlier == 0 && policy.Last(p)
+}
+
+// group merges the sessions of each version that ended alike, and of which nothing else is left.
 func (w *Workspace) group(parts []*Part, policy Policy) (left []*Part) {
-	groups := map[string]*Part{}
+	groups := map[Likeness]*Part{}
 	for _, p := range parts {
-		version := p.Header.Labels["version"]
-		switch into := groups[version]; {
-		case p.Status != model.Closed || policy.Pinned(p.Session) || p.Header.Earlier > 0 || !policy.Last(p):
+		key, merges := policy.LikenessOf(p)
+		switch into := groups[key]; {
+		case !merges:
 			left = append(left, p)
 		case into == nil:
-			groups[version], left = p, append(left, p)
+			groups[key], left = p, append(left, p)
 		default:
 			w.addMember(into, p)
+		}
+	}
+	for _, p := range groups {
+		if p.IsCrash() {
+			p.Outcome.thin()
 		}
 	}
 	return left
@@ -128,11 +152,13 @@ func (w *Workspace) addMember(group, p *Part) {
 		}
 	}
 	group.Varying = union(group.Varying, p.Varying)
+	p.Outcome, p.lastWords = joinOutcomes(group, p), blob{}
 	w.absorb(group, p)
 }
 
 func (w *Workspace) coarsen(p *Part, g Grain, policy Policy) {
-	p.setReport(w.Report(p), g.Report)
+	report, last := w.LastWords(p)
+	p.setLastWords(report, last, g.Report)
 	kept, all := w.KeptMarkers(p), slowest{}
 	for _, m := range kept.Slowest {
 		all.add(m)
@@ -218,7 +244,7 @@ func (p *Part) isCostly() bool {
 
 // Bytes returns about what a part that is in memory takes before it is compressed.
 func (p *Part) Bytes() int64 {
-	return 100 + int64(len(p.report.data)+len(p.markers.data)) + p.spanBytes(true)
+	return 100 + int64(len(p.lastWords.data)+len(p.markers.data)) + p.spanBytes(true)
 }
 
 func (p *Part) spanBytes(openToo bool) (total int64) {

@@ -101,7 +101,8 @@ func (e *directoryEncoder) part(p *Part) {
 		e.Text(p.Reason)
 		e.Uvarints(wire.Zigzag(p.Start), wire.Zigzag(p.End))
 	})
-	e.blob(sectionKey{sort: "reports"}, p.report.data)
+	p.Outcome.encode(&e.Encoder)
+	e.blob(sectionKey{sort: "last words"}, p.lastWords.data)
 	e.blob(sectionKey{sort: "kept markers"}, p.markers.data)
 	encodeList(&e.Encoder, p.Spans, e.span)
 }
@@ -115,8 +116,8 @@ func (d *directoryDecoder) part() *Part {
 		Status: model.Status(d.Uvarint()), Lifetime: decodeRange(r), Times: decodeRange(r), Deleted: decodeRange(r),
 		Written: d.Varint(), Damaged: d.Bool(), Members: idset.Decode(r),
 		Varying: wire.List(r, d.Text), LabelKeys: wire.List(r, d.Text), MarkerTypes: wire.List(r, d.Text), Restarts: wire.List(r, d.Varint),
-		Pauses: wire.List(r, func() Pause { return Pause{d.Text(), d.Varint(), d.Varint()} }),
-		report: d.blob(), markers: d.blob(), Spans: wire.List(r, d.span),
+		Pauses:  wire.List(r, func() Pause { return Pause{d.Text(), d.Varint(), d.Varint()} }),
+		Outcome: decodeOutcome(r), lastWords: d.blob(), markers: d.blob(), Spans: wire.List(r, d.span),
 	}
 	if header.Err() != nil {
 		d.Fail("a session's header is unsound")

@@ -223,7 +223,7 @@ func (f *File) Verify() error {
 	}
 	w := NewWorkspace()
 	for _, p := range f.Parts {
-		w.Report(p)
+		w.LastWords(p)
 		w.KeptMarkers(p)
 		for _, s := range p.Spans {
 			w.joinSpans([]*Span{s}, Finest, false)

@@ -27,9 +27,7 @@ func (w *Workspace) absorb(p, next *Part) {
 		all.add(m)
 	}
 	p.markers = blob{data: KeptMarkers{Open: other.Open, Slowest: all.list(maxSlowest)}.encode()}
-	if next.HasReport() {
-		p.report = next.report
-	}
+	p.Outcome, p.lastWords = next.Outcome, next.lastWords
 	p.Counts.Add(next.Counts)
 	p.Through, p.Status, p.Damaged = max(p.Through, next.Through), next.Status, p.Damaged || next.Damaged
 	p.Lifetime, p.Times, p.Deleted = p.Lifetime.Union(next.Lifetime), p.Times.Union(next.Times), p.Deleted.Union(next.Deleted)

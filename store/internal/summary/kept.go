@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/profstore/profstore/internal/wire"
@@ -15,9 +14,8 @@ import (
 
 // Bounds on the whole records that a part keeps.
 const (
-	maxReportBytes  = 8 << 10 // the cause and its stack come first
-	maxOpen         = 256     // the oldest, which have hung the longest
-	maxSlowest      = 5       // of each type and name
+	maxOpen         = 256 // the oldest, which have hung the longest
+	maxSlowest      = 5   // of each type and name
 	maxSlowestNames = 100
 	maxMarkerBytes  = 2 << 10 // of its fields; a larger one is kept without them
 )
@@ -136,38 +134,4 @@ func decodeMarker(d *wire.Decoder, types map[string]*markers.Type) (m model.Mark
 		d.Fail(err.Error())
 	}
 	return m
-}
-
-// SetReport keeps the start of the session's crash report.
-func (p *Part) SetReport(r model.CrashReport) { p.setReport(r, maxReportBytes) }
-
-func (p *Part) setReport(r model.CrashReport, limit int) {
-	if r.Text == "" {
-		return
-	}
-	const cut = "\n[the rest was not kept]\n"
-	if len(r.Text) > limit {
-		r.Text = r.Text[:limit-len(cut)]
-		if end := strings.LastIndexByte(r.Text, '\n'); end > 0 {
-			r.Text = r.Text[:end]
-		}
-		r.Text += cut
-	}
-	var e wire.Encoder
-	e.Varint(r.Time.UnixNano())
-	e.Raw([]byte(r.Text))
-	p.report = blob{data: e}
-}
-
-// HasReport reports whether the part keeps a crash report.
-func (p *Part) HasReport() bool { return !p.report.empty() }
-
-// Report returns what a part keeps of the crash report, or the zero one.
-func (w *Workspace) Report(p *Part) model.CrashReport {
-	if !p.HasReport() {
-		return model.CrashReport{}
-	}
-	d := w.open(&p.report)
-	defer w.check(&p.report, &d)
-	return model.CrashReport{Time: clock.Time(d.Varint()), Text: string(d.Rest())}
 }

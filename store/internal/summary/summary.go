@@ -23,6 +23,7 @@ type Part struct {
 	Counts         index.Counts
 
 	Status   model.Status // Live, unless the session ended with this part
+	Outcome  *Outcome     // nil unless it then crashed, or had an exit
 	Lifetime index.Range  // the session's, as far as it was known
 	Times    index.Range  // of the records
 	Written  int64        // when the last was written
@@ -39,8 +40,8 @@ type Part struct {
 	Pauses                 []Pause
 	Spans                  []*Span // ascending, and no two overlap
 
-	report, markers blob  // the kept records
-	File            *File // nil until it is stored
+	lastWords, markers blob  // the kept records
+	File               *File // nil until it is stored
 }
 
 // End returns how many records the session has up to the end of the part.

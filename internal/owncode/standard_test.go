@@ -1,9 +1,9 @@
-package callpath_test
+package owncode_test
 
 import (
 	"testing"
 
-	"github.com/profstore/profstore/internal/callpath"
+	"github.com/profstore/profstore/internal/owncode"
 )
 
 func TestStandardLibrariesAreToldFromModulesThatBeginAlike(t *testing.T) {
@@ -15,7 +15,7 @@ func TestStandardLibrariesAreToldFromModulesThatBeginAlike(t *testing.T) {
 		false: {"main.main", "go.etcd.io/bbolt.(*DB).Update", "go.uber.org/zap.New", "log.example.com/a.F", "shop/sort.Items", "sort", "app::std::f", ""},
 	} {
 		for _, function := range functions {
-			if got := callpath.IsStandard(function); got != want {
+			if got := owncode.IsStandard(function); got != want {
 				t.Errorf("IsStandard(%q) = %v", function, got)
 			}
 		}

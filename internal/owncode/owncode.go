@@ -1,0 +1,40 @@
+// Package owncode tells a program's own functions from those of its runtime, its libraries and the
+// recorder, by their names and files.
+package owncode
+
+import (
+	"path"
+	"strings"
+)
+
+const module = "github.com/profstore/profstore/"
+
+// IsRuntime reports whether a function is part of Go's runtime.
+func IsRuntime(function string) bool {
+	return function == "panic" || strings.HasPrefix(function, "runtime.") || strings.HasPrefix(function, "internal/")
+}
+
+// IsRecorder reports whether a function is one that recording links into a program. A closure that was
+// inlined is named after its caller, and only its file gives it away.
+func IsRecorder(function, file string) bool {
+	if strings.HasSuffix(file, "_test.go") || strings.Contains(function, "/internal/demo") { // those are programs
+		return false
+	}
+	if inside, ok := strings.CutPrefix(function, module); ok {
+		switch inside[:max(strings.IndexAny(inside, "./"), 0)] {
+		case "store", "markers", "mmapring", "chunkmgr", "index", "internal":
+			return true
+		}
+	}
+	return strings.Contains(file, "profstore") && strings.HasSuffix(path.Dir(file), "/store/recorder")
+}
+
+// IsLibrary reports whether a function belongs to the runtime, a standard library or the recorder.
+func IsLibrary(function, file string) bool {
+	return IsRuntime(function) || IsStandard(function) || IsRecorder(function, file)
+}
+
+// IsDependency reports whether a source file lies where Go or Cargo keeps other people's code.
+func IsDependency(file string) bool {
+	return strings.Contains(file, "@v") || strings.Contains(file, "/vendor/") || strings.Contains(file, "/.cargo/")
+}
