@@ -314,6 +314,7 @@ linters:
             - { pkg: github.com/profstore/profstore/internal/archive, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/intake, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/mount, desc: it belongs to a front end }
+            - { pkg: github.com/profstore/profstore/internal/otlp, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/pyroscope, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/runner, desc: it belongs to a front end }
             - { pkg: github.com/profstore/profstore/internal/scraper, desc: it belongs to a front end }
@@ -349,6 +350,7 @@ linters:
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/internal/intake, desc: it belongs to the server }
+            - { pkg: github.com/profstore/profstore/internal/otlp, desc: it belongs to the server }
             - { pkg: github.com/profstore/profstore/internal/pyroscope, desc: it belongs to the server }
             - { pkg: github.com/profstore/profstore/internal/server, desc: it belongs to the server }
             - { pkg: github.com/profstore/profstore/internal/web, desc: it belongs to the server }
@@ -356,7 +358,7 @@ linters:
         routes:
           list-mode: lax
           files:
-            - "**/internal/{pyroscope,web}/**"
+            - "**/internal/{otlp,pyroscope,web}/**"
             - "!$test"
           deny:
             - { pkg: github.com/profstore/profstore/internal/server, desc: it is above its handlers }
@@ -419,7 +421,7 @@ linters:
             - { pkg: github.com/aws, desc: only internal/archive/s3 speaks to AWS }
         rpc:
           list-mode: lax
-          files: ["!**/internal/{server,pyroscope}/**", "!$test"]
+          files: ["!**/internal/{server,otlp,pyroscope}/**", "!$test"]
           deny:
             - { pkg: connectrpc.com/connect, desc: only the server speaks Connect }
             - { pkg: github.com/grafana/pyroscope/api, desc: only the server speaks Pyroscope's protocol }

@@ -47,6 +47,7 @@ var benchmarks = []struct {
 	{"run", benchRun},
 	{"run-size", benchRunSize},
 	{"ingest", benchIngest},
+	{"otlp", benchOTLP},
 }
 
 func main() {

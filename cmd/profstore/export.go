@@ -31,6 +31,7 @@ func (a *app) exportCommand() *cobra.Command {
 pprof, folded and svg are one profile, merged as for top. A pprof file has every
 type of the chosen kind, unless --type names one. svg is a flame graph. firefox
 and jsonl are timelines, with each sample, marker and counter at its own time.
+otlp and otlp-json are OpenTelemetry's profiles, with a resource for each session.
 trace is a Go execution trace, for go tool trace. bundle is whole sessions, with
 their log lines and crash reports, for import into another store.`,
 		Example: `  profstore export --name api --since 1d -o api.pb.gz && go tool pprof api.pb.gz
@@ -39,6 +40,9 @@ their log lines and crash reports, for import into another store.`,
   profstore export --request 3-dgs1vq8kx2c4 -o slow.trace && go tool trace slow.trace
   profstore export --name api --since 7d --kind cpu -o default.pgo`,
 		PreRunE: func(*cobra.Command, []string) error {
+			if formatName == "otlp" && strings.EqualFold(filepath.Ext(path), ".json") {
+				formatName = "otlp-json"
+			}
 			if format = exporter.ForFile(path); formatName != "" {
 				var err error
 				if format, err = exporter.Named(formatName); err != nil {

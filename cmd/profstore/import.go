@@ -34,8 +34,9 @@ func (a *app) importCommand() *cobra.Command {
 		Long: `Store files, the files in folders, or standard input ("-") as one new session.
 The format is told from the content, gzipped or not: pprof, folded stacks, perf.data,
 the text of perf script, V8's .cpuprofile, Chrome trace events, speedscope, JFR,
-Austin's text, memray's CSV, the Firefox Profiler's two formats, or jsonl. Addresses
-get their names from the binaries. A bundle from export keeps its own sessions.
+Austin's text, memray's CSV, the Firefox Profiler's two formats, OTLP, or jsonl.
+Addresses get their names from the binaries. A bundle from export keeps its own
+sessions, and each resource of OTLP gets one.
 
 A file is stored whole or not at all, except that jsonl and perf's form for pipes are
 committed as they arrive, so that a program can record through a pipe, and a long perf

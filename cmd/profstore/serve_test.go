@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,8 +14,11 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/profstore/profstore/internal/formats/otlp"
 	"github.com/profstore/profstore/internal/testenv"
+	"github.com/profstore/profstore/store"
 )
 
 // serve starts the server on a free port, and returns its URL.
@@ -31,8 +35,10 @@ func (u user) serve(args ...string) (*exec.Cmd, string) {
 	return cmd, said.URL
 }
 
-func postStacks(url, stacks string) (status int) {
-	response, err := http.Post(url, "text/plain", strings.NewReader(stacks))
+func postStacks(url, stacks string) (status int) { return post(url, "text/plain", stacks) }
+
+func post(url, contentType, body string) (status int) {
+	response, err := http.Post(url, contentType, strings.NewReader(body))
 	if err != nil {
 		return 0
 	}
@@ -44,6 +50,34 @@ func postStacks(url, stacks string) (status int) {
 const stacksPerUpload = 50
 
 func TestAKilledServerLosesNoAcknowledgedUpload(t *testing.T) {
+	t.Parallel()
+	t.Run("ingest", func(t *testing.T) {
+		killUnderLoad(t, func(url, service string, run int, root string) int {
+			var stacks string
+			for i := range stacksPerUpload {
+				stacks += fmt.Sprintf("%s;f%d 1\n", root, i)
+			}
+			return postStacks(fmt.Sprintf("%s/ingest?name=%s{run=%d}", url, service, run), stacks)
+		})
+	})
+	t.Run("OTLP", func(t *testing.T) {
+		killUnderLoad(t, func(url, service string, run int, root string) int {
+			p := &store.Profile{Kind: store.CPU, Time: time.Now(), Types: []store.ValueType{{Name: "samples", Unit: "count"}}}
+			for i := range stacksPerUpload {
+				p.Samples = append(p.Samples, store.Sample{Stack: store.NewStack(store.NewFrame(root), store.NewFrame(fmt.Sprint("f", i))), Values: []int64{1}})
+			}
+			var body strings.Builder
+			w := otlp.NewWriter()
+			resource := w.Resource(&store.SessionInfo{ID: store.SessionID(run), Name: service})
+			if err := errors.Join(resource.AddProfile(p, []int{0}), w.WriteProtobuf(&body)); err != nil {
+				t.Error(err)
+			}
+			return post(url+"/v1development/profiles", "application/x-protobuf", body.String())
+		})
+	})
+}
+
+func killUnderLoad(t *testing.T, upload func(url, service string, run int, root string) (status int)) {
 	t.Parallel()
 	u := newUser(t)
 	var acked sync.Map
@@ -72,12 +106,9 @@ func TestAKilledServerLosesNoAcknowledgedUpload(t *testing.T) {
 		for c := range 8 {
 			clients.Go(func() {
 				for n := range 2000 {
-					name, stacks := fmt.Sprintf("upload%d.%d.%d", round, c, n), ""
-					for i := range stacksPerUpload {
-						stacks += fmt.Sprintf("%s;f%d 1\n", name, i)
-					}
+					name := fmt.Sprintf("upload%d.%d.%d", round, c, n)
 					// Some start a new session now and then, so that the kill may find one starting or ending.
-					switch status := postStacks(fmt.Sprintf("%s/ingest?name=api%d{run=%d}", url, c%3, c+8*(c%2)*(n/4)), stacks); status {
+					switch status := upload(url, fmt.Sprint("api", c%3), c+8*(c%2)*(n/4), name); status {
 					case 0:
 						return
 					case http.StatusOK:

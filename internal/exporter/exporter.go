@@ -125,6 +125,8 @@ var formats = []Format{
 	{Name: "pprof", MediaType: "application/gzip", Suffix: ".pb.gz", Binary: true, prepare: preparePprof, prepareDiff: preparePprofDiff},
 	{Name: "folded", MediaType: "text/plain; charset=utf-8", Suffix: ".folded", aliases: []string{".collapsed", ".txt"}, prepare: prepareFolded},
 	{Name: "svg", MediaType: "image/svg+xml", Suffix: ".svg", prepare: prepareFlameGraph, prepareDiff: prepareFlameGraphDiff},
+	{Name: "otlp", MediaType: "application/x-protobuf", Suffix: ".otlp.pb", aliases: []string{".otlp"}, Binary: true, prepare: prepareOTLP},
+	{Name: "otlp-json", MediaType: "application/json", Suffix: ".otlp.json", prepare: prepareOTLPJSON},
 	{Name: "firefox", MediaType: "application/json", Suffix: ".json", prepare: prepareFirefox},
 	{Name: "jsonl", MediaType: "application/x-ndjson", Suffix: ".jsonl", aliases: []string{".ndjson"}, prepare: prepareLines},
 	{Name: "bundle", MediaType: "application/octet-stream", Suffix: ".bundle", Binary: true, whole: true, reports: true, prepare: prepareBundle},

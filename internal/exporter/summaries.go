@@ -18,10 +18,16 @@ func (r Request) adviseSummaries(b analysis.Basis) {
 
 // warnOfEvictions tells of the evicted profiles and markers of a timeline.
 func (r Request) warnOfEvictions(ctx context.Context) error {
-	b, err := question.WarnOfBasis(ctx, r.Source, store.OfProfiles)
-	if r.adviseSummaries(b); err == nil {
+	err := r.warnOfEvictedValues(ctx)
+	if err == nil {
 		_, err = question.WarnOfBasis(ctx, r.Using(store.Summaries{}), store.OfMarkers)
 	}
+	return err
+}
+
+func (r Request) warnOfEvictedValues(ctx context.Context) error {
+	b, err := question.WarnOfBasis(ctx, r.Source, store.OfProfiles)
+	r.adviseSummaries(b)
 	return err
 }
 

@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/profstore/profstore/internal/formats/otlp"
 	"github.com/profstore/profstore/store"
 )
 
 // parse sets what a whole file holds.
 func (p *part) parse(data []byte, kind store.Kind) (err error) {
-	if store.IsBundle(data) {
+	switch {
+	case store.IsBundle(data):
 		p.bundle, err = store.ReadBundle(data)
-	} else {
+	case otlp.Recognise(data):
+		err = p.parseOTLP(data, kind)
+	default:
 		p.Content, err = parse(data, p.from.Source, kind)
 	}
 	return err

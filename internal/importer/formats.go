@@ -56,7 +56,7 @@ func parse(data []byte, from formats.Source, kind store.Kind) (formats.Content, 
 	case err != nil:
 		return formats.Content{}, withLine(err, data)
 	case c.Profile != nil:
-		c.Profile.Kind, c.Profile.Time = cmp.Or(kind, c.Profile.Kind), cmp.Or(c.Profile.Time, from.Time)
+		c.Profile.Time = cmp.Or(c.Profile.Time, from.Time)
 	case c.IsEmpty() && len(c.Warnings) > 0:
 		return formats.Content{}, fmt.Errorf("%w: %s", errNoEvents, strings.Join(c.Warnings, "; "))
 	case c.IsEmpty():
@@ -70,6 +70,9 @@ func parse(data []byte, from formats.Source, kind store.Kind) (formats.Content, 
 func fillIn(c *formats.Content, kind store.Kind, period time.Duration) {
 	if kind != "" {
 		setKind(c.Timeline.Samples, kind)
+	}
+	if c.Profile != nil {
+		c.Profile.Kind = cmp.Or(kind, c.Profile.Kind)
 	}
 	if period == 0 {
 		return

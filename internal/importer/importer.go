@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/conventions"
+	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/jsonl"
 	"github.com/profstore/profstore/internal/native/symbolize"
 	"github.com/profstore/profstore/markers"
@@ -46,7 +47,7 @@ type Options struct {
 // A Result says what an import did.
 type Result struct {
 	Session   store.SessionID   // 0 if nothing was stored
-	Bundled   []store.SessionID // the sessions that came from bundles, of which Session is the last if there is no other
+	Bundled   []store.SessionID // the sessions that came from bundles and OTLP files, of which Session is the last if there is no other
 	Stored    int               // files
 	Failed    []FileError
 	Warnings  []Warning
@@ -174,12 +175,13 @@ type run struct {
 	session *store.Session
 	result  Result
 
+	processes processes
 	abandoned *input // its further parts are not stored
 }
 
 func (r *run) storeAll(ctx context.Context, inputs []*input) (err error) {
 	defer func() {
-		err = errors.Join(err, r.closeSession())
+		err = errors.Join(err, r.closeSession(), r.processes.close())
 		if n := len(r.result.Bundled); n > 0 && r.result.Session == 0 {
 			r.result.Session = r.result.Bundled[n-1]
 		}
@@ -205,7 +207,7 @@ func (r *run) store(ctx context.Context, p part) error {
 	if p.from == r.abandoned {
 		return nil
 	}
-	if p.bundle != nil || !p.IsEmpty() {
+	if p.bundle != nil || p.resources != nil || !p.IsEmpty() {
 		if refusal, err := r.write(ctx, &p); err != nil {
 			return err
 		} else if refusal != nil {
@@ -247,6 +249,8 @@ func (r *run) noteCut(ctx context.Context) error {
 func (r *run) write(ctx context.Context, p *part) (refusal, err error) {
 	if p.bundle != nil {
 		return r.writeBundle(ctx, p)
+	} else if p.resources != nil {
+		return r.writeResources(ctx, p)
 	}
 	if r.session == nil {
 		// The store checks what it is given, but none is to be created for a bad file.
@@ -257,23 +261,30 @@ func (r *run) write(ctx context.Context, p *part) (refusal, err error) {
 			return nil, err
 		}
 	}
-	var receipt store.Receipt
-	if p.Profile != nil {
-		receipt, err = r.session.WriteProfile(p.Profile)
-	} else {
-		err = r.session.WriteTimeline(&p.Timeline)
+	if refusal, err = r.commit(r.session, &p.Content, p.from.Source); refusal == nil && err == nil {
+		r.result.Session = r.session.ID()
 	}
-	for i := 0; i < len(p.Snapshots) && err == nil; i++ {
-		_, err = r.session.WriteProfile(p.Snapshots[i])
+	return refusal, err
+}
+
+func (r *run) commit(session *store.Session, c *formats.Content, from formats.Source) (refusal, err error) {
+	var receipt store.Receipt
+	if c.Profile != nil {
+		receipt, err = session.WriteProfile(c.Profile)
+	} else {
+		err = session.WriteTimeline(&c.Timeline)
+	}
+	for i := 0; i < len(c.Snapshots) && err == nil; i++ {
+		_, err = session.WriteProfile(c.Snapshots[i])
 	}
 	if errors.Is(err, store.ErrInvalid) || errors.Is(err, store.ErrTooLarge) || errors.Is(err, store.ErrOverflow) {
 		return err, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", p.from.Name, err)
+		return nil, fmt.Errorf("%s: %w", from.Name, err)
 	}
-	r.result.Session, r.result.Continues = r.session.ID(), cmp.Or(r.result.Continues, receipt.Continues)
+	r.result.Continues = cmp.Or(r.result.Continues, receipt.Continues)
 	if receipt.Restarted {
-		r.result.Restarts = append(r.result.Restarts, p.from.Name)
+		r.result.Restarts = append(r.result.Restarts, from.Name)
 	}
 	return nil, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/profstore/profstore/internal/formats"
 	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/internal/formats/otlp"
 	"github.com/profstore/profstore/internal/formats/perf"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/store"
@@ -20,11 +21,12 @@ import (
 // arrived together.
 type part struct {
 	formats.Content
-	bundle *store.Bundle // in place of the Content
-	from   *input
-	last   bool
-	finite bool  // more parts follow, but not without end
-	err    error // what is wrong with the file after this part
+	bundle    *store.Bundle   // in place of the Content
+	resources []otlp.Resource // likewise
+	from      *input
+	last      bool
+	finite    bool  // more parts follow, but not without end
+	err       error // what is wrong with the file after this part
 }
 
 // read parses the input, and passes on its parts. The last one says how it ended.
@@ -86,12 +88,12 @@ func streamPerfScript(r io.Reader, from formats.Source, kind store.Kind, emit fu
 	return last, err
 }
 
-// peekTime returns the time of a pprof file, or else the zero time. The time is at the file's
-// end, so the input keeps what was read if that fits the room that is left.
+// peekTime returns the time of a pprof or OTLP file, or else the zero time. The time is at the
+// file's end, so the input keeps what was read if that fits the room that is left.
 func (in *input) peekTime(room *atomic.Int64) (t time.Time) {
 	var data []byte
 	err := in.withText(neverStop, func(text *text) (err error) {
-		if text.mayBePprof() {
+		if text.mayHaveTime() {
 			data, err = text.readAll()
 		}
 		return err
@@ -101,6 +103,10 @@ func (in *input) peekTime(room *atomic.Int64) (t time.Time) {
 	}
 	if room.Add(-int64(cap(data))) >= 0 {
 		in.kept = data
+	}
+	if otlp.Recognise(data) {
+		resources, _ := otlp.ParseFile(data, in.Source) // an error is met again
+		return otlp.Start(resources)
 	}
 	return pprof.Time(data)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-const knownFormats = "pprof, folded stacks, Austin, memray's CSV, perf.data, perf script, V8 .cpuprofile, Chrome trace events, speedscope, JFR, Go execution traces, the Firefox Profiler's and jsonl"
+const knownFormats = "pprof, OTLP profiles, folded stacks, Austin, memray's CSV, perf.data, perf script, V8 .cpuprofile, Chrome trace events, speedscope, JFR, Go execution traces, the Firefox Profiler's and jsonl"
 
 // headBytes is how much of a file tells whether it is a near miss.
 const headBytes = 2 << 10
@@ -71,6 +71,7 @@ var nearMisses = sync.OnceValue(func() []nearMiss {
 		{text: match(`(?m)^(Analysis of sampling .* every |Call graph:\r?\n +\d+ Thread_)`), is: "the output of macOS's sample; use: stackcollapse-sample.awk FILE | profstore import -"},
 		{text: match(`(?s)\A(\x04\x22\x4d\x18.{0,20})?memray\x00`), is: "a memray capture; convert it with: memray transform csv -o heap.csv FILE, and import heap.csv"},
 		{text: match(`(?i)num.allocations[,;\t].{0,80}stack.trace`), is: "memray's CSV with its header or its commas changed; import it as memray wrote it"},
+		{text: match(`\A\s*\{\s*"resource(Spans|Metrics|Logs)"`), is: "OTLP's traces, metrics or logs; only its profiles are read"},
 		{text: match(`\AMOJ[\x01-\x09]`), is: "Austin's binary MOJO format; record without -b, or convert it with: mojo2austin FILE austin.txt"},
 		{text: match(`\Arbspy\d\d\n`), is: "rbspy's raw data; convert it with: rbspy report --format speedscope -i FILE -o ruby.json, and import ruby.json"},
 		{magic: "% self  % total  name", is: "rbspy's summary, which holds no stacks; record with: rbspy record --format speedscope"},

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/profstore/profstore/internal/formats/jsonl"
+	"github.com/profstore/profstore/internal/formats/otlp"
 	"github.com/profstore/profstore/internal/formats/perf"
 	"github.com/profstore/profstore/internal/formats/perfdata"
 	"github.com/profstore/profstore/internal/formats/pprof"
@@ -116,9 +117,14 @@ func (t *text) isLongPerfScript() (bool, error) {
 	return isLong, err
 }
 
-// mayBePprof spares the files that are plainly JSON from being read for a time that is not found.
-func (t *text) mayBePprof() bool {
-	return t.first != '{' && t.first != '[' && !t.isPerfData && !t.isLines()
+// mayHaveTime spares most other files from being read for a time that is not found.
+func (t *text) mayHaveTime() bool {
+	if t.first != '{' {
+		return t.first != '[' && !t.isPerfData && !t.isLines()
+	}
+	start, _ := io.ReadAll(io.LimitReader(t.Reader, headBytes)) // the next read meets any error again
+	t.Reader = io.MultiReader(bytes.NewReader(start), t.Reader)
+	return otlp.MayBeJSON(start)
 }
 
 func (t *text) readAll() ([]byte, error) {

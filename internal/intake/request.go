@@ -67,6 +67,12 @@ func (r *Request) Add(u Upload) error {
 	return nil
 }
 
+// Warn notes that something else was left out of a request to which an upload has been added.
+func (r *Request) Warn(text string) {
+	last := r.uploads[len(r.uploads)-1]
+	last.Warnings = append(last.Warnings, text)
+}
+
 // Warnings returns what was left out of the uploads that were added.
 func (r *Request) Warnings() (all []string) {
 	for _, u := range r.uploads {

@@ -3,8 +3,11 @@ package intake
 import (
 	"fmt"
 	"maps"
+	"net"
+	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/profstore/profstore/store"
 )
@@ -67,4 +70,17 @@ func (s *Sender) addSampleLabels(labels *[]store.Label) {
 	} else if len(s.sampleLabels) > 0 {
 		*labels = slices.Concat(*labels, s.sampleLabels)
 	}
+}
+
+// AddressOf returns the Address of a client. It is used only to tell clients apart, so it can trust X-Forwarded-For.
+func AddressOf(forwardedFor, peer string) string {
+	first, _, _ := strings.Cut(forwardedFor, ",")
+	if addr, err := netip.ParseAddr(strings.TrimSpace(first)); err == nil {
+		return addr.WithZone("").String()
+	}
+	host, _, _ := net.SplitHostPort(peer)
+	if host == "::1" { // a client of localhost may take either
+		return "127.0.0.1"
+	}
+	return host
 }

@@ -25,7 +25,7 @@ func Header(p *profile.Profile) (*store.Profile, []store.Frame) {
 		out.PeriodType = store.ValueType{Name: p.PeriodType.Type, Unit: p.PeriodType.Unit}
 	}
 	for _, t := range p.SampleType {
-		out.Types = append(out.Types, store.ValueType{Name: t.Type, Unit: t.Unit, Mode: modeOf(t.Type, out.Duration)})
+		out.Types = append(out.Types, store.ValueType{Name: t.Type, Unit: t.Unit, Mode: ModeOf(t.Type, out.Duration)})
 	}
 	mappings := map[*profile.Mapping]*store.Mapping{}
 	for _, m := range p.Mapping {
@@ -73,9 +73,9 @@ func Labels(s *profile.Sample) (labels []store.Label) {
 	return labels
 }
 
-// modeOf says how the values of a type combine. A profile with a duration holds the
+// ModeOf says how the values of a type combine. A profile with a duration holds the
 // difference over that time already.
-func modeOf(name string, duration time.Duration) store.Mode {
+func ModeOf(name string, duration time.Duration) store.Mode {
 	switch {
 	case strings.HasPrefix(name, "inuse_"), strings.HasPrefix(name, "goroutine"),
 		slices.Contains([]string{"objects", "space", "threadcreate", "thread"}, name):

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"connectrpc.com/connect"
+
+	"github.com/profstore/profstore/internal/otlp"
 )
 
 // guard lets through only the requests that are meant for this server, and allowed.
@@ -73,7 +75,10 @@ func (s *Server) isAuthorised(r *http.Request) bool {
 
 // refuse answers in the protocol of the request.
 func refuse(w http.ResponseWriter, r *http.Request, status int, cause error) {
-	if !isRPC(r.URL.Path) {
+	if otlp.Owns(r.URL.Path) {
+		otlp.Refuse(w, r, status, cause)
+		return
+	} else if !isRPC(r.URL.Path) {
 		http.Error(w, cause.Error(), status)
 		return
 	}

@@ -31,7 +31,7 @@ func (s *Server) observe(m *metrics, next http.Handler) http.Handler {
 		start, finished := time.Now(), false
 		watched := &response{ResponseWriter: w, stall: s.timeouts.stall, status: http.StatusOK}
 		defer func() {
-			if !finished {
+			if watched.noteGRPCStatus(); !finished {
 				watched.status, watched.reason = http.StatusInternalServerError, []byte("the response was broken off")
 			}
 			o, took := outcome{routeOf(r.URL.Path), watched.status}, time.Since(start)
@@ -42,7 +42,7 @@ func (s *Server) observe(m *metrics, next http.Handler) http.Handler {
 					attrs = append(attrs, "name", clip(name))
 				}
 				if len(watched.reason) > 0 {
-					attrs = append(attrs, "reason", strings.TrimSpace(string(watched.reason)))
+					attrs = append(attrs, "reason", strings.TrimSpace(watched.cause()))
 				}
 				s.log.Log(r.Context(), level, "request", attrs...)
 			}
@@ -63,6 +63,6 @@ type outcome struct {
 
 // deservesWarning leaves out mistakes in queries, since whoever asks sees the error.
 func (o outcome) deservesWarning() bool {
-	isWrite := o.route == "ingest" || o.route == "push"
+	isWrite := o.route == "ingest" || o.route == "push" || o.route == "otlp"
 	return o.status >= 500 || o.status == http.StatusForbidden || o.status >= 400 && isWrite
 }

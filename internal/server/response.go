@@ -1,10 +1,16 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // A client must take this much of a response within the stall timeout.
@@ -45,6 +51,42 @@ func (w *response) Write(p []byte) (written int, err error) {
 		}
 	}
 	return written, err
+}
+
+// cause returns the reason for a refusal, without the fields that OTLP puts before it in protobuf.
+func (w *response) cause() string {
+	if _, _, code := protowire.ConsumeField(w.reason); w.Header().Get("Content-Type") == "application/x-protobuf" && code > 0 && len(w.reason) > code {
+		_, length := protowire.ConsumeVarint(w.reason[code+1:])
+		return string(w.reason[code+1+max(length, 0):])
+	}
+	return string(w.reason)
+}
+
+// noteGRPCStatus has a failed call count as its like in HTTP, since gRPC answers it with 200.
+func (w *response) noteGRPCStatus() {
+	get := func(key string) string { return cmp.Or(w.Header().Get(key), w.Header().Get(http.TrailerPrefix+key)) }
+	code, _ := strconv.Atoi(get("Grpc-Status")) // most responses have none
+	if code == 0 {
+		return
+	}
+	switch connect.Code(code) {
+	case connect.CodeInvalidArgument, connect.CodeFailedPrecondition, connect.CodeOutOfRange, connect.CodeCanceled:
+		w.status = http.StatusBadRequest
+	case connect.CodeUnauthenticated:
+		w.status = http.StatusUnauthorized
+	case connect.CodePermissionDenied:
+		w.status = http.StatusForbidden
+	case connect.CodeUnimplemented:
+		w.status = http.StatusNotFound
+	case connect.CodeResourceExhausted:
+		w.status = http.StatusRequestEntityTooLarge
+	case connect.CodeUnavailable, connect.CodeDeadlineExceeded:
+		w.status = http.StatusServiceUnavailable
+	default:
+		w.status = http.StatusInternalServerError
+	}
+	message, _ := url.PathUnescape(get("Grpc-Message")) // Connect has escaped it
+	w.reason = []byte(clip(message))
 }
 
 // withDeadline bounds only the write itself, since a query may be silent for minutes.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/profstore/profstore/internal/intake"
+	"github.com/profstore/profstore/internal/otlp"
 	"github.com/profstore/profstore/internal/pyroscope/ingest"
 	"github.com/profstore/profstore/internal/pyroscope/querier"
 	"github.com/profstore/profstore/internal/web"
@@ -17,6 +18,7 @@ import (
 const (
 	pushPath    = "/push.v1.PusherService/"
 	querierPath = "/querier.v1.QuerierService/"
+	renderPath  = "/pyroscope/render"
 
 	maxQueryBytes = 1 << 20
 )
@@ -50,6 +52,7 @@ func (s *Server) routes(st *store.Store, uploads *intake.Service) http.Handler {
 	mux.Handle(pushPath, upload(push))
 	_, grafana := querier.Handler(st, s.log)
 	mux.Handle(querierPath, query(grafana))
+	mux.Handle(renderPath, only(query(querier.RenderHandler(st, s.log)), http.MethodGet, http.MethodHead))
 	mux.HandleFunc("GET /ready", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ready") })
 	mux.Handle("GET /metrics", m)
 	mux.Handle("/files/", only(query(s.files(st)), http.MethodGet, http.MethodHead))
@@ -57,7 +60,14 @@ func (s *Server) routes(st *store.Store, uploads *intake.Service) http.Handler {
 	mux.Handle("/api/", query(page))
 	mux.Handle("/export/", query(page))
 	mux.Handle("/", page)
-	return s.observe(m, s.guard(mux))
+	telemetry := otlp.Handler(uploads, upload)
+	return s.observe(m, s.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if otlp.Owns(r.URL.Path) { // no pattern can match its paths
+			telemetry.ServeHTTP(w, r)
+		} else {
+			mux.ServeHTTP(w, r)
+		}
+	})))
 }
 
 // routeOf names a path for the metrics, which must not grow with what clients ask for.
@@ -67,7 +77,9 @@ func routeOf(path string) string {
 		return "ingest"
 	case strings.HasPrefix(path, pushPath):
 		return "push"
-	case strings.HasPrefix(path, querierPath):
+	case otlp.Owns(path):
+		return "otlp"
+	case strings.HasPrefix(path, querierPath) || path == renderPath:
 		return "querier"
 	case first == "api" || first == "export" || first == "files" || first == "ready" || first == "metrics":
 		return first
@@ -76,7 +88,7 @@ func routeOf(path string) string {
 }
 
 func isRPC(path string) bool {
-	return strings.HasPrefix(path, pushPath) || strings.HasPrefix(path, querierPath)
+	return strings.HasPrefix(path, pushPath) || strings.HasPrefix(path, querierPath) || path == renderPath
 }
 
 // only does what a pattern with a method would, if the page did not take all other requests.

@@ -22,8 +22,8 @@ func statedKind(data []byte) store.Kind {
 	return ""
 }
 
-// kindOf infers what a profile measures, which the format does not say.
-func kindOf(p *store.Profile, fileName string) store.Kind {
+// KindOf infers what a profile measures, which the format does not say.
+func KindOf(p *store.Profile, fileName string) store.Kind {
 	period := p.PeriodType.Name
 	has := func(prefixes ...string) bool {
 		return slices.ContainsFunc(p.Types, func(t store.ValueType) bool { return hasAnyPrefix(t.Name, prefixes...) })

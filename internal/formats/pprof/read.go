@@ -63,7 +63,7 @@ func ParseFrom(data []byte, from formats.Source) (p *store.Profile, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Kind = cmp.Or(statedKind(data), kindOf(p, from.Name))
+	p.Kind = cmp.Or(statedKind(data), KindOf(p, from.Name))
 	if p.DefaultType == "" && isMixed(p) {
 		p.DefaultType = string(p.Kind)
 	}

@@ -62,7 +62,7 @@ func read(in *intake.Request, r *http.Request) error {
 	}
 	p.labels[pyroscope.LabelService] = cmp.Or(p.labels[pyroscope.LabelService], p.app)
 	p.labels[labelSpy] = cmp.Or(p.labels[labelSpy], p.spy)
-	from, err := senderOf(p.labels, clientAddress(r.Header, r.RemoteAddr))
+	from, err := senderOf(p.labels, intake.AddressOf(r.Header.Get("X-Forwarded-For"), r.RemoteAddr))
 	if err != nil {
 		return err
 	}

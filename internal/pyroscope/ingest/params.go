@@ -1,15 +1,12 @@
 package ingest
 
 import (
-	"net"
-	"net/http"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/profstore/profstore/internal/selection"
+	"github.com/profstore/profstore/internal/pyroscope"
 )
 
 const defaultSampleRate = 100
@@ -83,43 +80,13 @@ func consistsOf(s, others string) bool {
 	})
 }
 
-// parseTime reads a Unix time, whose length gives its unit, a date as YYYYMMDD, now or now-1h.
 func parseTime(param, text string, now, ifEmpty time.Time) (time.Time, error) {
 	if text == "" || text == "0" {
 		return ifEmpty, nil
 	}
-	if rest, relative := strings.CutPrefix(text, "now"); relative {
-		ago, isPast := strings.CutPrefix(rest, "-")
-		if age, err := selection.ParseAge(ago); isPast && err == nil || rest == "" {
-			return now.Add(-age), nil
-		}
+	t, err := pyroscope.ParseTime(text, now)
+	if err != nil {
+		return t, badRequest("%s %w", param, err)
 	}
-	if date, err := time.Parse("20060102", text); err == nil {
-		return date, nil
-	}
-	n, err := strconv.ParseUint(text, 10, 63)
-	switch {
-	case err == nil && len(text) <= 10:
-		return time.Unix(int64(n), 0), nil
-	case err == nil && len(text) == 13:
-		return time.UnixMilli(int64(n)), nil
-	case err == nil && len(text) == 16:
-		return time.UnixMicro(int64(n)), nil
-	case err == nil && len(text) == 19:
-		return time.Unix(0, int64(n)), nil
-	}
-	return time.Time{}, badRequest("%s %.100q: write a Unix time in s, ms, µs or ns, a date as YYYYMMDD, now or now-1h", param, text)
-}
-
-// clientAddress is used only to tell clients apart, so it can trust X-Forwarded-For.
-func clientAddress(header http.Header, peer string) string {
-	first, _, _ := strings.Cut(header.Get("X-Forwarded-For"), ",")
-	if addr, err := netip.ParseAddr(strings.TrimSpace(first)); err == nil {
-		return addr.WithZone("").String()
-	}
-	host, _, _ := net.SplitHostPort(peer)
-	if host == "::1" { // a client of localhost may take either
-		return "127.0.0.1"
-	}
-	return host
+	return t, nil
 }

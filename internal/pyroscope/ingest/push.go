@@ -43,7 +43,7 @@ func (s pusher) Push(ctx context.Context, req *connect.Request[pushv1.PushReques
 		if profiles += len(series.GetSamples()); profiles > maxPushedProfiles {
 			return nil, connectError(badRequest("the request has more than the limit of %d profiles", maxPushedProfiles))
 		}
-		if err := readSeries(in, series, clientAddress(req.Header(), req.Peer().Addr)); err != nil {
+		if err := readSeries(in, series, intake.AddressOf(req.Header().Get("X-Forwarded-For"), req.Peer().Addr)); err != nil {
 			return nil, connectError(fmt.Errorf("series %d: %w", i+1, err))
 		}
 	}

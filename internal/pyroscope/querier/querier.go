@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -55,11 +56,15 @@ func guard(call connect.UnaryFunc) connect.UnaryFunc {
 		ctx, cancel := context.WithTimeout(ctx, maxDuration)
 		defer cancel()
 		response, err := call(ctx, request)
-		if _, coded := errors.AsType[*connect.Error](err); err == nil || coded {
-			return response, err
-		}
-		return nil, fail(codeOf(err), "%v", err)
+		return response, withCode(err)
 	}
+}
+
+func withCode(err error) error {
+	if _, coded := errors.AsType[*connect.Error](err); err == nil || coded {
+		return err
+	}
+	return fail(codeOf(err), "%v", err)
 }
 
 // A call is the state of one request.
@@ -73,26 +78,40 @@ type callKey struct{}
 func callOf(ctx context.Context) *call       { return ctx.Value(callKey{}).(*call) }
 func viewOf(ctx context.Context) *store.View { return callOf(ctx).view }
 
-func (c *call) warn(text string) { c.warnings = append(c.warnings, term.HeaderText(text)) }
+func (c *call) warn(text string) {
+	if text = term.HeaderText(text); !slices.Contains(c.warnings, text) {
+		c.warnings = append(c.warnings, text)
+	}
+}
 
 // withView gives each call one view of the store, so that the parts of its answer agree. The protocol
 // has no place for warnings, so they go in headers.
 func withView(st *store.Store) connect.UnaryInterceptorFunc {
 	return func(next connect.UnaryFunc) connect.UnaryFunc {
-		return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
-			view, err := st.View(ctx)
-			if err != nil {
-				return nil, err
-			}
-			defer view.Close()
-			c := &call{view: view}
-			response, err := next(context.WithValue(ctx, callKey{}, c), request)
-			if err == nil && len(c.warnings) > 0 {
-				response.Header()["Profstore-Warning"] = c.warnings
+		return func(ctx context.Context, request connect.AnyRequest) (response connect.AnyResponse, _ error) {
+			warnings, err := viewing(ctx, st, func(ctx context.Context) (err error) {
+				response, err = next(ctx, request)
+				return err
+			})
+			if err == nil && len(warnings) > 0 {
+				response.Header()[warningHeader] = warnings
 			}
 			return response, err
 		}
 	}
+}
+
+const warningHeader = "Profstore-Warning"
+
+func viewing(ctx context.Context, st *store.Store, ask func(context.Context) error) (warnings []string, _ error) {
+	view, err := st.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer view.Close()
+	c := &call{view: view}
+	err = ask(context.WithValue(ctx, callKey{}, c))
+	return c.warnings, err
 }
 
 func codeOf(err error) connect.Code {
