@@ -185,7 +185,7 @@ func benchSlow(e *env) error {
 	fmt.Println("  5 million requests, which are 10 million markers")
 	return e.compare(
 		command("version", "version"), command("slow", "slow"), command("slow --route", "slow", "--route", "GET /route3"),
-		command("slow --status 500", "slow", "--status", "500"), command("explain", "explain", traced[0].ID), command("latency", "latency"),
+		command("slow --status 500", "slow", "--status", "500"), command("explain", "explain", traced[0].ID),
 	)
 }
 
