@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -59,6 +60,8 @@ type LatencyOptions struct {
 	Filter MarkerFilter
 	Step   time.Duration // 0 for a round one that gives at most Points points
 	Points int
+	// Exact reads every record that still exists, however many there are.
+	Exact bool
 	// By gives a line to each value of ByRoute, of a session's label, or else of a request's field.
 	// Where there is no such label, "session" is the session's ID and "name" its name.
 	By string
@@ -87,11 +90,12 @@ func NewLatency(ctx context.Context, src Source, basis Basis, opts LatencyOption
 	q := src.Query
 	q.Type = ""
 	Each(&read, src.View.Sessions(ctx, q), Always(func(info store.SessionInfo) { sessions[info.ID] = &info }))
-	g := newGrid(q, sessions, opts.Step, opts.Points)
-	for _, s := range basis.Summarised {
-		if opts.Step == 0 {
-			g.step = max(g.step, int64(s.Width))
-		}
+	g, hurry := newGrid(q, sessions, opts.Step, opts.Points), src.UsesSummaries() && !opts.Exact && estimateMarkers(&q, sessions) > manyMarkers
+	if opts.Step == 0 {
+		g = g.fitToSummaries(basis, hurry)
+	}
+	if hurry {
+		q.Summaries.Use, q.Summaries.Step, q.Summaries.Origin = store.WhereFaster, time.Duration(g.step), time.Unix(0, g.origin)
 	}
 	b := newLatencyBuilder(g, sessions, q, opts.By)
 	b.basis = basis
@@ -125,6 +129,31 @@ func NewLatency(ctx context.Context, src Source, basis Basis, opts LatencyOption
 		return nil, read.Failure
 	}
 	return b.finish(), read.Partial
+}
+
+// fitToSummaries returns a grid whose steps hold whole summaries: those that the answer rests on, and
+// in a hurry any.
+func (g grid) fitToSummaries(basis Basis, hurry bool) grid {
+	for _, s := range basis.Summarised {
+		g = grid{0, max(g.step, int64(s.Width))}
+	}
+	if hurry && g.step >= int64(5*time.Second) {
+		g = grid{0, max(g.step, int64(time.Minute))} // the narrowest
+	}
+	return g
+}
+
+// manyMarkers take about a second to read.
+const manyMarkers = 1_000_000
+
+// estimateMarkers guesses how many are in the window, as if each session had spread its own evenly.
+func estimateMarkers(q *store.Query, sessions map[store.SessionID]*store.SessionInfo) (count float64) {
+	for _, s := range sessions {
+		life := s.End.Sub(s.Start)
+		within := min(life, cmp.Or(q.Until, s.End).Sub(s.Start)) - max(q.Since.Sub(s.Start), 0)
+		count += float64(s.Markers) * float64(max(within, 0)+1) / float64(max(life, 0)+1)
+	}
+	return count
 }
 
 // RequestTypes returns the types of markers that are requests, or nil if none of the sessions has any.

@@ -17,6 +17,7 @@ type Latency struct{ analysis.LatencyOptions }
 func (q *Latency) Params() []selection.Param {
 	q.By = analysis.ByRoute
 	return append(append(requestParams(&q.Filter), stepParams(&q.Step, &q.Points)...),
+		selection.Param{Name: "exact", Value: selection.Switch(&q.Exact), Usage: "read every record, where past a million summaries would give percentiles within 1%"},
 		selection.Param{Name: "by", Value: selection.Text(&q.By), Usage: "a series for each value of this `label` or field, or for each \"route\", \"session\" or \"name\""},
 	)
 }

@@ -52,6 +52,9 @@ func (s Screen) Latency(l *analysis.Latency) error {
 	if more := len(l.Lines) - mostLatencyRows; more > 0 {
 		s.Explain("%s not listed; --json has all.", term.Count(more, "smaller value"))
 	}
+	if len(l.Basis.Summarised) == 0 && slices.ContainsFunc(l.Total.Points, func(p analysis.LatencyPoint) bool { return p.Summarised }) {
+		s.Explain("For speed, percentiles come from summaries, and are within 1%%. --exact reads every record.")
+	}
 	if total.Unfinished > 0 {
 		s.Explain("Left out: %s with no end, which `profstore slow` lists.", term.Count(total.Unfinished, "request"))
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // LongestMarkers answers [store.Store.LongestMarkers]. It looks first in the n spans that have the
-// longest markers, and then in ever more, until no other span can have one that counts.
+// longest markers, and then in ever more of the others, until no other span can have one that counts.
 func LongestMarkers(ctx context.Context, cat *catalog.Catalog, q model.Query, n int, accept func(*model.Marker) bool) ([]model.Marker, error) {
 	q, f := markerQuery(q)
 	sel, err := selectSessions(ctx, cat, q)
@@ -32,7 +32,8 @@ func LongestMarkers(ctx context.Context, cat *catalog.Catalog, q model.Query, n 
 	slices.Sort(lengths)
 
 	var found []model.Marker
-	least, most := int64(0), int64(math.MaxInt64) // the lengths that this round is for
+	least := int64(0)                          // what a marker must take to count
+	from, to := int64(0), int64(math.MaxInt64) // the longest markers of the spans that this round is for
 	trim := func() {
 		slices.SortStableFunc(found, func(a, b model.Marker) int { return cmp.Compare(b.End.Sub(b.Start), a.End.Sub(a.Start)) })
 		if n > 0 && len(found) >= n {
@@ -40,13 +41,12 @@ func LongestMarkers(ctx context.Context, cat *catalog.Catalog, q model.Query, n 
 			least = max(least, int64(found[n-1].End.Sub(found[n-1].Start))+1)
 		}
 	}
-	f.span = func(span index.Span) bool { return span.Longest >= least }
-	f.event = func(e *record.Event) bool { return e.HasOther && least <= e.Length() && e.Length() <= most }
-	for spans := n; most >= 0 && (n == 0 || len(found) < n); spans *= 16 {
-		if least = 0; n > 0 && spans < len(lengths) {
-			least = lengths[len(lengths)-spans]
+	f.span = func(span index.Span) bool { return max(from, least) <= span.Longest && span.Longest <= to }
+	f.event = func(e *record.Event) bool { return e.HasOther && least <= e.Length() }
+	for spans := n; to >= least; spans *= 4 {
+		if from = 0; n > 0 && spans < len(lengths) {
+			from = lengths[len(lengths)-spans]
 		}
-		next := least - 1
 		err := sel.events(ctx, f, func(r *eventReader, e *record.Event) bool {
 			if m, ok := r.marker(e); ok && accept(&m) {
 				if found = append(found, m); len(found)/2 == n && n > 0 {
@@ -59,7 +59,7 @@ func LongestMarkers(ctx context.Context, cat *catalog.Catalog, q model.Query, n 
 			return nil, err
 		}
 		trim()
-		most = next
+		to = from - 1
 	}
 	return found, sel.damage.Err()
 }
