@@ -14,7 +14,7 @@ func Print(s render.Screen, groups []*Group) {
 		if i > 0 {
 			s.Explain("")
 		}
-		heading := fmt.Sprintf("%s  %s", g.Signature, times(g.Count))
+		heading := fmt.Sprintf("%s  %s", g.Signature, Times(g.Count))
 		if g.New {
 			heading += ", NEW in " + strings.Join(g.Versions, ", ")
 		}
@@ -32,7 +32,8 @@ func Print(s render.Screen, groups []*Group) {
 	}
 }
 
-func times(n int) string {
+// Times words a number of crashes.
+func Times(n int) string {
 	if n == 1 {
 		return "1 crash"
 	}

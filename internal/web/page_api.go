@@ -26,6 +26,7 @@ func routePage(mux *http.ServeMux, st *store.Store) {
 		"sessions":   func(re *reply) error { return sendPart(re, page.Sessions) },
 		"contents":   func(re *reply) error { return sendPart(re, page.NewContents) },
 		"timeline":   func(re *reply) error { return sendPart(re, page.Timeline) },
+		"crashes":    func(re *reply) error { return sendPart(re, page.Crashes) },
 		"chart":      func(re *reply) error { return askPart(re, &page.Chart{}) },
 		"flame":      func(re *reply) error { return askPart(re, &page.Flame{}) },
 		"functions":  func(re *reply) error { return askPart(re, &page.Functions{}) },

@@ -76,6 +76,38 @@ func crashIsShown(b browser, command program) {
 	printed.has(slices.Concat(b.rows(".topic-cpu", 0, 3), b.rows(".topic-heap", 0, 3), b.rows(".topic-unfinished", 0, 3))...)
 }
 
+func crashesAreGrouped(b browser, command program) {
+	live := newSite(b.T)
+	for i, version := range []string{"1.0", "1.0", "1.1", "1.1"} {
+		session := live.record("api", version)
+		writeNow(b, session, store.CPU, cpuTime, stacks{"main": 1e9})
+		if i < 3 {
+			writePanic(b, session, fmt.Sprintf("index out of range [%d]", i), "main.lookUp")
+		} else {
+			writePanic(b, session, markup, "main.render")
+		}
+	}
+	check(b.T, live.record("api", "1.1").SetExit(&store.Exit{}))
+	s := live.killed()
+
+	b.open(s.URL + "?view=crashes")
+	b.see("#view", "4 crashes of 2 causes")
+	b.see(tab("crashes"), "4 crashed")
+	b.see(".causes li:last-child h3", "new panic: "+markup)
+	printed := command.on(s, "crashes")
+	for _, cause := range []string{".causes li:first-child ", ".causes li:last-child "} {
+		printed.has(b.text(cause+".quiet code")+" "+b.text(cause+"b"), strings.TrimPrefix(b.text(cause+"h3"), "new "), b.text(cause+".versions"), b.text(cause+".when"))
+	}
+
+	file, other := filepath.Join(b.TempDir(), "bundle"), newSite(b.T)
+	check(b.T, os.WriteFile(file, []byte(s.get("/"+b.eval(element(`.causes a[href^="export"]`)+`.getAttribute("href")`)).body), 0o600))
+	command.on(other, "import", file)
+	b.tabTo(".causes a")
+	b.press("Enter")
+	b.see("#view", "Session 3: api")
+	command.on(other, "postmortem").has(b.text(".lead"), b.text(".topic-crash pre"))
+}
+
 func holdPrices(lock *sync.Mutex, held chan<- struct{}) {
 	lock.Lock()
 	close(held)

@@ -40,6 +40,7 @@ func TestPageInChromium(t *testing.T) {
 		{"the chart and the views agree", chartAgreesWithViews},
 		{"sessions are by time, and Find is in the URL", sessionsAreByTime},
 		{"a crash is marked, and has its whole postmortem", crashIsShown},
+		{"crashes are grouped, and lead to postmortems and bundles", crashesAreGrouped},
 		{"requests lead to their explanations", requestsAreExplained},
 		{"a timeline adds up, and zooms", timelineAddsUp},
 		{"history shows its basis, and a session that is gone says so", goneIsSaid},
@@ -56,7 +57,7 @@ func TestPageInChromium(t *testing.T) {
 	b.run("the Firefox Profiler gets the selection", func(b browser) { profilerIsOpened(b, loaded) })
 }
 
-var views = []string{"", "top", "timeline", "requests", "markers", "diff", "changes", "postmortem"}
+var views = []string{"", "top", "timeline", "requests", "markers", "diff", "changes", "crashes", "postmortem"}
 
 // row returns how far below the top of a flame graph the frames of a depth are.
 func row(depth float64) float64 { return 19*depth + 9 }
@@ -194,7 +195,7 @@ func longListStaysLight(b browser) {
 	// Real sessions would each wait for the disk, so only their list is made up.
 	sessions := make([]page.Session, 10_000)
 	for i := range sessions {
-		sessions[i] = page.Session{ID: store.SessionID(len(sessions) - i), Name: "api", Status: store.Crashed, Start: at(0)}
+		sessions[i] = page.Session{ID: store.SessionID(len(sessions) - i), Name: "api", Status: store.Crashed, IsCrash: true, Start: at(0)}
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", web.Handler(s.st))
@@ -223,7 +224,7 @@ func narrowAndDark(b browser) {
 		b.want(`[document.documentElement, document.querySelector("main")].some((e) => e.scrollWidth > e.clientWidth)`, "false")
 		// Each name is whole, and on the screen.
 		b.want(`[...document.querySelectorAll("td.name")].filter((c) => c.scrollWidth > c.clientWidth || c.getBoundingClientRect().right > 400).length`, "0")
-		b.want(`document.querySelector("td.name") !== null`, fmt.Sprint(!slices.Contains([]string{"", "timeline", "postmortem"}, view)))
+		b.want(`document.querySelector("td.name") !== null`, fmt.Sprint(!slices.Contains([]string{"", "timeline", "crashes", "postmortem"}, view)))
 	}
 	b.want("getComputedStyle(document.body).backgroundColor", "rgb(21, 23, 27)")
 }

@@ -40,7 +40,7 @@ type forwarder struct {
 	mu          sync.Mutex
 	ended       bool
 	askedToStop bool // this process has had a job control signal
-	continues int // how often it has had SIGCONT
+	continues   int  // how often it has had SIGCONT
 }
 
 func newForwarder(r *relay) *forwarder {

@@ -11,6 +11,7 @@ import { drawSessions, failSessions, selectedSessions, setSessions } from "./ses
 import { drawToolbar, setContents, setNames } from "./toolbar.js";
 import { get, linkTo, onChange, pickedSessions, query, sessionFilters, sessionParams } from "./url.js";
 import changes from "./view-changes.js";
+import crashes from "./view-crashes.js";
 import diff from "./view-diff.js";
 import explain from "./view-explain.js";
 import flame from "./view-flame.js";
@@ -23,10 +24,10 @@ import { showWelcome } from "./welcome.js";
 
 // A view has a title, controls, the path of its answer, and a way to draw that. It may have looks, which
 // are redrawn from the same answer, and an update for what must follow the URL before any answer.
-const views = new Map(Object.entries({ "": flame, top, timeline, requests, markers, diff, changes, postmortem }));
+const views = new Map(Object.entries({ "": flame, top, timeline, requests, markers, diff, changes, crashes, postmortem }));
 const region = new Region($("view"));
 const crashCount = h("span", { class: "badge crashed" });
-const tabs = new Map([...views].map(([name, view]) => [view, h("a", linkTo({ view: name, request: "", limit: "" }), view.title, view === postmortem && crashCount)]));
+const tabs = new Map([...views].map(([name, view]) => [view, h("a", linkTo({ view: name, request: "", limit: "" }), view.title, view === crashes && crashCount)]));
 fill($("tabs"), [...tabs.values()]);
 
 const list = new Feed(askPage);
@@ -50,8 +51,8 @@ function showStore(outcome) {
 }
 
 function countCrashes() {
-  const crashes = selectedSessions().filter((s) => s.status === "crashed").length;
-  fill(crashCount, crashes > 0 && `${format.number(crashes)} crashed`);
+  const crashed = selectedSessions().filter((s) => s.is_crash).length;
+  fill(crashCount, crashed > 0 && `${format.number(crashed)} crashed`);
 }
 
 let shownView;

@@ -22,7 +22,10 @@ export function selectedSessions() {
 
 const pickedIDs = () => pickedSessions().map((id) => (id === "last" ? String(all.reduce((most, s) => Math.max(most, s.id), 0)) : id));
 
-export const badge = (status) => h("span", { class: `badge ${status}` }, status);
+// A session that closed with a failure counts as a crash too.
+const stateOf = (s) => (s.is_crash ? "crashed" : s.status);
+
+export const badge = (s) => h("span", { class: `badge ${stateOf(s)}` }, stateOf(s));
 
 function pick(index, adding) {
   if (!shown[index]) return;
@@ -45,11 +48,11 @@ function row(s, index, picked) {
       "aria-selected": String(picked),
       "aria-posinset": index + 1,
       "aria-setsize": shown.length,
-      title: [`${s.name} ${labels}`, ...notes.map((note) => note.meaning)].join("\n"),
+      title: [`${s.name} ${labels}`, s.ending, ...notes.map((note) => note.meaning)].filter(Boolean).join("\n"),
       style: { top: `${index * rowHeight}px`, height: `${rowHeight}px` },
       onclick: (event) => pick(index, event.ctrlKey || event.metaKey || event.shiftKey),
     },
-    h("div", {}, h("b", {}, s.name), " ", h("span", { class: "quiet" }, `#${s.id}`), " ", s.status !== "closed" && badge(s.status)),
+    h("div", {}, h("b", {}, s.name), " ", h("span", { class: "quiet" }, `#${s.id}`), " ", stateOf(s) !== "closed" && badge(s)),
     h("div", { class: "quiet" }, [format.time(s.start), s.length].join(" · ")),
     h("div", { class: "quiet" }, notes.map((note) => [h("em", {}, note.text), " · "]), labels || "no labels"),
   );
@@ -79,8 +82,8 @@ function find({ inPlace = false } = {}) {
   const [topID, activeID] = [shown[topRow]?.id, shown[active]?.id];
   const words = (found = get("find")).toLowerCase().split(/\s+/).filter(Boolean);
   const holds = (text) => words.every((word) => text.includes(word));
-  shown = words.length ? all.filter((s) => holds(`#${s.id} ${s.name} ${s.status} ${format.labels(s.labels)}`.toLowerCase())) : all;
-  const crashed = shown.filter((s) => s.status === "crashed").length;
+  shown = words.length ? all.filter((s) => holds(`#${s.id} ${s.name} ${s.status} ${s.ending ?? ""} ${format.labels(s.labels)}`.toLowerCase())) : all;
+  const crashed = shown.filter((s) => s.is_crash).length;
   fill(
     $("session-count"),
     shown.length ? format.count(shown.length, "session") : "No session matches. Clear a filter.",

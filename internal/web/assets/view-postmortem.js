@@ -8,7 +8,7 @@ import { allTime, linkTo, query, sessionParams, without } from "./url.js";
 
 function ending(r, [who, how, ...notes]) {
   return h("header", { class: r.status },
-    h("h2", {}, who.text, " ", badge(r.status)),
+    h("h2", {}, who.text, " ", badge(r)),
     h("p", { class: "lead" }, localise(how.text)),
     body(notes),
     h("p", { class: "quiet" }, r.labels));
@@ -28,7 +28,7 @@ function part(r, section) {
 export default {
   title: "Postmortem",
   controls: [],
-  path: () => `postmortem?${query([...sessionParams, "since", "until", "limit"])}`,
+  path: () => `postmortem?${query([...sessionParams, "since", "until", "limit", "signature", "first"])}`,
   draw(r) {
     if (!r) return nothing("crash", "Pick any session in the list to see its last moments.");
     const [first, ...rest] = r.sections;

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/crashes"
 	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/selection"
@@ -90,8 +91,13 @@ func (q *Chart) Answer(ctx context.Context, src question.Source) (*ChartAnswer, 
 	}
 	var lastSeen time.Time
 	for _, session := range sessionsOf(ctx, src, &read) {
-		if lastSeen = latest(lastSeen, session.End); session.Status == store.Crashed {
-			a.Events = append(a.Events, Event{momentOf(session.End), fmt.Sprintf("session %v crashed", session.ID), true})
+		lastSeen = latest(lastSeen, session.End)
+	}
+	for _, e := range endingsOf(ctx, src, &read) {
+		if e.Merged && e.IsCrash() {
+			a.Events = append(a.Events, Event{momentOf(e.Last), "the last of " + crashes.Times(e.Count) + ": " + e.Title, true})
+		} else if e.IsCrash() {
+			a.Events = append(a.Events, Event{momentOf(e.Last), fmt.Sprintf("session %v crashed: %s", e.Session, e.Title), true})
 		}
 	}
 	slices.SortFunc(a.Events, func(a, b Event) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Text, b.Text)) })

@@ -26,6 +26,7 @@ type Postmortem struct{ postmortem postmortem.Question }
 type PostmortemAnswer struct {
 	Session  store.SessionID `json:"session"`
 	Status   store.Status    `json:"status"`
+	IsCrash  bool            `json:"is_crash"`
 	Labels   string          `json:"labels"`
 	Sections []Section       `json:"sections"`
 	Report   string          `json:"report,omitempty"` // the crash report, whole
@@ -61,7 +62,8 @@ func (q *Postmortem) Answer(ctx context.Context, src question.Source) (*Postmort
 	if r == nil {
 		return nil, err
 	}
-	a := &PostmortemAnswer{Session: r.Session.ID, Status: r.Session.Status, Labels: render.Labels(r.Session.Labels), Profiles: map[string]Profiles{}}
+	a := &PostmortemAnswer{Session: r.Session.ID, Status: r.Session.Status, IsCrash: r.Session.Ending.IsCrash(),
+		Labels: render.Labels(r.Session.Labels), Profiles: map[string]Profiles{}}
 	for topic, hot := range map[string]*postmortem.Hot{"cpu": r.CPU, "heap": r.Heap} {
 		if hot != nil {
 			hot.Functions = hot.Functions[:min(len(hot.Functions), usualRows)]

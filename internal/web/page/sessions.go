@@ -14,13 +14,15 @@ import (
 
 // A Session is a row of the list.
 type Session struct {
-	ID     store.SessionID   `json:"id"`
-	Name   string            `json:"name"`
-	Labels map[string]string `json:"labels,omitempty"`
-	Status store.Status      `json:"status"`
-	Start  time.Time         `json:"start"`
-	Length string            `json:"length"`
-	Notes  []Note            `json:"notes,omitempty"`
+	ID      store.SessionID   `json:"id"`
+	Name    string            `json:"name"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	Status  store.Status      `json:"status"`
+	Start   time.Time         `json:"start"`
+	Length  string            `json:"length"`
+	IsCrash bool              `json:"is_crash,omitempty"`
+	Ending  string            `json:"ending,omitempty"`
+	Notes   []Note            `json:"notes,omitempty"`
 }
 
 // A Note is a few words, and what they mean.
@@ -32,9 +34,12 @@ type Note struct {
 // Sessions lists the selected sessions, the one that began last first.
 func Sessions(ctx context.Context, src question.Source) ([]Session, error) {
 	var read analysis.Outcome
-	rows := []Session{}
+	rows, endings := []Session{}, endingsOf(ctx, src, &read)
 	for _, s := range sessionsOf(ctx, src, &read) {
 		row := Session{ID: s.ID, Name: s.Name, Labels: s.Labels, Status: s.Status, Start: s.Start, Length: term.Duration(s.End.Sub(s.Start))}
+		if e, has := endings[s.ID]; has {
+			row.IsCrash, row.Ending = e.IsCrash(), e.Title
+		}
 		if s.Pinned {
 			row.Notes = append(row.Notes, Note{"pinned", "It is never evicted."})
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/question"
@@ -22,9 +21,6 @@ const (
 	mostPauses    = 200
 )
 
-// fewestSummaries, of a minute each, still make a picture.
-const fewestSummaries = 5
-
 // A TimelineAnswer has all that the selection recorded, on one axis.
 type TimelineAnswer struct {
 	Tracks
@@ -37,10 +33,10 @@ func Timeline(ctx context.Context, src question.Source) (*TimelineAnswer, error)
 	if t.sessions = sessionsOf(ctx, src, &t.read); len(t.sessions) == 0 {
 		return nil, t.read.Err()
 	}
-	t.use = store.WhereEvicted
-	if t.chooseAxis(0); hasManyMarkers(ctx, src) && t.timeOf(t.steps).Sub(t.start) >= fewestSummaries*time.Minute {
-		t.use = store.WhereFaster
-		t.chooseAxis(time.Minute)
+	if x, isRough := roughAxis(ctx, src, t.sessions, timelineSteps); isRough {
+		t.axis, t.use, t.src.Query = x, store.WhereFaster, x.widen(t.src.Query)
+	} else {
+		t.axis, t.use = newAxis(src.Query, t.sessions, timelineSteps, 0), store.WhereEvicted
 	}
 	a := &TimelineAnswer{Tracks: t.tracks(), Caption: "Steps of " + term.Duration(t.step) + "."}
 	values, byThread := t.values()
@@ -68,29 +64,6 @@ type timeline struct {
 	read     analysis.Outcome
 
 	summarised bool // some markers were counted by summaries
-}
-
-// chooseAxis takes the selected range, and the sessions' own ends where that is open. With a grain, it
-// widens the range to whole steps of at least that, so that summaries fit in them.
-func (t *timeline) chooseAxis(grain time.Duration) {
-	var from, to time.Time
-	for _, s := range t.sessions {
-		from, to = earliest(cmp.Or(from, s.Start), s.Start), latest(to, s.End.Add(1))
-	}
-	q := &t.src.Query
-	if q.Since.After(time.Unix(0, 0)) {
-		from = q.Since
-	}
-	if !q.Until.IsZero() && q.Until.Before(latest(time.Now(), to).AddDate(1, 0, 0)) {
-		to = q.Until
-	}
-	if t.start, t.step = from, analysis.RoundStep(max(to.Sub(from)/(timelineSteps-1), grain, 1)); grain > 0 || !from.Equal(q.Since) {
-		t.start = from.Add(-time.Duration(from.UnixNano() % int64(t.step))) // where a series would begin
-	}
-	t.steps = int(max(to.Sub(t.start)-1, 0)/t.step) + 1
-	if grain > 0 {
-		q.Since, q.Until = t.start, t.timeOf(t.steps)
-	}
 }
 
 // events returns the query for markers, counters and pauses, of which a kind and a type say nothing.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 )
 
 // Tracks are pictures that share one axis, which is cut into equal steps.
@@ -73,44 +72,4 @@ func stack(spans []Span, lanes int) bool {
 		spans[i].Lane, ends[lane] = lane, s.To
 	}
 	return true
-}
-
-// An axis is some equal steps of time.
-type axis struct {
-	start time.Time
-	step  time.Duration
-	steps int
-}
-
-func (x axis) tracks() Tracks {
-	return Tracks{Steps: x.steps, Start: momentOf(x.start), Step: Moment(x.step.Seconds() * 1000), Tracks: []Track{}}
-}
-
-func (x axis) timeOf(step int) time.Time { return x.start.Add(time.Duration(step) * x.step) }
-
-// index returns the step that holds a time, or else the nearest.
-func (x axis) index(t time.Time) int {
-	return int(min(max(t.Sub(x.start)/x.step, 0), time.Duration(x.steps-1)))
-}
-
-// span returns as much of some time as is on the axis.
-func (x axis) span(from, to time.Time, text string) Span {
-	share := func(t time.Time) float32 {
-		return float32(min(max(float64(t.Sub(x.start))/float64(x.step)/float64(x.steps), 0), 1))
-	}
-	return Span{From: share(from), To: share(to), Text: text}
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
-func earliest(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
 }
