@@ -62,6 +62,9 @@ const (
 	worthwhileCrashes  = 16
 )
 
+// manyProfiles are worth a summary however well they compress, or a year of small sessions would have none.
+const manyProfiles = 64
+
 // WorthwhileTail is how much of a chunk that is still being written is worth a summary.
 const WorthwhileTail = 1 << 20
 
@@ -138,5 +141,5 @@ func (s *step) isWorthwhile(holes []hole) bool {
 	// The end of a summarised session settles its last snapshots, and spares queries its chunk.
 	ends := holes[0].before != nil && len(holes[0].before.Spans) > 0 && !holes[0].SessionHeader().Imported &&
 		slices.ContainsFunc(holes, func(h hole) bool { return h.final })
-	return ends || bytes >= worthwhileBytes && (profiles >= worthwhileProfiles || events >= worthwhileEvents)
+	return ends || profiles >= manyProfiles || bytes >= worthwhileBytes && (profiles >= worthwhileProfiles || events >= worthwhileEvents)
 }
