@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"log"
@@ -19,6 +20,8 @@ type env struct {
 	scratch string
 	binary  string // the profstore command
 	firefox string
+	old     string // a command that has no summaries, or empty
+	keep    string // where the long histories are
 	rounds  int
 	length  time.Duration // of a round with the recorder
 	corpus  string        // a folder of pprof files, or empty until one is recorded
@@ -36,6 +39,17 @@ var benchmarks = []struct {
 	{"import", benchImport},
 	{"top", benchTop},
 	{"scale", benchScale},
+	{"year", benchYear},
+	{"month-top", benchQuestion("month", "top")},
+	{"month-series", benchQuestion("month", "series")},
+	{"month-diff", benchQuestion("month", "diff")},
+	{"month-changes", benchQuestion("month", "changes")},
+	{"services-top", benchQuestion("services", "top")},
+	{"services-series", benchQuestion("services", "series")},
+	{"services-diff", benchQuestion("services", "diff")},
+	{"services-changes", benchQuestion("services", "changes")},
+	{"samples-top", benchQuestion("samples", "top")},
+	{"latest", benchLatest},
 	{"growth", benchGrowth},
 	{"recorder-cpu", benchRecorder("CPU-bound")},
 	{"recorder-alloc", benchRecorder("allocation-heavy")},
@@ -63,6 +77,8 @@ func main() {
 	flag.IntVar(&e.rounds, "rounds", 7, "how many turns each contender gets")
 	flag.StringVar(&e.corpus, "corpus", "", "a `folder` of *.cpu.pb.gz and *.heap.pb.gz files (default: record one)")
 	flag.StringVar(&e.firefox, "firefox", "", "a gzipped Firefox recording, whose `file` is set beside its store")
+	flag.StringVar(&e.old, "old", "", "a profstore `command` from before summaries, to set beside this one on long histories")
+	flag.StringVar(&e.keep, "keep", "", "a `folder` in which to keep those histories for the next run")
 	parent := flag.String("dir", "", "a `folder` on the disk to measure (default: the temporary one)")
 	only := flag.String("only", "", "the benchmarks to run, with commas (default: all)")
 	flag.Parse()
@@ -76,6 +92,7 @@ func run(e *env, parent, only string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(e.scratch)
+	e.keep = cmp.Or(e.keep, e.scratch)
 	_ = os.Setenv("CGO_ENABLED", "0") // as a release is built
 	e.binary = filepath.Join(e.scratch, "profstore.exe")
 	if _, err := output("go", "build", "-o", e.binary, "github.com/profstore/profstore/cmd/profstore"); err != nil {

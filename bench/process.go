@@ -15,6 +15,7 @@ var children = map[string]func(args []string) error{
 	"format":   timeFormatting,
 	"die":      appendAndDie,
 	"append":   appendOnCue,
+	"write":    writeStore,
 	"sum":      sumStore,
 }
 
