@@ -73,9 +73,9 @@ func (l ledger) check(t *testing.T, top topAnswer) {
 
 func TestAYearOfOneServiceIsAnsweredExactly(t *testing.T) {
 	t.Parallel()
-	// The short form has a quarter of the profiles, in a quarter of the budget.
+	// The short form has an eighth of the samples, in a quarter of the budget.
 	perDay, budget := testenv.Rounds(72, 18), int64(testenv.Rounds(16<<20, 4<<20))
-	const slower, slowerFrom = "main.f7", 100
+	const slower, slowerFrom = "main.f110", 100
 	r := rand.New(rand.NewPCG(1, 2))
 	paths, stacks := [][]string{{"main.main"}}, []*store.Stack{store.NewStack(store.NewFrame("main.main"))}
 	for i := 1; i < 3000; i++ {
@@ -91,7 +91,7 @@ func TestAYearOfOneServiceIsAnsweredExactly(t *testing.T) {
 		check(t, err)
 		for n := range perDay {
 			p := cpuProfileAt(newYear.Add(time.Duration(d)*day+day/time.Duration(perDay)*time.Duration(n)), 10*time.Second)
-			for range 500 {
+			for range testenv.Rounds(1000, 500) {
 				i, v := r.IntN(len(paths)), period
 				if d >= slowerFrom && slices.Contains(paths[i], slower) {
 					v *= 3

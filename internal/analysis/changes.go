@@ -106,7 +106,7 @@ func (s *nameSearch) run(ctx context.Context, src Source, basis *Basis, into *Ch
 		basis.roundWindow(&src.Query)
 	}
 	examined, gaps := Examined{Name: s.name}, basis.skewing(join)
-	h, err := src.history(ctx, callpath.NewTableWithoutLines(), func(t *store.Term) bool {
+	h, err := src.history(ctx, callpath.NewTableWithoutLines(), blame.BinsToSearch, func(t *store.Term) bool {
 		all.note(t)
 		skip := touchesGap(t, gaps)
 		examined.Skipped = examined.Skipped || skip

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,12 +17,18 @@ import (
 
 var historiesFlag = flag.Int("histories", 0, "how many histories to simulate for each rate")
 
-func histories() int { return cmp.Or(*historiesFlag, testenv.Rounds(30, 10)) }
+// histories returns how many a test simulates. Those with summaries take 20 times as long.
+func histories(t *testing.T) int {
+	if strings.HasSuffix(t.Name(), "InSummaries") {
+		return cmp.Or(*historiesFlag, testenv.Rounds(10, 3))
+	}
+	return cmp.Or(*historiesFlag, testenv.Rounds(30, 10))
+}
 
 // simulate returns how many seeded histories each of a trial's claims held for.
 func simulate(t *testing.T, trial func(fixture, *service) map[string]bool) map[string]int {
 	counts := map[string]int{}
-	for seed := range histories() {
+	for seed := range histories(t) {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			for claim, held := range trial(newFixture(t, 0), newService(seed)) {
 				if held {
@@ -30,7 +37,7 @@ func simulate(t *testing.T, trial func(fixture, *service) map[string]bool) map[s
 			}
 		})
 	}
-	t.Logf("of %d histories: %v", histories(), counts)
+	t.Logf("of %d histories: %v", histories(t), counts)
 	return counts
 }
 
@@ -49,7 +56,7 @@ func TestFalseAlarmsAreRare(t *testing.T) {
 func wantFewAlarms(t *testing.T, counts map[string]int) {
 	t.Helper()
 	for command, alarms := range counts {
-		if alarms > max(histories()*2/100, 1) { // the rate that the manual states
+		if alarms > max(histories(t)*2/100, 1) { // the rate that the manual states
 			t.Errorf("%s raised %d false alarms", command, alarms)
 		}
 	}
@@ -70,7 +77,7 @@ func TestTripledFunctionIsFoundOnceAndDated(t *testing.T) {
 		}
 	})
 	for _, claim := range []string{"first", "alone", "dated", "diff"} {
-		if counts[claim] < histories()*8/10 {
+		if counts[claim] < histories(t)*8/10 {
 			t.Errorf("%q held in only %d", claim, counts[claim])
 		}
 	}
@@ -101,7 +108,7 @@ func TestSlowerReleaseIsFoundWithFewSamples(t *testing.T) {
 			"other causes": slices.ContainsFunc(d.Functions, func(f analysis.FunctionDiff) bool { return f.Responsible && f.Name != "main.task0" }),
 		}
 	})
-	if counts["diff"] < histories()*8/10 || counts["gate"] < histories()*8/10 {
+	if counts["diff"] < histories(t)*8/10 || counts["gate"] < histories(t)*8/10 {
 		t.Errorf("diff named the cause in %d, and failed its gate in %d", counts["diff"], counts["gate"])
 	}
 }

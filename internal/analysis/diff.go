@@ -97,7 +97,7 @@ func NewDiff(ctx context.Context, src, base Source, how Normalization) (*Diff, e
 	var histories [2]*blame.History
 	all := callpath.NewTableWithoutLines()
 	for i, side := range d.sides {
-		if histories[i], err = side.history(ctx, all, func(*store.Term) bool { return true }); Failed(err) {
+		if histories[i], err = side.history(ctx, all, blame.BinsToCompare, func(*store.Term) bool { return true }); Failed(err) {
 			return nil, err
 		}
 	}

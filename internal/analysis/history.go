@@ -9,8 +9,8 @@ import (
 )
 
 // history reads the terms that keep accepts. Summaries stand in for records that still exist only
-// where the history is long. keep may be given a term more than once.
-func (s Source) history(ctx context.Context, table *callpath.Table, keep func(*store.Term) bool) (*blame.History, error) {
+// where they give so many bins. keep may be given a term more than once.
+func (s Source) history(ctx context.Context, table *callpath.Table, bins int, keep func(*store.Term) bool) (*blame.History, error) {
 	s.Query.Summaries = store.Summaries{Use: s.Query.Summaries.Use, Functions: true}
 	h := blame.NewHistory(callpath.NewReader(table, s.Filter))
 	err := s.terms(ctx, func(t *store.Term) error {
@@ -19,8 +19,8 @@ func (s Source) history(ctx context.Context, table *callpath.Table, keep func(*s
 		}
 		return nil
 	})
-	if !Failed(err) && s.Query.Summaries.Use == store.WhereFaster && h.NeedsDetail() {
-		return s.Using(store.Summaries{Use: store.WhereEvicted}).history(ctx, table, keep)
+	if !Failed(err) && s.Query.Summaries.Use == store.WhereFaster && h.NeedsDetail(bins) {
+		return s.Using(store.Summaries{Use: store.WhereEvicted}).history(ctx, table, bins, keep)
 	}
 	return h, err
 }

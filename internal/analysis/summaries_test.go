@@ -54,7 +54,7 @@ func TestTripledFunctionIsFoundInSummaries(t *testing.T) {
 		}
 	})
 	for _, claim := range []string{"summaries", "first", "alone", "dated", "diff", "diff alone"} {
-		if counts[claim] < histories()*8/10 {
+		if counts[claim] < histories(t)*8/10 {
 			t.Errorf("%q held in only %d", claim, counts[claim])
 		}
 	}
@@ -163,5 +163,19 @@ func TestPercentilesOfSummariesAndMarkersTogether(t *testing.T) {
 		if got, want := figures(mixed.Groups()[0]), figures(whole.Groups()[0]); got != want {
 			t.Fatalf("got %v, want %v", got, want)
 		}
+	}
+}
+
+func TestStepInTheLastSummaryIsFound(t *testing.T) {
+	f := newFixture(t, 1<<20)
+	f.record("1", daily(0, 30, stacks{"f": 100, "g": 450, "h": 450})...)
+	var today []*store.Profile
+	for hour := range 6 {
+		today = append(today, lasting(10, profileOf(sampleCount, (30*24+hour)*3600, stacks{"f": 300, "g": 450, "h": 450})))
+	}
+	f.record("2", today...)
+	f.evict()
+	if got, want := describe(f.changes()), []string{"f 720h0m0s 0.10 0.25"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -1,8 +1,6 @@
 package blame
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/profstore/profstore/internal/callpath"
@@ -56,18 +54,22 @@ func (b *bin) makeRoom(functions int) {
 }
 
 // compactIfDue adds up the cells of each path, once they have doubled in number.
-func (b *bin) compactIfDue() {
+func (h *History) compactIfDue(b *bin) {
 	if len(b.cells) < 2*b.distinct+1024 {
 		return
 	}
-	slices.SortFunc(b.cells, func(a, b cell) int { return cmp.Compare(a.path, b.path) })
-	merged := b.cells[:1]
-	for _, c := range b.cells[1:] {
-		if last := &merged[len(merged)-1]; last.path == c.path {
-			last.value, last.variance = last.value+c.value, last.variance+c.variance
+	h.positions = append(h.positions, make([]int32, len(h.stacks.Steps)-len(h.positions))...)
+	merged := b.cells[:0]
+	for _, c := range b.cells {
+		if at := h.positions[c.path]; at > 0 {
+			merged[at-1].value, merged[at-1].variance = merged[at-1].value+c.value, merged[at-1].variance+c.variance
 		} else {
 			merged = append(merged, c)
+			h.positions[c.path] = int32(len(merged))
 		}
+	}
+	for _, c := range merged {
+		h.positions[c.path] = 0
 	}
 	b.cells, b.distinct = merged, len(merged)
 }

@@ -16,19 +16,20 @@ const (
 	maxBins = 512
 	// minBinSamples is what a bin of timestamped samples should hold, on average.
 	minBinSamples = 20
-	// minSummaryBins is the fewest in which summaries show how a program varies by itself.
-	minSummaryBins = 24
+	// BinsToSearch and BinsToCompare are the fewest in which summaries tell about as much as the records.
+	BinsToSearch, BinsToCompare = 24, 8
 )
 
 // A History sorts terms, which may come in any order, into bins. It widens the bins to keep them few.
 type History struct {
 	Spans map[store.SessionID]*Span
 
-	stacks   *callpath.Reader
-	averaged bool
-	width    int64
-	bins     map[int64]*bin
-	ordered  []*bin // once it is finished
+	stacks    *callpath.Reader
+	averaged  bool
+	width     int64
+	bins      map[int64]*bin
+	ordered   []*bin  // once it is finished
+	positions []int32 // scratch, by path: one more than the position of its cell
 
 	terms, timestamped, undated int // the last have no duration
 	total                       float64
@@ -81,7 +82,7 @@ func (h *History) addSamples(b *bin, t *store.Term) {
 			b.cells, h.total = append(b.cells, cell{path, float32(v), float32(v * min(v, sampleWeight))}), h.total+v
 		}
 	}
-	b.compactIfDue()
+	h.compactIfDue(b)
 }
 
 func (h *History) addSummary(b *bin, t *store.Term) {
@@ -177,10 +178,10 @@ func (h *History) Duration() (total float64) {
 	return total
 }
 
-// NeedsDetail reports whether the history has summaries where the records themselves would tell
-// much more, and are few enough to read. No term may be added after it.
-func (h *History) NeedsDetail() bool {
-	return h.calls != nil && (h.terms <= maxBins || len(h.finish()) < minSummaryBins)
+// NeedsDetail reports whether the history has summaries where the records themselves are few
+// enough to read, or it has fewer than so many bins. No term may be added after it.
+func (h *History) NeedsDetail(bins int) bool {
+	return h.calls != nil && (h.terms <= maxBins || len(h.finish()) < bins)
 }
 
 // repeats is how many terms may repeat one sample. Successive snapshots see the same objects,
@@ -215,7 +216,7 @@ func (h *History) widen() {
 			wider[b.first.UnixNano()/h.width] = b
 		} else {
 			into.absorb(b)
-			into.compactIfDue()
+			h.compactIfDue(into)
 		}
 	}
 	h.bins = wider
@@ -230,7 +231,7 @@ func (h *History) finish() []*bin {
 		h.widen()
 	}
 	// Seconds vary in other ways than hours do, so one test should not have both.
-	for usual := h.usualSummary(); h.width < int64(usual/2) && len(h.bins) > 2*minSummaryBins; {
+	for usual := h.usualSummary(); h.width < int64(usual/2) && len(h.bins) > 2*BinsToSearch; {
 		h.widen()
 	}
 	// What other sessions did during a summary belongs in its bin.
@@ -238,7 +239,7 @@ func (h *History) finish() []*bin {
 	for _, key := range slices.Sorted(maps.Keys(h.bins)) {
 		if b := h.bins[key]; last != nil && !b.first.After(last.last) {
 			last.absorb(b)
-			last.compactIfDue()
+			h.compactIfDue(last)
 		} else {
 			h.ordered, last = append(h.ordered, b), b
 		}

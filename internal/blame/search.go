@@ -42,13 +42,28 @@ func FindSteps(ctx context.Context, h *History, minChange float64, histories int
 	if len(bins) == 0 {
 		return nil, Scope{}
 	}
-	s := search{shares: newShares(minChange*stats.MinRun/float64(len(bins)), h), minChange: minChange}
+	lastRun := h.lastRun()
+	s := search{shares: newShares(minChange*float64(lastRun)/float64(len(bins)), h), minChange: minChange}
+	s.scratch.LastRun = lastRun
 	s.tests = histories * len(s.tested) * len(bins)
 	scope := Scope{bins[0].first, bins[len(bins)-1].last, len(bins), len(s.tested)}
 	for _, found := range s.run(ctx) {
 		steps = append(steps, s.describe(found))
 	}
 	return steps, scope
+}
+
+// lastRun returns the fewest bins that can be the last level. Summaries may be wide, and a recent step
+// must not go unseen until there are several after it. So the level needs only as much of the history as it
+// would in the finest bins.
+func (h *History) lastRun() (run int) {
+	terms := 0
+	for _, b := range slices.Backward(h.finish()) {
+		if run, terms = run+1, terms+b.terms; run == stats.MinRun || h.calls != nil && terms >= stats.MinRun*max(h.terms/maxBins, 1) {
+			break
+		}
+	}
+	return run
 }
 
 // A search looks for steps in the history of one name.
@@ -119,7 +134,7 @@ func (s *search) describe(found candidate) Step {
 		At: first.first, Session: first.session,
 	}
 	const doubt = 2 // bins by which a step may be misdated, either way
-	step.Earliest, step.Latest = s.bins[found.At-doubt].first, s.bins[found.At+doubt].first
+	step.Earliest, step.Latest = s.bins[found.At-doubt].first, s.bins[min(found.At+doubt, len(s.bins)-1)].first
 	if before.isSummarised() || first.isSummarised() { // which have enough samples to leave less doubt
 		step.Earliest, step.Latest = before.first.Add(1), first.last
 		step.Width = max(first.first.Sub(before.first), first.last.Sub(first.first))

@@ -25,7 +25,11 @@ const (
 
 // Counts has, for each bin of time, the samples of one function and the samples of all.
 // They need not be whole numbers.
-type Counts struct{ Hits, All []float64 }
+type Counts struct {
+	Hits, All []float64
+	// LastRun, if set, takes the place of MinRun for the level that the bins end with.
+	LastRun int
+}
 
 // A Split divides the bins [From, To) into those before At and the rest.
 type Split struct{ From, At, To int }
@@ -115,7 +119,11 @@ func (c Counts) locate(from, to int) Step {
 	const hopeless = 12 // a chi-square that no threshold is below; it saves the logarithms
 	whole, before := c.sum(from, to), c.sum(from, min(from+MinRun-1, to))
 	p, best, most := whole.share(), 0, 0.0
-	for at := from + MinRun; at <= to-MinRun; at++ {
+	latest := to - MinRun
+	if to == len(c.All) && c.LastRun > 0 {
+		latest = to - c.LastRun
+	}
+	for at := from + MinRun; at <= latest; at++ {
 		before = count{before.hits + c.Hits[at-1], before.all + c.All[at-1]}
 		after, excess := count{whole.hits - before.hits, whole.all - before.all}, before.hits-p*before.all
 		if excess*excess*whole.all <= hopeless*p*(1-p)*before.all*after.all {
