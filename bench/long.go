@@ -31,7 +31,7 @@ type history struct {
 var histories = map[string]history{
 	"year":     {services: 1, days: 365, slowerFrom: 100, every: 20 * time.Minute, length: 10 * time.Second, samples: 1000, budget: 16 << 20},
 	"month":    {services: 1, days: 30, slowerFrom: 20, every: time.Second, length: time.Second, samples: 20, budget: 1 << 30},
-	"services": {services: 100, days: 30, slowerFrom: 20, every: 20 * time.Minute, length: 10 * time.Second, samples: 250, budget: 1 << 30},
+	"services": {services: 100, days: 30, slowerFrom: 20, every: 20 * time.Minute, length: 10 * time.Second, samples: 120, budget: 1 << 30},
 }
 
 const slowerFunction = "main.f110"

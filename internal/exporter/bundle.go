@@ -14,6 +14,9 @@ func prepareBundle(ctx context.Context, r Request) (Writer, error) {
 	if r.Redact {
 		return nil, selection.Errorf("redact does not apply to a bundle, which holds whole sessions; choose firefox or jsonl")
 	}
+	if r.Summaries {
+		return nil, selection.Errorf("a bundle cannot hold summaries; `profstore backup` copies them")
+	}
 	sessions, err := analysis.Collect(r.View.Sessions(ctx, r.Query))
 	if analysis.Failed(err) {
 		return nil, err
@@ -21,6 +24,9 @@ func prepareBundle(ctx context.Context, r Request) (Writer, error) {
 		return nil, errors.Join(store.ErrNoData, err)
 	}
 	for _, s := range sessions {
+		if s.Truncated {
+			r.Warnf("the start of session %v is evicted, and the bundle lacks it", s.ID)
+		}
 		if s.Status == store.Live {
 			r.Warnf("session %v is live; the bundle has what it holds now, as a closed session", s.ID)
 		}
