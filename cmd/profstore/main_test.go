@@ -24,6 +24,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"profstore": main, "acking-writer": ackingWriter, "marking-writer": markingWriter,
 		"doomed": doomedService, "slow-service": slowService, "chatty": chattyService, "pprof-server": pprofServer,
+		"soaking": soakingService,
 	})
 }
 
