@@ -43,7 +43,7 @@ func soakingService() {
 	}()
 	logger, handled := slog.New(recorder.LogHandler(slog.LevelInfo)), 0
 	for ; !ended.Load() || handled == 0; handled++ {
-		_ = recorder.Do(context.Background(), recorder.Request{Name: fmt.Sprint("job", handled%5)}, func(ctx context.Context) error {
+		_ = recorder.Do(context.Background(), recorder.Request{Route: fmt.Sprint("job", handled%5)}, func(ctx context.Context) error {
 			logger.InfoContext(ctx, "working", "on", rand.Uint64(), "with", strings.Repeat("x", 300))
 			if time.Sleep(3 * time.Millisecond); handled%1000 == 999 {
 				time.Sleep(60 * time.Millisecond)
