@@ -74,7 +74,7 @@ func TestRandomCorruptionNeverGivesASilentWrongAnswer(t *testing.T) {
 	}
 	want := l.wantWhole(t, sound)
 
-	dir, rounds, hit := filepath.Join(t.TempDir(), "store"), scale(48, 1000), map[string]int{}
+	dir, rounds, hit := filepath.Join(t.TempDir(), "store"), scale(48, 6000), map[string]int{}
 	for round := range rounds {
 		replaceWithCopy(t, dir, sound)
 		chunks, indexPath := chunkFiles(t, dir), filepath.Join(dir, "index.db")

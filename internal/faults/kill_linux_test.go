@@ -16,7 +16,7 @@ import (
 
 func TestKillAtARandomMomentLosesNothing(t *testing.T) {
 	dir, l, r := newStore(t, tightBudget), newLedger(), seeded(1)
-	kills := scale(12, 500)
+	kills := scale(12, 5000)
 	for range kills {
 		// With few acknowledgements to wait for, it dies as it opens and recovers the store.
 		l.crash(t, &job{Dir: dir, Name: "api", Seed: r.Uint64()}, r.IntN(2)*r.IntN(200), time.Duration(r.IntN(8000))*time.Microsecond)
@@ -39,7 +39,7 @@ func aimedAt(t *testing.T, point probe.Point, dir string, l *ledger, r *rand.Ran
 func TestKillAtEachFragilePointLosesNothing(t *testing.T) {
 	dir, l, r := newStore(t, tightBudget), newLedger(), seeded(2)
 	kills := 0
-	for round := range scale(1, 40) {
+	for round := range scale(1, 200) {
 		for _, point := range append([]probe.Point{midAppend}, probe.Points...) {
 			j := aimedAt(t, point, dir, l, r)
 			j.Signal = syscall.SIGKILL

@@ -127,7 +127,7 @@ func TestSimulatedPowerCutLosesNoSyncedRecord(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "after")
 	var lost losses
 	states := 0
-	for run := uint64(0); states < scale(20, 1000); run++ {
+	for run := uint64(0); states < scale(20, 3500); run++ {
 		for _, cut := range sabotage(t, run) {
 			check(t, cut.image.writeTo(dir))
 			lost.wantSurvival(t, filepath.Join(dir, "store"), cut.ledger)

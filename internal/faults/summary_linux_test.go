@@ -1,10 +1,12 @@
 package faults
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -12,6 +14,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/probe"
+	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
 
@@ -42,7 +45,10 @@ func importSession(st *store.Store, name string, r *rand.Rand, acknowledge func(
 			return err
 		}
 	}
-	if err := s.Close(); err != nil {
+	start := epoch.Add(time.Duration(s.ID()) * 12 * time.Hour)
+	slow := store.Marker{Name: fmt.Sprint("route", s.ID()%2), Phase: markers.Interval, Start: start, End: start.Add(time.Duration(1 + r.IntN(1e9)))}
+	trace := store.Trace{Start: slow.Start, End: slow.End, Data: key{s.ID(), 0}.raw()}
+	if err := errors.Join(s.WriteMarker(slow), errorOf(s.WriteTrace(trace)), s.Close()); err != nil {
 		return err
 	}
 	return acknowledge(ack{synced, s.ID(), 0})
@@ -104,7 +110,7 @@ func (l *ledger) wantEachOnce(t failer, dir string, afterPowerCut bool) (summari
 func TestKillAtEachStepOfSummarisingNeitherDoublesNorDrops(t *testing.T) {
 	points := []probe.Point{probe.SummaryWritten, probe.SummaryPublished, probe.MetaDrafted, probe.MetaRenamed, probe.ChunkRetired}
 	kills, r := 0, seeded(20)
-	for range scale(1, 20) {
+	for range scale(1, 100) {
 		dir, l := newStore(t, summarisedBudget), newLedger()
 		for n := range 20 {
 			j := &job{Dir: dir, Name: "api", Imports: true, Seed: r.Uint64(), Sessions: 200, Point: points[n%len(points)], Skip: r.Int64N(12), Signal: syscall.SIGKILL}
@@ -151,7 +157,7 @@ func TestProcessesThatSummariseAtOnceNeitherDoubleNorDrop(t *testing.T) {
 
 func TestSimulatedPowerCutNeitherDoublesNorDropsASummarisedRecord(t *testing.T) {
 	after, states := filepath.Join(t.TempDir(), "after"), 0
-	for run := uint64(0); states < scale(20, 1000); run++ {
+	for run := uint64(0); states < scale(20, 1500); run++ {
 		for _, cut := range sabotageSummaries(t, run) {
 			check(t, cut.image.writeTo(after))
 			dir := filepath.Join(after, "store")
@@ -186,12 +192,32 @@ func sabotageSummaries(t *testing.T, run uint64) []powerCut {
 	return sab.cuts
 }
 
+// keptRecords spells the kept markers and all traces, and reports whether the answers are partial.
+func keptRecords(t failer, dir string) (all map[string]bool, partial bool) {
+	t.Helper()
+	ctx, st, q := context.Background(), reader(t, dir), store.Query{Summaries: store.Summaries{Use: store.WhereEvicted}}
+	all, r := map[string]bool{}, &reading{warnings: map[query]error{}}
+	check(t, drain(r, "markers", st.KeptMarkers(ctx, q), func(m store.Marker) error {
+		all[fmt.Sprint("marker ", m.Session, m.Name, m.Start, m.End)] = true
+		return nil
+	}))
+	check(t, drain(r, "traces", st.Traces(ctx, q), func(trace store.Trace) error {
+		all[fmt.Sprint("trace ", trace.Session, trace.Start, trace.End, trace.Data)] = true
+		return nil
+	}))
+	return all, len(r.warnings) > 0
+}
+
 func TestCorruptSummaryNeverGivesASilentWrongAnswer(t *testing.T) {
 	sound, l, r := newStore(t, summarisedBudget), newLedger(), seeded(21)
 	startChild(t, &job{Dir: sound, Name: "api", Imports: true, Sessions: 20}).wait(t, l)
 	want, _, err := countProfiles(t, sound, store.WhereFaster)
 	check(t, err)
-	dir, rounds, lossy := filepath.Join(t.TempDir(), "store"), scale(24, 1000), 0
+	wantKept, _ := keptRecords(t, sound)
+	if traces, _ := filepath.Glob(filepath.Join(sound, "summaries", "*.trace")); len(traces) == 0 {
+		t.Fatal("no trace is kept")
+	}
+	dir, rounds, lossy := filepath.Join(t.TempDir(), "store"), scale(24, 3000), 0
 	for round := range rounds {
 		replaceWithCopy(t, dir, sound)
 		files, err := filepath.Glob(filepath.Join(dir, "summaries", "[0-9m]*"))
@@ -207,6 +233,12 @@ func TestCorruptSummaryNeverGivesASilentWrongAnswer(t *testing.T) {
 			}
 			return lacks
 		}
+		kept, partial := keptRecords(b, dir)
+		for record := range kept {
+			if !wantKept[record] || len(kept) < len(wantKept) && !partial {
+				b.Fatalf("%d kept records of %d come with no warning, or this one is false: %.100s", len(kept), len(wantKept), record)
+			}
+		}
 		damage := verify(b, dir)
 		if slices.ContainsFunc(damage, func(d store.Damage) bool { return d.Path != path }) || wantHonestCounts() && len(damage) == 0 {
 			b.Fatalf("verify finds %+v", damage)
@@ -220,4 +252,27 @@ func TestCorruptSummaryNeverGivesASilentWrongAnswer(t *testing.T) {
 		}
 	}
 	t.Logf("%d corruptions, of which %d lost records", rounds, lossy)
+}
+
+func TestCorruptBundleIsRefusedOrIntact(t *testing.T) {
+	dir, l, r := newStore(t, roomyBudget), newLedger(), seeded(22)
+	for _, name := range []string{"api", "web"} {
+		l.record(t, dir, name, 50)
+	}
+	v, err := reader(t, dir).View(t.Context())
+	check(t, err)
+	defer v.Close()
+	var sound bytes.Buffer
+	check(t, v.WriteBundle(t.Context(), &sound, store.Query{}))
+	check(t, errorOf(store.ReadBundle(sound.Bytes())))
+	path, rounds := filepath.Join(t.TempDir(), "bundle"), scale(100, 1000)
+	for range rounds {
+		check(t, os.WriteFile(path, sound.Bytes(), 0o600))
+		how := corrupt(t, r, path, chunkFiles(t, dir)[0])
+		damaged, _ := os.ReadFile(path) // it may have been removed
+		if _, err := store.ReadBundle(damaged); err == nil && !bytes.Equal(damaged, sound.Bytes()) {
+			t.Fatalf("%s goes unnoticed", how)
+		}
+	}
+	t.Logf("%d corruptions", rounds)
 }

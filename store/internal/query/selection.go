@@ -61,6 +61,9 @@ func selectSessions(ctx context.Context, cat *catalog.Catalog, q model.Query) (s
 		if sel.summaries, err = cat.Summaries(); err != nil {
 			return nil, err
 		}
+		for _, f := range sel.lostFiles() {
+			_ = sel.damage.Absorb(f.Fault()) // it is all damage
+		}
 	}
 	return sel, sel.selectSessions(ctx)
 }

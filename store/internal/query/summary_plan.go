@@ -61,9 +61,6 @@ func (sel *selection) useSummaries(of model.Subject) {
 	}
 	// A file is unpacked once if its spans come together.
 	slices.SortStableFunc(sel.judged, func(a, b judgedSpan) int { return cmp.Compare(a.part.File.ID, b.part.File.ID) })
-	for _, f := range sel.lostFiles() {
-		_ = sel.damage.Absorb(f.Fault()) // it is all damage
-	}
 }
 
 func (sel *selection) place(j judgedSpan) {
