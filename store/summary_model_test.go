@@ -271,6 +271,7 @@ func TestSummariesAgreeWithAStoreThatKeepsEverything(t *testing.T) {
 				s.play(t, st, opts)
 			}
 		}
+		small = atRest(t, small)
 		check(t, roomy.Reindex(t.Context()))
 		if stats := statsOf(t, small); stats.Evicted.Bytes < smallBudget || stats.Bytes > smallBudget || statsOf(t, whole).SummaryBytes > 0 {
 			t.Fatalf("got %+v", stats)

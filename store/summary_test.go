@@ -36,7 +36,14 @@ func storeOfDays(t *testing.T) (st *store.Store, days int) {
 	for ; days < 16; days++ {
 		importDay(t, st, "api", days)
 	}
-	return st, days
+	return atRest(t, st), days
+}
+
+// atRest opens a store anew, so that no upkeep changes it between two questions.
+func atRest(t *testing.T, st *store.Store) *store.Store {
+	t.Helper()
+	check(t, st.Close())
+	return open(t, st.Dir(), nil)
 }
 
 func basisOf(t *testing.T, st *store.Store, q store.Query) store.Basis {
@@ -102,13 +109,14 @@ func TestStoreWithSummariesOffReportsGapsAndGainsThemLater(t *testing.T) {
 		t.Error("it has made summaries")
 	}
 	wantGaps(t, st, summarised, store.Unsummarised)
+	st = atRest(t, st)
 	left := answer(t, st, store.Query{})
 
 	check(t, st.SetSummaries(true))
-	st = open(t, st.Dir(), nil)
 	for number := 12; number < 24; number++ {
 		importDay(t, st, "api", number)
 	}
+	st = atRest(t, st)
 	wantTotal(t, st, summarised, 12*24+sumOf(left))
 	for _, gap := range basisOf(t, st, summarised).Missing {
 		if oldest := collect(t, st.Sessions(t.Context(), store.Query{}))[0].Created; gap.End.After(oldest) {
@@ -343,8 +351,7 @@ func TestManySmallNamesShareTheirFilesOfSummaries(t *testing.T) {
 	for i := range 200 {
 		write(t, start(t, st, imported(fmt.Sprint("service", i))), cpuAt(i, int64(i)))
 	}
-	check(t, st.Close())
-	st = open(t, st.Dir(), nil)
+	st = atRest(t, st)
 	check(t, errors.Join(st.Summarise(), st.EvictAll(), errorOf(st.SetLimits(store.Limits{MaxBytes: 300 << 10}))))
 	if files := summaryFiles(t, st.Dir()); len(files) > 10 {
 		t.Errorf("there are %d files", len(files))

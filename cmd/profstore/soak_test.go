@@ -54,7 +54,7 @@ func soakingService() {
 	if name == "fragile" {
 		panic("as planned")
 	}
-	if err := r.Close(); err != nil {
+	if err := r.Stop(); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(handled)
