@@ -98,6 +98,20 @@ func TestSummariesAreOptInAndAnswersSayWhatTheyLack(t *testing.T) {
 	}
 }
 
+func TestNameThatHardlyWritesTakesLittleFromTheForecast(t *testing.T) {
+	t.Parallel()
+	st := newStore(t, 0)
+	s := start(t, st, imported("busy"))
+	write(t, s, cpuAt(0, 1))
+	write(t, s, cpuAt(hour, 1))
+	fill(t, s, 1<<20)
+	record(t, st, imported("quiet"), cpuAt(0, 1), cpuAt(day, 1))
+	reach, err := st.Reach(t.Context())
+	if check(t, err); reach[0].DetailLasts < 600*time.Hour || reach[0].DetailLasts > 768*time.Hour {
+		t.Errorf("a MiB an hour is to last %v", reach[0].DetailLasts)
+	}
+}
+
 func TestStoreWithSummariesOffReportsGapsAndGainsThemLater(t *testing.T) {
 	t.Parallel()
 	st := newStore(t, smallBudget)

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -16,6 +17,7 @@ import (
 type holding struct {
 	bytes int64
 	times index.Range
+	grows bool // the name has been written to lately
 }
 
 func (h *holding) add(bytes int64, times index.Range) {
@@ -47,6 +49,27 @@ func (h holding) lasts(bytes int64, maxAge time.Duration) time.Duration {
 	return time.Duration(min(float64(h.times.Max-h.times.Min)*float64(bytes)/float64(h.bytes), float64(maxAge)))
 }
 
+// Names that were written to within recentTime are taken to go on for forecastTime.
+const recentTime, forecastTime = 24 * time.Hour, 90 * 24 * time.Hour
+
+// fairShare returns what one of the holdings may have of so many bytes, once each of the others
+// has what it will want, or as much.
+func fairShare(bytes int64, all []holding, maxAge time.Duration) int64 {
+	var wants []int64
+	for _, h := range all {
+		want := float64(h.bytes)
+		if filled := h.lasts(h.bytes, 0); h.grows && filled > 0 {
+			want = max(want, want*float64(min(cmp.Or(maxAge, forecastTime), forecastTime))/float64(filled))
+		}
+		wants = append(wants, int64(min(want, float64(bytes))))
+	}
+	slices.Sort(wants)
+	for len(wants) > 1 && wants[0] < bytes/int64(len(wants)) {
+		bytes, wants = bytes-wants[0], wants[1:]
+	}
+	return bytes / int64(max(len(wants), 1))
+}
+
 // Reach answers [store.Store.Reach].
 func Reach(cat *catalog.Catalog) ([]model.Reach, error) {
 	set, err := cat.Summaries()
@@ -54,8 +77,7 @@ func Reach(cat *catalog.Catalog) ([]model.Reach, error) {
 		return nil, err
 	}
 	all, summaryBytes := holdings(cat, set)
-	// If all go on writing, they end with equal shares.
-	limits, names := cat.Listing.Limits, max(int64(len(all)), 1)
+	limits := cat.Listing.Limits
 	room := cat.Listing.Room() + summaryBytes
 	for _, c := range cat.Chunks {
 		room += c.DiskBytes
@@ -64,15 +86,21 @@ func Reach(cat *catalog.Catalog) ([]model.Reach, error) {
 	if set.Off {
 		forSummaries = summaryBytes
 	}
+	var details, sums []holding
+	for _, h := range all {
+		h[1].grows = h[0].grows
+		details, sums = append(details, h[0]), append(sums, h[1])
+	}
+	ofDetail, ofSummaries := fairShare(max(room-forSummaries, 0), details, limits.MaxAge), fairShare(forSummaries, sums, limits.MaxAge)
 	var reaches []model.Reach
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		detail, summaries := all[name][0], all[name][1]
 		r := model.Reach{
 			Name: name, Detail: detail.oldest(), Summaries: summaries.oldest(), DetailBytes: detail.bytes, SummaryBytes: summaries.bytes,
-			DetailLasts: detail.lasts(max(room-forSummaries, 0)/names, limits.MaxAge),
+			DetailLasts: detail.lasts(ofDetail, limits.MaxAge),
 		}
 		if !set.Off {
-			r.SummariesLast = summaries.lasts(forSummaries/names, limits.MaxAge)
+			r.SummariesLast = summaries.lasts(ofSummaries, limits.MaxAge)
 		}
 		reaches = append(reaches, r)
 	}
@@ -92,6 +120,7 @@ func holdings(cat *catalog.Catalog, set *summary.Set) (all map[string]*[2]holdin
 		detail := &of(string(parts.Outline().Name))[0]
 		for _, p := range parts {
 			detail.add(bytesOf(p.Chunk, p.Counts.Total()), p.Times)
+			detail.grows = detail.grows || time.Since(p.Chunk.Written) < recentTime
 		}
 	}
 	for _, f := range set.Files {
