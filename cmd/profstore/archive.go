@@ -58,8 +58,8 @@ AWS_ENDPOINT_URL and the other variables, by AWS_PROFILE, or by the role of a po
 			if rows := r.Rows; r.Files == 0 {
 				say("%sNothing new to ship to %s.", stamp(), to)
 			} else {
-				say("%sShipped %s (%s) to %s. Rows: %s of sessions, %s of samples, %s of markers, %s of counters.", stamp(), term.Count(r.Files, "file"),
-					term.Bytes(r.Bytes), to, term.Number(rows.Sessions), term.Number(rows.Samples), term.Number(rows.Markers), term.Number(rows.Counters))
+				say("%sShipped %s (%s) to %s. Rows: %s of sessions, %s of samples, %s of markers, %s of counters, %s of crashes.", stamp(), term.Count(r.Files, "file"),
+					term.Bytes(r.Bytes), to, term.Number(rows.Sessions), term.Number(rows.Samples), term.Number(rows.Markers), term.Number(rows.Counters), term.Number(rows.Crashes))
 			}
 			return nil
 		}

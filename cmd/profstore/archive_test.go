@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -38,6 +39,11 @@ func newFleet(t *testing.T) (fleet []*fleetHost) {
 		t.Cleanup(func() { check(t, h.st.Close()) })
 		h.live, err = h.st.StartSession(store.SessionOptions{Name: "api", Labels: map[string]string{"host": h.name, "version": version}})
 		check(t, err)
+		for range i { // with the codes 1 and 2
+			failed, err := h.st.StartSession(store.SessionOptions{Name: "api", Labels: map[string]string{"version": version}})
+			check(t, err)
+			check(t, errors.Join(failed.SetExit(&store.Exit{Code: 1 + int(failed.ID())%2}), failed.Close()))
+		}
 		h.rounds = 7 * i // so that the hosts differ
 		h.work()
 		fleet = append(fleet, h)
@@ -86,7 +92,7 @@ func TestManualShowsTheSQLThatIsTested(t *testing.T) {
 	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "archive.md"))
 	check(t, err)
 	blocks := strings.Split(string(manual), "```sql\n")[1:]
-	for i, name := range []string{"top", "versions", "p99", "folded", "pgo", "totals", "sessions"} {
+	for i, name := range []string{"top", "versions", "p99", "folded", "pgo", "totals", "sessions", "crashes"} {
 		if i >= len(blocks) || !strings.HasPrefix(blocks[i], documentedSQL(t, name)+"```") {
 			t.Errorf("query %d of docs/archive.md is not docs/sql/%s.sql", i+1, name)
 		}
@@ -207,7 +213,7 @@ func topRows(functions map[string]functionAnswer) (rows []string) {
 // checkSQL runs the documented queries on dir/archive, and compares them with profstore's answers.
 func checkSQL(t *testing.T, e engine, dir string, fleet []*fleetHost) {
 	queries := map[string]string{"names": "SELECT DISTINCT name, session_name FROM sessions;", "counters": "SELECT labels['host'], count(*) FROM counters GROUP BY 1;"}
-	for _, name := range []string{"top", "versions", "p99", "folded", "pgo", "totals", "sessions"} {
+	for _, name := range []string{"top", "versions", "p99", "folded", "pgo", "totals", "sessions", "crashes"} {
 		queries[name] = documentedSQL(t, name)
 	}
 	got := e.answers(dir, queries)
@@ -231,6 +237,8 @@ func checkSQL(t *testing.T, e engine, dir string, fleet []*fleetHost) {
 			sessions = append(sessions, tabbed(stats.ID, s.ID, s.Name, s.Status))
 		}
 	}
+	groups := ask[[]groupAnswer](fleet[2].user, "crashes")
+	sameRows(t, "crashes", got["crashes"], []string{tabbed(groups[1].Signature, "exit 1", 2, 2, "1.4"), tabbed(groups[0].Signature, "exit 2", 1, 1, "1.5")})
 	sameRows(t, "p99", got["p99"], p99)
 	sameRows(t, "counters", got["counters"], counters)
 	sameRows(t, "sessions", got["sessions"], sessions)

@@ -9,3 +9,4 @@ CREATE VIEW samples AS SELECT *, stack[-1] AS leaf,
   array_to_string(list_transform(stack, lambda f, i: replace(f || sites[i], ';', ':'))[-10:], ';') AS last_calls
 FROM archived('samples');
 CREATE MACRO explode(list) AS unnest(list);
+CREATE VIEW crashes AS FROM archived('crashes');

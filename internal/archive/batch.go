@@ -21,6 +21,7 @@ type batch struct {
 	samples  table[sampleRow]
 	markers  table[markerRow]
 	counters table[counterRow]
+	crashes  table[crashRow]
 	stacks   flattener
 	cpuTimes cputime.Adder
 
@@ -43,11 +44,12 @@ func newBatch(j *journal) *batch {
 	b.samples = table[sampleRow]{batch: b, name: "samples"}
 	b.markers = table[markerRow]{batch: b, name: "markers"}
 	b.counters = table[counterRow]{batch: b, name: "counters"}
+	b.crashes = table[crashRow]{batch: b, name: "crashes"}
 	return b
 }
 
-func (b *batch) tables() [4]anyTable {
-	return [...]anyTable{&b.sessions, &b.samples, &b.markers, &b.counters}
+func (b *batch) tables() [5]anyTable {
+	return [...]anyTable{&b.sessions, &b.samples, &b.markers, &b.counters, &b.crashes}
 }
 
 // full reports whether the batch should take no more.
@@ -74,11 +76,14 @@ func (b *batch) take() ([]file, Rows, error) {
 		for _, t := range b.tables() {
 			t.ensureFile(b.first)
 		}
-		progress.TablesExist = true
+		progress.TablesExist, progress.CrashesExist = true, true
+	} else if !progress.CrashesExist && len(b.files) > 0 {
+		b.crashes.ensureFile(b.first)
+		progress.CrashesExist = true
 	}
-	files, rows, err := b.files, Rows{b.sessions.rows, b.samples.rows, b.markers.rows, b.counters.rows}, b.err
+	files, rows, err := b.files, Rows{b.sessions.rows, b.samples.rows, b.markers.rows, b.counters.rows, b.crashes.rows}, b.err
 	b.files, b.bytes = nil, 0
-	b.sessions.rows, b.samples.rows, b.markers.rows, b.counters.rows = 0, 0, 0, 0
+	b.sessions.rows, b.samples.rows, b.markers.rows, b.counters.rows, b.crashes.rows = 0, 0, 0, 0, 0
 	return files, rows, err
 }
 

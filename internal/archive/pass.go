@@ -73,6 +73,9 @@ func statsOf(ctx context.Context, st *store.Store) (store.Stats, error) {
 
 // ship adds the jobs of one name to the batch, and commits it whenever it is full.
 func (p *pass) ship(ctx context.Context, jobs []*job) error {
+	if err := p.findCrashes(ctx, jobs); err != nil {
+		return err
+	}
 	if err := p.readRecords(ctx, jobs); err != nil {
 		return err
 	}
@@ -88,6 +91,7 @@ func (p *pass) finish(j *job) {
 	if j.needsRow() {
 		j.Revision, j.Status, j.End = j.Revision+1, j.info.Status, j.info.End
 		p.batch.addSession(j)
+		p.batch.addCrash(j)
 	}
 	if written := j.written(); written > j.Counted {
 		p.losses, j.Counted = append(p.losses, loss{j.info, written - j.Counted}), written

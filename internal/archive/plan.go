@@ -16,6 +16,7 @@ type job struct {
 	*cursor
 	info   *store.SessionInfo
 	source source
+	crash  *store.SessionEnding // set if its row is due
 }
 
 // plan returns the jobs by name, since a name's sessions share chunks and files.

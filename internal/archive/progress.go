@@ -20,6 +20,9 @@ type progress struct {
 	TablesExist bool            `json:"founded"` // every table has a file
 	Newest      store.SessionID `json:"newest"`  // the highest that is accounted for
 	Sessions    []*cursor       `json:"sessions"`
+	// CrashesExist is TablesExist for a table that the first release lacked. That release drops the field,
+	// which only costs another empty file.
+	CrashesExist bool `json:"crashes_founded,omitempty"`
 	// Forgotten has the highest ID and the latest time among the cursors that were dropped.
 	Forgotten identity `json:"forgotten,omitzero"`
 }

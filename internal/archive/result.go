@@ -23,7 +23,7 @@ func (r *Result) add(files []file, rows Rows) {
 	for _, f := range files {
 		r.Files, r.Bytes = r.Files+1, r.Bytes+int64(len(f.data))
 	}
-	r.Rows = Rows{r.Rows.Sessions + rows.Sessions, r.Rows.Samples + rows.Samples, r.Rows.Markers + rows.Markers, r.Rows.Counters + rows.Counters}
+	r.Rows = Rows{r.Rows.Sessions + rows.Sessions, r.Rows.Samples + rows.Samples, r.Rows.Markers + rows.Markers, r.Rows.Counters + rows.Counters, r.Rows.Crashes + rows.Crashes}
 	r.counted = files[0].key
 }
 
@@ -33,4 +33,5 @@ type Rows struct {
 	Samples  int64 `json:"samples"`
 	Markers  int64 `json:"markers"`
 	Counters int64 `json:"counters"`
+	Crashes  int64 `json:"crashes,omitempty"`
 }

@@ -28,7 +28,8 @@ type metrics struct {
 	uploads *intake.Service
 	started time.Time
 
-	scraping sync.Mutex // one at a time, since it lists the store
+	scraping sync.Mutex  // one at a time, since it lists the store
+	crashes  crashCounts // guarded by scraping
 
 	mu        sync.Mutex
 	requests  map[outcome]uint64
@@ -42,7 +43,7 @@ type histogram struct {
 }
 
 func newMetrics(s *Server, st *store.Store, uploads *intake.Service) *metrics {
-	return &metrics{server: s, st: st, uploads: uploads, started: time.Now(), requests: map[outcome]uint64{}, latencies: map[string]histogram{}}
+	return &metrics{server: s, st: st, uploads: uploads, started: time.Now(), crashes: crashCounts{}, requests: map[outcome]uint64{}, latencies: map[string]histogram{}}
 }
 
 func (m *metrics) count(o outcome, took time.Duration) {
@@ -63,6 +64,8 @@ func (m *metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var e exposition
 	m.scraping.Lock()
 	stats, err := m.st.Stats(r.Context())
+	err = cmp.Or(m.crashes.update(r.Context(), m.st), err)
+	m.crashes.write(&e)
 	m.scraping.Unlock()
 	readable := err == nil || errors.Is(err, store.ErrPartial)
 	e.flag("profstore_store_healthy", "1 if the store could be listed, and no damage was met.", err == nil)
@@ -114,7 +117,7 @@ func (m *metrics) writeRequests(e *exposition) {
 	}
 }
 
-// An exposition holds only text of our own, so it escapes nothing.
+// An exposition escapes nothing, since nearly all of its text is our own.
 type exposition struct{ bytes.Buffer }
 
 func (e *exposition) family(name, sort, help string) {
