@@ -15,48 +15,43 @@ import (
 const (
 	runFrequency = "99" // run's default
 	// Turns are short, so that the machine's speed changes little between them.
-	runTurn, runLong = time.Second, 10 * time.Second
+	runTurn, runLong = 4 * time.Second, 10 * time.Second
 )
 
-// benchRun sets "profstore run" beside "perf record --call-graph dwarf". It needs gcc, perf and node.
-func benchRun(e *env) error {
+func benchRunC(e *env) error {
 	sorter := filepath.Join(e.scratch, "sorter")
 	if _, err := output("gcc", "-O2", "-g", "-fomit-frame-pointer", "-o", sorter, testenv.NativeSource("sorter.c")); err != nil {
 		return err
 	}
-	fmt.Printf("  at %s samples a second; the time that the child takes for a unit of its work\n", runFrequency)
-	for _, program := range []struct {
-		name    string
-		command []string
-	}{
-		{"C under qsort", []string{sorter, "-v", fmt.Sprint(runTurn.Seconds())}},
-		{"Go, allocation-heavy", child("format").Args},
-	} {
-		fmt.Printf("  %s\n", program.name)
-		timed := func(name string, wrapper []string) contender {
-			return contender{name, func() (time.Duration, error) {
-				text, err := wrapped(wrapper, program.command...)
-				if err != nil {
-					return 0, err
-				}
-				return time.ParseDuration(strings.TrimSpace(text))
-			}}
-		}
-		if err := e.compare(timed("alone", nil), timed("profstore run", e.underRun("turns")), timed("perf record", e.underPerf())); err != nil {
-			return err
-		}
+	return e.compareWrappers(sorter, "-v", fmt.Sprint(runTurn.Seconds()))
+}
+
+func benchRunGo(e *env) error { return e.compareWrappers(child("format").Args...) }
+
+// compareWrappers sets "profstore run" beside "perf record --call-graph dwarf", on a program that
+// prints how long a unit of its work took.
+func (e *env) compareWrappers(program ...string) error {
+	fmt.Printf("  at %s samples a second, for %v; the time that the child takes for a unit of its work\n", runFrequency, runTurn)
+	timed := func(name string, wrapper []string) contender {
+		return contender{name, func() (time.Duration, error) {
+			text, err := wrapped(wrapper, program...)
+			if err != nil {
+				return 0, err
+			}
+			return time.ParseDuration(strings.TrimSpace(text))
+		}}
 	}
-	return nil
+	return e.compare(timed("alone", nil), timed("profstore run", e.underRun("turns")), timed("perf record", e.underPerf()))
 }
 
 // timeFormatting is a child. Its collections send signals, each of which passes through the tracer.
 func timeFormatting([]string) error {
 	unit, err := formatting()
-	if err != nil {
-		return err
+	start, units := time.Now(), time.Duration(0)
+	for ; err == nil && time.Since(start) < runTurn; units++ {
+		err = unit()
 	}
-	took, err := each(100, unit)
-	fmt.Println(took)
+	fmt.Println(time.Since(start) / max(units, 1))
 	return err
 }
 
