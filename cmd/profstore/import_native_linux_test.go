@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -99,7 +100,7 @@ func TestPerfsPipeIsStoredAsItArrives(t *testing.T) {
 	cmd := o.command("profstore", "import", "-")
 	input, err := cmd.StdinPipe()
 	check(t, errors.Join(err, cmd.Start()))
-	_, err = input.Write([]byte(stream))
+	_, err = io.WriteString(input, stream[:len(stream)*3/4])
 	check(t, err)
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
 		if out, _ := o.command("profstore", "top").Output(); strings.Contains(string(out), "sort_numbers") {
@@ -108,8 +109,10 @@ func TestPerfsPipeIsStoredAsItArrives(t *testing.T) {
 			t.Fatal("nothing is stored while the pipe is open")
 		}
 	}
-	check(t, errors.Join(input.Close(), cmd.Wait()))
-	if top := o.top("--type", "cpu"); !within(top.Total, 500e6, 0.2) {
+	check(t, cmd.Process.Signal(os.Interrupt)) // at which perf writes the rest
+	_, err = io.WriteString(input, stream[len(stream)*3/4:])
+	check(t, errors.Join(err, input.Close(), cmd.Wait()))
+	if top := o.top("--type", "cpu"); !within(top.Total, 500e6, 0.15) {
 		t.Errorf("%+v", top)
 	}
 }

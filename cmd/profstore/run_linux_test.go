@@ -249,7 +249,7 @@ func TestSignalsArriveOnce(t *testing.T) {
 			if _ = p.run.Wait(); p.run.ProcessState.Sys().(syscall.WaitStatus).Signal() != unix.SIGTERM {
 				t.Errorf("run ended with %v", p.run.ProcessState)
 			}
-			if a := ask[endingAnswer](o.user, "postmortem", "--session", "last"); a.Cause != "closed" || a.Markers[len(a.Markers)-1].Text != "was killed by SIGTERM" {
+			if a := ask[endingAnswer](o.user, "postmortem", "--session", "last"); a.Session.Status != "closed" || a.Cause != "signal" || a.Markers[len(a.Markers)-1].Text != "was killed by SIGTERM" {
 				t.Errorf("%+v", a)
 			}
 		})
@@ -373,7 +373,7 @@ func TestAGoProgramsExitCodeIsKeptHoweverItEnds(t *testing.T) {
 			for _, s := range ask[[]sessionAnswer](o.user, "sessions", "--name", "doomed") {
 				statuses = append(statuses, s.Status)
 			}
-			if text, _ := o.run("postmortem", "--session", "last"); fmt.Sprint(statuses) != want || want != "[closed]" && !strings.Contains(text, "code 3") {
+			if text, _ := o.run("postmortem", "--session", "last"); fmt.Sprint(statuses) != want || !strings.Contains(text, "code 3") {
 				t.Errorf("the sessions are %v, want %s\n%s", statuses, want, text)
 			}
 		})

@@ -56,13 +56,14 @@ func (c *Crash) describeExit() string {
 
 var (
 	nativeLibraries = []string{"libc.so", "libc-", "libm.so", "libpthread", "ld-", "libstdc++", "libc++", "libgcc_s", "libunwind", "[vdso]"}
+	nativeSources   = []string{"/rustc/", "/usr/include/"}
 	nativePrefixes  = []string{"__", "_Unwind_", "[", "std::", "core::", "alloc::", "<std::", "<core::", "<alloc::", "rust_", "panic_abort::", "pthread_kill"}
 )
 
 // isNativeLibrary knows the libraries of C, C++ and Rust by their files or, if they were linked in, by
-// their names.
+// their names or sources.
 func isNativeLibrary(f Frame) bool {
-	return inNativeLibrary(f) || hasAnyPrefix(f.Function, nativePrefixes) ||
+	return inNativeLibrary(f) || hasAnyPrefix(f.Function, nativePrefixes) || hasAnyPrefix(f.File, nativeSources) ||
 		f.Function == "raise" || f.Function == "gsignal" || f.Function == "abort"
 }
 

@@ -78,7 +78,10 @@ func (e FileError) Unwrap() error { return e.Err }
 // Neither store nor session is created until there is a good file.
 func Run(ctx context.Context, opts Options) (Result, error) {
 	r := &run{opts: opts}
-	err := r.storeAll(ctx, expand(opts.Paths, opts.Stdin, opts.StoreDir))
+	inputs := expand(opts.Paths, opts.Stdin, opts.StoreDir)
+	ctx, cancel := waitingForPerf(ctx, inputs)
+	defer cancel()
+	err := r.storeAll(ctx, inputs)
 	if r.st != nil {
 		err = errors.Join(err, r.st.Close())
 	}

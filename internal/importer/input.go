@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/profstore/profstore/internal/formats"
@@ -26,7 +27,7 @@ type input struct {
 
 	symbols  *symbolize.Options // nil if no binary may be read
 	written  time.Time          // of a regular file
-	perfData bool               // it is being read as that
+	perfData atomic.Bool        // it is being read as that
 }
 
 // expand turns paths into inputs. A folder gives its files, at any depth, except hidden

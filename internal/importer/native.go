@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/profstore/profstore/internal/formats"
@@ -15,6 +16,7 @@ import (
 
 // readPerfData has no limit on the file's size, most of which is copies of stacks that are not kept.
 func (in *input) readPerfData(ctx context.Context, t *text, kind store.Kind, into *formats.Content) error {
+	in.perfData.Store(true)
 	opts := perfdata.Options{Symbols: *in.symbols, Began: in.Time, Written: in.written}
 	if !in.pipe && !t.gzipped {
 		file, err := os.Open(in.Name)
@@ -29,6 +31,28 @@ func (in *input) readPerfData(ctx context.Context, t *text, kind store.Kind, int
 		setKind(into.Timeline.Samples, kind)
 	}
 	return err
+}
+
+// waitingForPerf returns a context that ends with ctx, but later if perf is writing to one of the
+// inputs. Ctrl-C reaches the whole pipeline, and only then does perf empty its buffers.
+func waitingForPerf(ctx context.Context, inputs []*input) (context.Context, context.CancelFunc) {
+	const patience = 5 * time.Second
+	if !slices.ContainsFunc(inputs, func(in *input) bool { return in.pipe }) {
+		return context.WithCancel(ctx)
+	}
+	inputs = slices.Clone(inputs) // the caller sorts them
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		if slices.ContainsFunc(inputs, func(in *input) bool { return in.pipe && in.perfData.Load() }) {
+			time.AfterFunc(patience, cancel)
+		} else {
+			cancel()
+		}
+	})
+	return later, func() {
+		stop()
+		cancel()
+	}
 }
 
 // addNames names the frames of a profile that have only addresses.

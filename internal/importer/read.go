@@ -42,7 +42,7 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 	// Lines are passed on before each read that might wait, so none sits in a buffer.
 	beforeRead := func() error {
 		if final.Timeline.Len() > 0 {
-			if kind != "" && in.perfData {
+			if kind != "" && in.perfData.Load() {
 				setKind(final.Timeline.Samples, kind)
 			}
 			emit(part{from: in, Content: formats.Content{Program: final.Program, Timeline: final.Timeline}})
@@ -54,7 +54,7 @@ func (in *input) read(ctx context.Context, kind store.Kind, emit func(part)) {
 		if text.isLines() {
 			return jsonl.Read(text, kind, &final.Timeline)
 		}
-		if in.perfData = text.isPerfData && in.symbols != nil; in.perfData {
+		if text.isPerfData && in.symbols != nil {
 			return in.readPerfData(ctx, text, kind, &final.Content)
 		}
 		if isLong, err := text.isLongPerfScript(); err != nil {

@@ -25,7 +25,9 @@ func gather(ctx context.Context, view *store.View, sessions []store.SessionInfo,
 	g.Report = Report{Session: analysis.NewSession(s), Ended: stretch.end, ClockStep: stretch.step, stretch: stretch}
 	g.Markers, g.Unfinished, g.Pauses = []render.Marker{}, []Unfinished{}, []analysis.Pause{}
 	g.Kept = s.Gone != nil
-	g.ending(s)
+	if g.ending(s); g.Ended.Before(stretch.end) { // its parent wrote on after its death
+		g.stretch.end = g.Ended
+	}
 	if g.length = g.Ended.Sub(s.Start); stretch.step > 0 {
 		g.length = max(g.Ended.Add(stretch.step).Sub(s.Created), 0)
 	}

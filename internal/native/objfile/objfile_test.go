@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,12 +48,12 @@ func read(tb testing.TB, path string) program {
 	return program{file, path, data}
 }
 
-// addresses returns that of every byte of a function.
-func (p program) addresses(t *testing.T, function string) (addresses []uint64) {
+// compare returns the address of every byte of that function.
+func (p program) compare(t *testing.T) (addresses []uint64) {
 	t.Helper()
 	symbols, err := p.Symbols()
 	check(t, err)
-	s := symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == function })]
+	s := symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "compare" })]
 	for i := range s.Size {
 		addresses = append(addresses, s.Value+i)
 	}
@@ -83,7 +84,7 @@ func describe(f *objfile.File, address uint64) (text string) {
 func TestLinesAndInlinedCallsAgreeWithAddr2line(t *testing.T) {
 	for _, flags := range [][]string{{"-gdwarf-5"}, {"-gdwarf-4", "-no-pie"}, {"-g", "-gz"}} {
 		p := read(t, testenv.Compile(t, t.TempDir(), "sorter.c", flags...))
-		f, addresses := open(t, p.data, objfile.Options{}), p.addresses(t, "compare")
+		f, addresses := open(t, p.data, objfile.Options{}), p.compare(t)
 		args := []string{"--addresses", "--functions", "--inlines", "--basenames", "--exe", p.path}
 		for _, address := range addresses {
 			args = append(args, strconv.FormatUint(address, 16))
@@ -109,7 +110,7 @@ func TestAStrippedBinaryGetsItsNamesOnlyFromItsOwnDebugFile(t *testing.T) {
 	dir := t.TempDir()
 	p := read(t, testenv.Compile(t, dir, "sorter.c", "-g", "-Wl,--build-id=0xabcdef01"))
 	other := testenv.Compile(t, t.TempDir(), "sorter.c", "-g", "-Wl,--build-id=0xabcdef02")
-	addresses, debugFile := p.addresses(t, "compare"), filepath.Join(dir, ".build-id", "ab", "cdef01.debug")
+	addresses, debugFile := p.compare(t), filepath.Join(dir, ".build-id", "ab", "cdef01.debug")
 	tool(t, "strip", "-o", p.path+".stripped", p.path)
 	stripped := read(t, p.path+".stripped")
 	check(t, os.MkdirAll(filepath.Dir(debugFile), 0o700))
@@ -132,7 +133,7 @@ func TestAStrippedBinaryGetsItsNamesOnlyFromItsOwnDebugFile(t *testing.T) {
 
 func TestADamagedTableCostsOnlyWhatItWouldHaveTold(t *testing.T) {
 	p := read(t, testenv.Compile(t, t.TempDir(), "sorter.c", "-g"))
-	address := p.addresses(t, "compare")[0]
+	address := p.compare(t)[0]
 	for _, c := range []struct {
 		section, want string
 		unwinds       bool
@@ -160,24 +161,46 @@ func TestATablePastTheLimitIsNotRead(t *testing.T) {
 	p.ByteOrder.PutUint64(p.data[p.Section(".debug_info").Offset+sizeAt:], 1<<40)
 	var warned error
 	f := open(t, p.data, objfile.Options{Warn: func(err error) { warned = errors.Join(warned, err) }})
-	if got := describe(f, p.addresses(t, "compare")[0]); got != "compare;" || !strings.Contains(fmt.Sprint(warned), "limit of 256 MiB") {
+	if got := describe(f, p.compare(t)[0]); got != "compare;" || !strings.Contains(fmt.Sprint(warned), "limit of 256 MiB") {
 		t.Errorf("got %q, and %v", got, warned)
+	}
+}
+
+// askAround asks about the code that follows an offset.
+func askAround(t *testing.T, data []byte, from uint64) {
+	file, err := objfile.New(bytes.NewReader(data), int64(len(data)), objfile.Options{})
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	for offset := from; offset < from+4<<10; offset += 37 {
+		file.Rule(offset)
+		if start, lines := file.Locate(offset); start > offset || len(lines) > 0 && lines[0].Function == "" {
+			t.Errorf("%#x is in %#x, %v", offset, start, lines)
+		}
+	}
+}
+
+// A fuzzer seldom hits the start of a table, where its sizes and offsets are.
+func TestDamageAtTheStartOfAnyTableIsSurvived(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for source, rounds := range map[string]int{"sorter.c": testenv.Rounds(100, 20), "spinner.go": testenv.Rounds(10, 2)} {
+		p := read(t, testenv.Compile(t, t.TempDir(), source, map[string]string{"sorter.c": "-g", "spinner.go": "-ldflags=-w"}[source]))
+		starts := []uint64{0}
+		for _, s := range p.Sections {
+			starts = append(starts, s.Offset)
+		}
+		for _, start := range slices.Repeat(starts, rounds) {
+			data := bytes.Clone(p.data)
+			for range 3 {
+				data[(start+random.Uint64N(128))%uint64(len(data))] = byte(random.Uint64())
+			}
+			askAround(t, data, p.Section(".text").Offset)
+		}
 	}
 }
 
 func FuzzFile(f *testing.F) {
 	f.Add(read(f, testenv.Compile(f, f.TempDir(), "sorter.c", "-g", "-Wl,-z,noseparate-code")).data)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		file, err := objfile.New(bytes.NewReader(data), int64(len(data)), objfile.Options{})
-		if err != nil {
-			return
-		}
-		defer file.Close()
-		for offset := uint64(0); offset < 4<<10; offset += 37 {
-			file.Rule(offset)
-			if start, lines := file.Locate(offset); start > offset || len(lines) > 0 && lines[0].Function == "" {
-				t.Errorf("%#x is in %#x, %v", offset, start, lines)
-			}
-		}
-	})
+	f.Fuzz(func(t *testing.T, data []byte) { askAround(t, data, 0) })
 }

@@ -16,9 +16,15 @@ type Registers [17]uint64
 
 // The positions in Registers.
 const (
-	AX, DX, CX, BX, SI, DI, FP, SP = 0, 1, 2, 3, 4, 5, 6, 7
-
-	R8 = 8 // and so on, to R15
+	AX = iota
+	DX
+	CX
+	BX
+	SI
+	DI
+	FP
+	SP
+	R8 // and so on, to R15
 	PC = 16
 )
 
