@@ -63,6 +63,7 @@ var benchmarks = []struct {
 	{"run-size", benchRunSize},
 	{"ingest", benchIngest},
 	{"otlp", benchOTLP},
+	{"sql", benchSQL},
 }
 
 func main() {

@@ -76,6 +76,7 @@ type (
 	SummaryUse    = model.SummaryUse
 	FunctionValue = model.FunctionValue
 	TermSummary   = model.TermSummary
+	Coverage      = model.Coverage
 	MarkerStats   = model.MarkerStats
 	DurationCount = model.DurationCount
 	CounterStats  = model.CounterStats

@@ -41,7 +41,7 @@ func (r *questions) CallTree(ctx context.Context, q Query) (*CallTree, error) {
 }
 
 // Terms yields what CallTree would add up, for reports that keep time apart. It makes one
-// pass, and does not sort. A Term and its Samples are valid until the next one. Their
+// pass, and does not sort, but summaries come first. A Term and its Samples are valid until the next one. Their
 // stacks and labels stay valid, and equal stacks of one chunk are the same pointer.
 func (r *questions) Terms(ctx context.Context, q Query) iter.Seq2[*Term, error] {
 	return stream(ctx, r, q, query.Terms)

@@ -23,7 +23,7 @@ func (a *app) archiveCommand() *cobra.Command {
 Spark to query. DEST is a folder or s3://bucket/prefix, and many stores can share it.
 
 Each run ships only what DEST lacks, of live sessions too. No row is doubled or dropped,
-wherever a run is killed. The store is only read.
+wherever a run is killed. What is evicted first is shipped as summaries. The store is only read.
 
 S3 is set up as for AWS's own tools: by AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION,
 AWS_ENDPOINT_URL and the other variables, by AWS_PROFILE, or by the role of a pod or an instance.`,
@@ -58,8 +58,9 @@ AWS_ENDPOINT_URL and the other variables, by AWS_PROFILE, or by the role of a po
 			if rows := r.Rows; r.Files == 0 {
 				say("%sNothing new to ship to %s.", stamp(), to)
 			} else {
-				say("%sShipped %s (%s) to %s. Rows: %s of sessions, %s of samples, %s of markers, %s of counters, %s of crashes.", stamp(), term.Count(r.Files, "file"),
-					term.Bytes(r.Bytes), to, term.Number(rows.Sessions), term.Number(rows.Samples), term.Number(rows.Markers), term.Number(rows.Counters), term.Number(rows.Crashes))
+				say("%sShipped %s (%s) to %s. Rows: %s of sessions, %s of samples, %s of markers, %s of counters, %s of crashes, %s of summaries.", stamp(), term.Count(r.Files, "file"),
+					term.Bytes(r.Bytes), to, term.Number(rows.Sessions), term.Number(rows.Samples), term.Number(rows.Markers), term.Number(rows.Counters),
+					term.Number(rows.Crashes), term.Number(rows.Summaries))
 			}
 			return nil
 		}

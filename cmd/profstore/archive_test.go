@@ -92,7 +92,7 @@ func TestManualShowsTheSQLThatIsTested(t *testing.T) {
 	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "archive.md"))
 	check(t, err)
 	blocks := strings.Split(string(manual), "```sql\n")[1:]
-	for i, name := range []string{"top", "versions", "p99", "folded", "pgo", "totals", "sessions", "crashes"} {
+	for i, name := range []string{"top", "versions", "p99", "folded", "pgo", "totals", "sessions", "crashes", "all_time"} {
 		if i >= len(blocks) || !strings.HasPrefix(blocks[i], documentedSQL(t, name)+"```") {
 			t.Errorf("query %d of docs/archive.md is not docs/sql/%s.sql", i+1, name)
 		}
@@ -211,7 +211,8 @@ func topRows(functions map[string]functionAnswer) (rows []string) {
 }
 
 // checkSQL runs the documented queries on dir/archive, and compares them with profstore's answers.
-func checkSQL(t *testing.T, e engine, dir string, fleet []*fleetHost) {
+// It leaves the rows of crashes to the caller.
+func checkSQL(t *testing.T, e engine, dir string, fleet []*fleetHost) (crashes []string) {
 	queries := map[string]string{"names": "SELECT DISTINCT name, session_name FROM sessions;", "counters": "SELECT labels['host'], count(*) FROM counters GROUP BY 1;"}
 	for _, name := range []string{"top", "versions", "p99", "folded", "pgo", "totals", "sessions", "crashes"} {
 		queries[name] = documentedSQL(t, name)
@@ -219,11 +220,10 @@ func checkSQL(t *testing.T, e engine, dir string, fleet []*fleetHost) {
 	got := e.answers(dir, queries)
 	_, functions := fleetTop(fleet, "--type", "cpu")
 	sameRows(t, "top", got["top"], topRows(functions))
-	sameRows(t, "names", got["names"], []string{"api\tapi", "007\t007", "null\tnull", oddName + "\t" + oddName})
 	checkVersions(t, got["versions"], fleet)
 	checkFolded(t, got["folded"], got["pgo"], fleet)
 
-	var p99, counters, sessions, totals []string
+	var p99, counters, sessions, names, totals []string
 	for _, h := range fleet {
 		summary := ask[struct {
 			Timed int
@@ -234,11 +234,10 @@ func checkSQL(t *testing.T, e engine, dir string, fleet []*fleetHost) {
 		stats, err := h.st.Stats(t.Context())
 		check(t, err)
 		for _, s := range ask[[]sessionAnswer](h.user, "sessions") {
-			sessions = append(sessions, tabbed(stats.ID, s.ID, s.Name, s.Status))
+			sessions, names = append(sessions, tabbed(stats.ID, s.ID, s.Name, s.Status)), append(names, tabbed(s.Name, s.Name))
 		}
 	}
-	groups := ask[[]groupAnswer](fleet[2].user, "crashes")
-	sameRows(t, "crashes", got["crashes"], []string{tabbed(groups[1].Signature, "exit 1", 2, 2, "1.4"), tabbed(groups[0].Signature, "exit 2", 1, 1, "1.5")})
+	sameRows(t, "names", got["names"], slices.Compact(slices.Sorted(slices.Values(names))))
 	sameRows(t, "p99", got["p99"], p99)
 	sameRows(t, "counters", got["counters"], counters)
 	sameRows(t, "sessions", got["sessions"], sessions)
@@ -250,11 +249,12 @@ func checkSQL(t *testing.T, e engine, dir string, fleet []*fleetHost) {
 		totals = append(totals, tabbed("api", strings.ReplaceAll(what, "/", "\t"), total))
 	}
 	sameRows(t, "totals", slices.DeleteFunc(got["totals"], func(row string) bool { return !strings.HasPrefix(row, "api\t") }), totals)
+	return got["crashes"]
 }
 
 func checkVersions(t *testing.T, rows []string, fleet []*fleetHost) {
-	allBase, base := fleetTop(fleet[:2], "--name", "api", "--type", "cpu")
-	all, now := fleetTop(fleet[2:], "--name", "api", "--type", "cpu")
+	allBase, base := fleetTop(fleet, "--label", "version=1.4", "--type", "cpu")
+	all, now := fleetTop(fleet, "--label", "version=1.5", "--type", "cpu")
 	if len(rows) != len(now) {
 		t.Errorf("versions: got %d rows, want %d", len(rows), len(now))
 	}
@@ -321,7 +321,22 @@ func TestArchiveSQL(t *testing.T) {
 				}
 				h.run("archive", filepath.Join(dir, "archive"))
 			}
-			checkSQL(t, e, dir, fleet)
+			groups := ask[[]groupAnswer](fleet[2].user, "crashes")
+			sameRows(t, "crashes", checkSQL(t, e, dir, fleet), []string{tabbed(groups[1].Signature, "exit 1", 2, 2, "1.4"), tabbed(groups[0].Signature, "exit 2", 1, 1, "1.5")})
+		})
+	}
+}
+
+func TestArchiveHistoryCountsEachRecordOnceHoweverLateItWasShipped(t *testing.T) {
+	for name, start := range map[string]func(*testing.T) engine{"on DuckDB": duckDB, "on Spark": spark} {
+		t.Run(name, func(t *testing.T) {
+			e, h, dir := start(t), newEvictingHost(t), t.TempDir()
+			h.lateArchive(filepath.Join(dir, "archive"))
+			got := e.answers(dir, map[string]string{"history": documentedSQL(t, "history") + documentedSQL(t, "all_time") +
+				"SELECT 'query: plain'; SELECT (SELECT sum(value) FROM samples WHERE type = 'samples') + sum(total) FROM summaries WHERE type = 'samples' AND function IS NULL;"})
+			if h.checkHistory(got["history"]); got["plain"][0] == fmt.Sprint(8*h.written) {
+				t.Error("no summary overlaps what else was shipped, so the views were not tested")
+			}
 		})
 	}
 }

@@ -85,7 +85,7 @@ listed, and the exit status is 1.`,
 			}
 		}
 		opts.StoreDir, opts.Paths, opts.Stdin = a.storeDir, args, os.Stdin
-		progress, clearProgress := progressBar()
+		progress, clearProgress := progressBar("importing")
 		opts.Progress = progress
 		result, err := importer.Run(cmd.Context(), opts)
 		clearProgress()
@@ -135,14 +135,14 @@ func (a *app) importTarget(ctx context.Context, session string, opts *importer.O
 	return id, err
 }
 
-// progressBar returns a way to show progress on a terminal once an import has taken a
+// progressBar returns a way to show progress on a terminal once some work has taken a
 // while, and a way to clear it.
-func progressBar() (show func(done, total int), finish func()) {
+func progressBar(doing string) (show func(done, total int), finish func()) {
 	var bar *progressbar.ProgressBar
 	began := time.Now()
 	show = func(done, total int) {
 		if bar == nil && time.Since(began) > 300*time.Millisecond && isTerminal(os.Stderr) {
-			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("importing"),
+			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(doing),
 				progressbar.OptionShowCount(), progressbar.OptionSetPredictTime(false), progressbar.OptionThrottle(100*time.Millisecond),
 				progressbar.OptionSetWidth(30), progressbar.OptionClearOnFinish())
 		}

@@ -100,7 +100,7 @@ var answers = map[string]reflect.Type{
 // listFields is "fields", which prints the shape of each answer.
 func listFields(ts *testscript.TestScript, _ bool, _ []string) {
 	for _, cmd := range (&app{}).rootCommand().Commands() {
-		if answers[cmd.Name()] == nil && !cmd.Hidden && cmd.Name() != "demo" && cmd.Name() != "run" {
+		if answers[cmd.Name()] == nil && !cmd.Hidden && !slices.Contains([]string{"demo", "run", "sql"}, cmd.Name()) {
 			ts.Fatalf("the JSON of %s is not pinned", cmd.Name())
 		}
 	}

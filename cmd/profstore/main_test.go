@@ -32,6 +32,7 @@ func TestMain(m *testing.M) {
 func userEnv(home string) []string {
 	return []string{
 		"HOME=" + home, "TZ=UTC", "GORACE=atexit_sleep_ms=0", "AWS_EC2_METADATA_DISABLED=true",
+		"XDG_CACHE_HOME=" + filepath.Join(home, "cache"), "LocalAppData=" + filepath.Join(home, "cache"),
 		"XDG_DATA_HOME=" + filepath.Join(home, "data"), "XDG_CONFIG_HOME=" + filepath.Join(home, "config"), "AppData=" + filepath.Join(home, "config"),
 	}
 }

@@ -87,6 +87,9 @@ func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, los
 	if byLimit, err = st.Prune(to); err != nil {
 		return err
 	}
+	if err := sqlCache().Forget(ctx, st); err != nil {
+		return err
+	}
 	stats, err := st.Stats(ctx)
 	if analysis.Failed(err) {
 		return err

@@ -67,7 +67,7 @@ config file. A flag wins over a variable, and a variable over the file.`,
 	}
 	group("write", "Record:", a.demoCommand(), a.runCommand(), a.importCommand(), a.recordCommand(), a.serveCommand(), a.mountCommand())
 	group("read", "Ask:", a.postmortemCommand(), a.crashesCommand(), a.sessionsCommand(), a.infoCommand(), a.topCommand(), a.treeCommand(), a.listCommand(), a.seriesCommand(), a.diffCommand(), a.changesCommand(),
-		a.latencyCommand(), a.slowCommand(), a.explainCommand(), a.markersCommand(), a.countersCommand(), a.exportCommand())
+		a.latencyCommand(), a.slowCommand(), a.explainCommand(), a.markersCommand(), a.countersCommand(), a.sqlCommand(), a.exportCommand())
 	group("upkeep", "Look after the store:", a.configCommand(), a.pruneCommand(), a.pinCommand(), a.unpinCommand(),
 		a.backupCommand(), a.archiveCommand(), a.verifyCommand(), a.reindexCommand(), a.dumpCommand())
 	root.AddCommand(a.versionCommand(), workloadCommand())

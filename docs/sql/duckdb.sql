@@ -10,3 +10,4 @@ CREATE VIEW samples AS SELECT *, stack[-1] AS leaf,
 FROM archived('samples');
 CREATE MACRO explode(list) AS unnest(list);
 CREATE VIEW crashes AS FROM archived('crashes');
+CREATE VIEW summaries AS FROM archived('summaries');

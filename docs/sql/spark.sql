@@ -8,3 +8,4 @@ CREATE TEMPORARY VIEW samples AS SELECT *, try_element_at(stack, -1) AS leaf,
   substring_index(array_join(transform(stack, (f, i) -> replace(f || sites[i], ';', ':')), ';'), ';', -10) AS last_calls
 FROM parquet.`${archive}/samples`;
 CREATE TEMPORARY VIEW crashes USING parquet OPTIONS (path '${archive}/crashes');
+CREATE TEMPORARY VIEW summaries USING parquet OPTIONS (path '${archive}/summaries');

@@ -16,14 +16,17 @@ const (
 
 // A batch is the files that will be committed together. They are built in memory.
 type batch struct {
-	journal  *journal
-	sessions table[sessionRow]
-	samples  table[sampleRow]
-	markers  table[markerRow]
-	counters table[counterRow]
-	crashes  table[crashRow]
-	stacks   flattener
-	cpuTimes cputime.Adder
+	journal   *journal
+	sessions  table[sessionRow]
+	samples   table[sampleRow]
+	markers   table[markerRow]
+	counters  table[counterRow]
+	crashes   table[crashRow]
+	summaries table[summaryRow]
+	stacks    flattener
+	cpuTimes  cputime.Adder
+
+	unpartitioned bool // each table is one file
 
 	files []file // those that are closed
 	bytes int64  // in them
@@ -33,6 +36,7 @@ type batch struct {
 
 // anyTable is what the tables have in common, whatever their rows.
 type anyTable interface {
+	called() Table
 	open() (files int, bytes int64)
 	closeFiles()
 	ensureFile(partition)
@@ -40,16 +44,17 @@ type anyTable interface {
 
 func newBatch(j *journal) *batch {
 	b := &batch{journal: j}
-	b.sessions = table[sessionRow]{batch: b, name: "sessions"}
-	b.samples = table[sampleRow]{batch: b, name: "samples"}
-	b.markers = table[markerRow]{batch: b, name: "markers"}
-	b.counters = table[counterRow]{batch: b, name: "counters"}
-	b.crashes = table[crashRow]{batch: b, name: "crashes"}
+	b.sessions = table[sessionRow]{batch: b, name: Sessions}
+	b.samples = table[sampleRow]{batch: b, name: Samples}
+	b.markers = table[markerRow]{batch: b, name: Markers}
+	b.counters = table[counterRow]{batch: b, name: Counters}
+	b.crashes = table[crashRow]{batch: b, name: Crashes}
+	b.summaries = table[summaryRow]{batch: b, name: Summaries}
 	return b
 }
 
-func (b *batch) tables() [5]anyTable {
-	return [...]anyTable{&b.sessions, &b.samples, &b.markers, &b.counters, &b.crashes}
+func (b *batch) tables() [6]anyTable {
+	return [...]anyTable{&b.sessions, &b.samples, &b.markers, &b.counters, &b.crashes, &b.summaries}
 }
 
 // full reports whether the batch should take no more.
@@ -72,23 +77,24 @@ func (b *batch) closeFiles() {
 func (b *batch) take() ([]file, Rows, error) {
 	b.closeFiles()
 	// Engines cannot read a table that has no file, so a store's first batch leaves none without.
-	if progress := &b.journal.progress; !progress.TablesExist && len(b.files) > 0 {
+	if progress := &b.journal.progress; len(b.files) > 0 {
+		exists := map[Table]bool{Sessions: progress.TablesExist, Samples: progress.TablesExist, Markers: progress.TablesExist, Counters: progress.TablesExist,
+			Crashes: progress.CrashesExist, Summaries: progress.SummariesExist}
 		for _, t := range b.tables() {
-			t.ensureFile(b.first)
+			if !exists[t.called()] {
+				t.ensureFile(b.first)
+			}
 		}
-		progress.TablesExist, progress.CrashesExist = true, true
-	} else if !progress.CrashesExist && len(b.files) > 0 {
-		b.crashes.ensureFile(b.first)
-		progress.CrashesExist = true
+		progress.TablesExist, progress.CrashesExist, progress.SummariesExist = true, true, true
 	}
-	files, rows, err := b.files, Rows{b.sessions.rows, b.samples.rows, b.markers.rows, b.counters.rows, b.crashes.rows}, b.err
+	rows := Rows{b.sessions.takeRows(), b.samples.takeRows(), b.markers.takeRows(), b.counters.takeRows(), b.crashes.takeRows(), b.summaries.takeRows()}
+	files, err := b.files, b.err
 	b.files, b.bytes = nil, 0
-	b.sessions.rows, b.samples.rows, b.markers.rows, b.counters.rows, b.crashes.rows = 0, 0, 0, 0, 0
 	return files, rows, err
 }
 
 // addFile gives a file a name that no other content has had, even if the journal was lost.
-func (b *batch) addFile(table string, at partition, data []byte) {
+func (b *batch) addFile(table Table, at partition, data []byte) {
 	if len(b.files) == 0 {
 		b.first = at
 	}

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"iter"
 
 	"github.com/profstore/profstore/store"
 )
@@ -17,7 +18,7 @@ type crashRow struct {
 
 // findCrashes notes how the sessions ended whose end is about to be shipped. A crash's row goes with the
 // session's own, and so is shipped exactly once.
-func (p *pass) findCrashes(ctx context.Context, jobs []*job) error {
+func findCrashes(ctx context.Context, endings func(context.Context, store.Query) iter.Seq2[store.SessionEnding, error], jobs []*job, tolerate func(error) error) error {
 	ended, q := map[store.SessionID]*job{}, store.Query{}
 	for _, j := range jobs {
 		if s := j.info; s.Status != j.Status && (s.Status == store.Crashed || s.Exit != nil) {
@@ -27,15 +28,11 @@ func (p *pass) findCrashes(ctx context.Context, jobs []*job) error {
 	if len(ended) == 0 {
 		return nil
 	}
-	for e, err := range p.st.Endings(ctx, q) {
-		if err := p.skipDamage(err); err != nil {
-			return err
+	return each(endings(ctx, q), tolerate, func(e store.SessionEnding) {
+		if j := ended[e.Session]; j != nil && e.IsCrash() && !e.Merged {
+			j.crash = &e
 		}
-		if e.IsCrash() && !e.Merged {
-			ended[e.Session].crash = &e
-		}
-	}
-	return nil
+	})
 }
 
 func (b *batch) addCrash(j *job) {

@@ -51,6 +51,9 @@ func (a *Archiver) pass(ctx context.Context, result *Result) error {
 			return err
 		}
 	}
+	if err := p.shipSummaries(ctx); err != nil {
+		return err
+	}
 	if p.changed {
 		if err := p.commit(ctx); err != nil {
 			return err
@@ -73,7 +76,7 @@ func statsOf(ctx context.Context, st *store.Store) (store.Stats, error) {
 
 // ship adds the jobs of one name to the batch, and commits it whenever it is full.
 func (p *pass) ship(ctx context.Context, jobs []*job) error {
-	if err := p.findCrashes(ctx, jobs); err != nil {
+	if err := findCrashes(ctx, p.st.Endings, jobs, p.skipDamage); err != nil {
 		return err
 	}
 	if err := p.readRecords(ctx, jobs); err != nil {
@@ -95,6 +98,7 @@ func (p *pass) finish(j *job) {
 	}
 	if written := j.written(); written > j.Counted {
 		p.losses, j.Counted = append(p.losses, loss{j.info, written - j.Counted}), written
+		p.journal.progress.owe(j.cursor, j.before)
 	}
 	for s, through := range j.Through {
 		j.Through[s] = max(through, j.info.Last)

@@ -16,6 +16,7 @@ type job struct {
 	*cursor
 	info   *store.SessionInfo
 	source source
+	before store.BlockIndex     // all up to here was shipped when the pass began
 	crash  *store.SessionEnding // set if its row is due
 }
 
@@ -30,6 +31,8 @@ func (p *pass) plan(ctx context.Context) (groups [][]*job, err error) {
 	// If nothing was evicted, the missing sessions never began, or are in another copy of the store.
 	if lost := unfinished + p.journal.progress.advance(held); lost > 0 && stats.Evicted.Chunks > 0 {
 		p.lostSessions, p.changed = lost, true
+	} else if stats.Evicted.Chunks == 0 {
+		p.journal.progress.Owed = nil
 	}
 	byName, forgotten := map[string][]*job{}, 0
 	for i, c := range cursors {
@@ -37,7 +40,7 @@ func (p *pass) plan(ctx context.Context) (groups [][]*job, err error) {
 		if c == nil {
 			forgotten++
 		} else if j.info.Last > slices.Min(c.Through[:]) || j.written() > c.Counted || j.needsRow() {
-			j.Done, j.source = false, newSource(p.journal.store, j.info)
+			j.Done, j.source, j.before = false, newSource(p.journal.store, j.info), slices.Min(c.Through[:])
 			byName[j.info.Name] = append(byName[j.info.Name], j)
 		}
 	}
@@ -54,7 +57,7 @@ func (p *pass) plan(ctx context.Context) (groups [][]*job, err error) {
 // it, like one that was evicted, so a gap in the IDs gets a second look.
 func (p *pass) list(ctx context.Context) (held []store.SessionInfo, stats store.Stats, err error) {
 	held, err = analysis.Collect(p.st.Sessions(ctx, store.Query{}))
-	if p.journal.progress.gaps(held) > 0 && p.sleep(ctx, backoff(1)) {
+	if len(p.journal.progress.gaps(held)) > 0 && p.sleep(ctx, backoff(1)) {
 		newest := held[len(held)-1].ID
 		held, err = analysis.Collect(p.st.Sessions(ctx, store.Query{}))
 		held = slices.DeleteFunc(held, func(s store.SessionInfo) bool { return s.ID > newest })

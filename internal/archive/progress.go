@@ -20,9 +20,11 @@ type progress struct {
 	TablesExist bool            `json:"founded"` // every table has a file
 	Newest      store.SessionID `json:"newest"`  // the highest that is accounted for
 	Sessions    []*cursor       `json:"sessions"`
-	// CrashesExist is TablesExist for a table that the first release lacked. That release drops the field,
+	// These are TablesExist for tables that the first release lacked. That release drops the fields,
 	// which only costs another empty file.
-	CrashesExist bool `json:"crashes_founded,omitempty"`
+	CrashesExist   bool   `json:"crashes_founded,omitempty"`
+	SummariesExist bool   `json:"summaries_founded,omitempty"`
+	Owed           []debt `json:"owed,omitempty"` // it drops these too, and then does as it always did
 	// Forgotten has the highest ID and the latest time among the cursors that were dropped.
 	Forgotten identity `json:"forgotten,omitzero"`
 }
@@ -93,6 +95,7 @@ func (p *progress) cursors(held []store.SessionInfo) (cursors []*cursor, unfinis
 		}
 		if c.Gone == 0 && !c.Done {
 			unfinished++
+			p.owe(c, slices.Min(c.Through[:]))
 		}
 		c.Gone, c.Open, gone = cmp.Or(c.Gone, p.Batches+1), nil, append(gone, c)
 	}
@@ -100,20 +103,24 @@ func (p *progress) cursors(held []store.SessionInfo) (cursors []*cursor, unfinis
 	return cursors, unfinished
 }
 
-// gaps counts the IDs that have been handed out since Newest, and that no session has.
-func (p *progress) gaps(held []store.SessionInfo) (unseen uint64) {
+// gaps returns the IDs that have been handed out since Newest, and that no session has.
+func (p *progress) gaps(held []store.SessionInfo) (unseen []debt) {
 	before := p.Newest
 	for _, s := range held {
-		if s.ID > before {
-			unseen, before = unseen+uint64(s.ID-before-1), s.ID
+		if s.ID > before+1 {
+			unseen = append(unseen, debt{First: before + 1, Last: s.ID - 1})
 		}
+		before = max(before, s.ID)
 	}
 	return unseen
 }
 
 // advance moves Newest on, and counts the sessions that came and went without being seen.
 func (p *progress) advance(held []store.SessionInfo) (unseen uint64) {
-	if unseen = p.gaps(held); len(held) > 0 {
+	for _, gap := range p.gaps(held) {
+		unseen, p.Owed = unseen+uint64(gap.Last-gap.First+1), append(p.Owed, gap)
+	}
+	if len(held) > 0 {
 		p.Newest = max(p.Newest, held[len(held)-1].ID)
 	}
 	return unseen

@@ -23,15 +23,20 @@ func (r *Result) add(files []file, rows Rows) {
 	for _, f := range files {
 		r.Files, r.Bytes = r.Files+1, r.Bytes+int64(len(f.data))
 	}
-	r.Rows = Rows{r.Rows.Sessions + rows.Sessions, r.Rows.Samples + rows.Samples, r.Rows.Markers + rows.Markers, r.Rows.Counters + rows.Counters, r.Rows.Crashes + rows.Crashes}
+	all := r.Rows
+	r.Rows = Rows{
+		all.Sessions + rows.Sessions, all.Samples + rows.Samples, all.Markers + rows.Markers,
+		all.Counters + rows.Counters, all.Crashes + rows.Crashes, all.Summaries + rows.Summaries,
+	}
 	r.counted = files[0].key
 }
 
 // Rows counts the rows of each table.
 type Rows struct {
-	Sessions int64 `json:"sessions"`
-	Samples  int64 `json:"samples"`
-	Markers  int64 `json:"markers"`
-	Counters int64 `json:"counters"`
-	Crashes  int64 `json:"crashes,omitempty"`
+	Sessions  int64 `json:"sessions"`
+	Samples   int64 `json:"samples"`
+	Markers   int64 `json:"markers"`
+	Counters  int64 `json:"counters"`
+	Crashes   int64 `json:"crashes,omitempty"`
+	Summaries int64 `json:"summaries,omitempty"`
 }

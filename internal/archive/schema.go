@@ -3,6 +3,22 @@ package archive
 // schemaVersion rises when a column changes its meaning or goes. Adding one leaves it as it is.
 const schemaVersion = 1
 
+// A Table is the name of one.
+type Table string
+
+// The tables.
+const (
+	Sessions  Table = "sessions"
+	Samples   Table = "samples"
+	Markers   Table = "markers"
+	Counters  Table = "counters"
+	Crashes   Table = "crashes"
+	Summaries Table = "summaries"
+)
+
+// Tables lists them all.
+func Tables() []Table { return []Table{Sessions, Samples, Markers, Counters, Crashes, Summaries} }
+
 // The rows of the tables, which docs/archive.md describes. Times are in microseconds, since Spark
 // reads none finer.
 

@@ -28,7 +28,7 @@ var codec = &zstd.Codec{Level: zstd.SpeedBetterCompression}
 // A table writes rows to a file for each partition.
 type table[Row any] struct {
 	batch *batch
-	name  string
+	name  Table
 	rows  int64 // in this batch
 
 	files            map[partition]*openFile[Row]
@@ -45,6 +45,9 @@ type openFile[Row any] struct {
 
 // add keeps the row, which refers to so many bytes of its own.
 func (t *table[Row]) add(at partition, row Row, extra int) {
+	if t.batch.unpartitioned {
+		at = partition{}
+	}
 	f, size := t.fileFor(at), int64(rowBytes+extra)
 	f.rows, f.waiting = append(f.rows, row), f.waiting+size
 	t.rows, t.waiting = t.rows+1, t.waiting+size
@@ -94,6 +97,14 @@ func (t *table[Row]) closeFiles() {
 		delete(t.files, at)
 	}
 	t.writers, t.encoded = 0, 0
+}
+
+func (t *table[Row]) called() Table { return t.name }
+
+// takeRows returns the number of rows in this batch, and starts the next.
+func (t *table[Row]) takeRows() (rows int64) {
+	rows, t.rows = t.rows, 0
+	return rows
 }
 
 func (t *table[Row]) open() (files int, bytes int64) { return len(t.files), t.waiting + t.encoded }

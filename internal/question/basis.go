@@ -18,6 +18,38 @@ var subjects = map[store.Subject]string{store.OfProfiles: "profiles", store.OfMa
 // WarnOfBasis tells src of the parts of an answer that come from summaries or are missing, and returns them.
 func WarnOfBasis(ctx context.Context, src analysis.Source, of store.Subject) (analysis.Basis, error) {
 	b, err := src.Basis(ctx, of)
+	warnOf(src, of, b)
+	return b, err
+}
+
+// WarnOfBasisOfAllKinds is WarnOfBasis for an answer that has every kind of profile unless one is selected.
+func WarnOfBasisOfAllKinds(ctx context.Context, src analysis.Source, of store.Subject) (all analysis.Basis, _ error) {
+	kinds := map[store.Kind]bool{src.Query.Kind: true}
+	if of == store.OfProfiles && src.Query.Kind == "" && src.Query.Type == "" {
+		for s := range src.View.Sessions(ctx, src.Using(store.Summaries{Use: store.WhereEvicted}).Query) { // Basis meets any error again
+			for kind := range s.Types {
+				kinds[kind] = kinds[kind] || s.EvictedRecords > 0
+			}
+		}
+	}
+	for kind, wanted := range kinds {
+		if src.Query.Kind = kind; !wanted {
+			continue
+		}
+		b, err := src.Basis(ctx, of)
+		if err != nil {
+			return all, err
+		}
+		all = analysis.Basis{
+			Summarised: append(all.Summarised, b.Summarised...), Missing: append(all.Missing, b.Missing...),
+			RoundedIn: append(all.RoundedIn, b.RoundedIn...), RoundedOut: append(all.RoundedOut, b.RoundedOut...),
+		}
+	}
+	warnOf(src, of, all)
+	return all, nil
+}
+
+func warnOf(src analysis.Source, of store.Subject, b analysis.Basis) {
 	if len(b.Summarised) > 0 {
 		widest := slices.MaxFunc(b.Summarised, func(a, b analysis.Stretch) int { return cmp.Compare(a.Width, b.Width) }).Width
 		src.Warnf("the %s %s are evicted, so this rests on their summaries, of up to %s each%s",
@@ -36,7 +68,6 @@ func WarnOfBasis(ctx context.Context, src analysis.Source, of store.Subject) (an
 	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
 		src.Warnf("this lacks %s %s: %v", subjects[of], describeStretches(byCause[cause]), cause)
 	}
-	return b, err
 }
 
 func limitsOfSummaries(use store.Summaries, of store.Subject, widest time.Duration) string {
@@ -73,7 +104,7 @@ func describeStretches(all []analysis.Stretch) string {
 	if start.IsZero() {
 		when = "from before " + term.Time(end)
 	}
-	return fmt.Sprintf("of %s %s", term.Some(slices.Compact(names), 3), when)
+	return fmt.Sprintf("of %s %s", term.Some(slices.Compact(slices.Sorted(slices.Values(names))), 3), when)
 }
 
 // IsGone is in each warning of WarnOfGoneSessions.

@@ -37,6 +37,8 @@ type Query struct {
 	// After leaves out the records up to an index, to read a session on from where an earlier
 	// query ended. Indices rise only within a session, so give it with one.
 	After BlockIndex
+	// InChunkOf, if set, leaves out the records of every chunk but the one that has this index.
+	InChunkOf BlockIndex
 
 	// Summaries lets the answer reach back to records that have been evicted.
 	Summaries Summaries
@@ -82,6 +84,18 @@ func (m Matcher) matchesValue(value string) bool {
 		return m.pattern.MatchString(value)
 	}
 	return value == m.value
+}
+
+// String returns m as [ParseMatcher] takes it.
+func (m Matcher) String() string {
+	plain, withPattern := "=", "=~"
+	if m.negated {
+		plain, withPattern = "!=", "!~"
+	}
+	if m.pattern != nil {
+		return m.key + withPattern + m.value
+	}
+	return m.key + plain + m.value
 }
 
 // Key returns the key of the label that m tests.

@@ -27,7 +27,7 @@ type Summaries struct {
 // A SummaryUse says where a summary takes the place of the records that it covers.
 type SummaryUse uint8
 
-// A query with a Thread or an After uses no summaries.
+// A query with a Thread, an After or an InChunkOf uses no summaries.
 const (
 	// NoSummaries answers from the records that still exist.
 	NoSummaries SummaryUse = iota
@@ -49,8 +49,21 @@ type FunctionValue struct {
 	Self, Total int64
 }
 
+// A Coverage says which of a session's records a summary stands for: those whose index is in
+// (After, Through], and whose time is in [Start, End). The time of an interval is its end. As summaries
+// grow coarser, each new Coverage holds some earlier ones whole.
+type Coverage struct {
+	After, Through BlockIndex
+	Start, End     time.Time
+	// Evicted is an index that none of those that are gone lies past, or 0 if none is gone.
+	Evicted BlockIndex
+}
+
 // A TermSummary describes a [Term] that is the sum of several.
 type TermSummary struct {
+	Coverage Coverage
+	Kind     Kind // of its own records, which for CPU time may not be the term's
+
 	Terms int       // how many
 	Last  time.Time // the Time of the latest
 	// Variance is the sum, over their samples, of the value times that of one look by the profiler.
@@ -67,6 +80,7 @@ type TermSummary struct {
 // halves of an interval count once.
 type MarkerStats struct {
 	Session    SessionID
+	Coverage   Coverage
 	Type, Name string
 	Start, End time.Time // of the first and the last
 
@@ -86,6 +100,7 @@ type DurationCount struct {
 // CounterStats sum up the values of one counter in one span of time.
 type CounterStats struct {
 	Session    SessionID
+	Coverage   Coverage
 	Counter    Counter
 	Start, End time.Time // of First and Last
 

@@ -156,7 +156,7 @@ func (sel *selection) chunksWith(want func(*index.Session) bool) (chunks []*cata
 		all = []*catalog.Chunk{sel.only}
 	}
 	for _, c := range all {
-		if record.IndexOf(c.Number, c.Contents.End) <= sel.query.After {
+		if record.IndexOf(c.Number, c.Contents.End) <= sel.query.After || sel.query.InChunkOf != 0 && c.Number != sel.query.InChunkOf.Chunk() {
 			continue
 		}
 		for i := range c.Contents.Sessions {

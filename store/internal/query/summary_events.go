@@ -15,7 +15,7 @@ import (
 // yieldStats yields what read makes of each span that stands in for events, if its name is the
 // one that q has as its Type.
 func yieldStats[T any](ctx context.Context, cat *catalog.Catalog, q model.Query, of model.Subject,
-	read func(*summary.Workspace, *summary.Part, *summary.Span) []T, name func(*T) string, yield func(T) bool,
+	read func(*summary.Workspace, *summary.Part, *summary.Span) []T, fields func(*T) (name string, _ *model.Coverage), yield func(T) bool,
 ) error {
 	wanted := q.Type
 	q.Type = ""
@@ -27,7 +27,8 @@ func yieldStats[T any](ctx context.Context, cat *catalog.Catalog, q model.Query,
 	w := summary.NewWorkspace()
 	sel.eachUsed(w, func(j *judgedSpan) bool {
 		for _, stats := range read(w, j.part, j.Span) {
-			if (wanted == "" || name(&stats) == wanted) && !yield(stats) {
+			name, coverage := fields(&stats)
+			if *coverage = sel.coverageOf(j); (wanted == "" || name == wanted) && !yield(stats) {
 				return false
 			}
 		}
@@ -38,12 +39,14 @@ func yieldStats[T any](ctx context.Context, cat *catalog.Catalog, q model.Query,
 
 // MarkerStats answers [store.Store.MarkerStats].
 func MarkerStats(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.MarkerStats) bool) error {
-	return yieldStats(ctx, cat, q, model.OfMarkers, (*summary.Workspace).MarkerStats, func(s *model.MarkerStats) string { return s.Type }, yield)
+	return yieldStats(ctx, cat, q, model.OfMarkers, (*summary.Workspace).MarkerStats,
+		func(s *model.MarkerStats) (string, *model.Coverage) { return s.Type, &s.Coverage }, yield)
 }
 
 // CounterStats answers [store.Store.CounterStats].
 func CounterStats(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(model.CounterStats) bool) error {
-	return yieldStats(ctx, cat, q, model.OfCounters, (*summary.Workspace).CounterStats, func(s *model.CounterStats) string { return s.Counter.Name }, yield)
+	return yieldStats(ctx, cat, q, model.OfCounters, (*summary.Workspace).CounterStats,
+		func(s *model.CounterStats) (string, *model.Coverage) { return s.Counter.Name, &s.Coverage }, yield)
 }
 
 // eachPart visits the selected parts that want accepts, a file at a time, until visit returns false.

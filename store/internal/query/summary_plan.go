@@ -3,13 +3,16 @@ package query
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
@@ -124,6 +127,16 @@ func (sel *selection) goneTimes(span *summary.Span) index.Range {
 		}
 	}
 	return times
+}
+
+func (sel *selection) coverageOf(j *judgedSpan) model.Coverage {
+	c := model.Coverage{After: j.part.After, Through: j.part.Through, Start: clock.Time(j.Start), End: clock.Time(j.Start).Add(time.Duration(j.Width))}
+	for _, from := range j.Sources {
+		if sel.isGone(from.Chunk) {
+			c.Evicted = max(c.Evicted, min(cmp.Or(record.IndexOf(from.Chunk, 0), c.Through)|math.MaxUint32, c.Through))
+		}
+	}
+	return c
 }
 
 func (sel *selection) judge(j judgedSpan, of model.Subject) judgedSpan {

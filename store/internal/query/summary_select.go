@@ -16,7 +16,7 @@ import (
 
 // UsesSummaries reports whether the answer to q may rest on summaries.
 func UsesSummaries(q *model.Query) bool {
-	return q.Summaries.Use != model.NoSummaries && q.Thread == "" && q.After == 0
+	return q.Summaries.Use != model.NoSummaries && q.Thread == "" && q.After == 0 && q.InChunkOf == 0
 }
 
 // A candidate is all that the store has of one session. One of the two may be empty.

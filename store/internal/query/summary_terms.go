@@ -62,7 +62,7 @@ func (r *summaryTermReader) sum(j *judgedSpan, sum *summary.Sum, from source, fi
 	r.begin(j.session.ID, inWindow(sum.Times.Min), 0, from)
 	r.term.Duration, r.term.Timestamped = sum.Duration, sum.Series.Timed
 	r.term.Period = units.Convert(sum.Period, sum.Series.PeriodType.Unit, r.term.Type.Unit)
-	r.term.Summary = &r.about
+	r.term.Summary, r.about.Coverage, r.about.Kind = &r.about, r.coverageOf(j), sum.Series.Kind
 	r.about.Terms, r.about.Last = int(sum.Count), clock.Time(inWindow(sum.Times.Max))
 	each, _ := from.weight(periodOf(sum)) // weight has reported an overflow
 	if r.about.Variance = c.Variance * float64(each) * float64(each); !first {
