@@ -47,7 +47,7 @@ func (m *Manager) shares(l *Listing, groups map[Number]group) []*share {
 // evictionOrder returns the first chunk of each group that is not live. Each is the oldest of the
 // share that then has the most, except that the protected ones come last.
 func (m *Manager) evictionOrder(l *Listing, groups map[Number]group) (order []Info) {
-	shares, ranks := m.shares(l, groups), m.protections(l, groups)
+	shares, ranks := m.shares(l, groups), l.protections(groups)
 	for _, s := range shares {
 		slices.SortStableFunc(s.queue, func(a, b Info) int { return cmp.Compare(ranks[a.Number], ranks[b.Number]) })
 	}
@@ -66,20 +66,12 @@ func (m *Manager) evictionOrder(l *Listing, groups map[Number]group) (order []In
 type protection uint8
 
 const (
-	precious protection = iota + 1
-	latestCrash
-	latestReportedCrash // a program that exits without closing looks crashed too, but attaches nothing
+	latestCrash         protection = iota + 1
+	latestReportedCrash            // a program that exits without closing looks crashed too, but attaches nothing
 )
 
-func (m *Manager) protections(l *Listing, groups map[Number]group) map[Number]protection {
+func (l *Listing) protections(groups map[Number]group) map[Number]protection {
 	ranks := map[Number]protection{}
-	if m.opts.Precious != nil {
-		for n, is := range m.opts.Precious(l) {
-			if is {
-				ranks[n] = precious
-			}
-		}
-	}
 	var latest, reported uint64
 	for _, c := range l.oldestFirst() {
 		if c.State == Crashed && c.Published.Blocks > 0 {

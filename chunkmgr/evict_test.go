@@ -225,15 +225,3 @@ func TestEvictAsksKeepAndTakesWhatIsAttached(t *testing.T) {
 	check(t, err)
 	wantChunks(t, m, kept, ofKept)
 }
-
-func TestPreciousChunkGoesLast(t *testing.T) {
-	m := create(t, roomy)
-	oldest := parked(t, m, 100<<10)
-	parked(t, m, 100<<10)
-	m = open(t, m.dir, &Options{Precious: func(*Listing) map[Number]bool { return map[Number]bool{oldest: true} }})
-	for _, want := range [][]Number{{oldest}, nil} {
-		_, err := m.Trim(Limits{MaxBytes: list(t, m).DiskBytes - 1})
-		check(t, err)
-		wantChunks(t, m, want...)
-	}
-}

@@ -42,10 +42,6 @@ type Options struct {
 	// ShareByTag evicts from the tag that has the most, so that one writer cannot push out the rest.
 	ShareByTag bool
 
-	// Precious, if set, picks the chunks of a listing that are evicted only after all the others. It
-	// runs as Keep does.
-	Precious func(*Listing) map[Number]bool
-
 	// Keep, if set, is asked before a chunk is evicted, and may forbid it. It runs
 	// on any goroutine, and may read chunks but not write or remove them.
 	Keep func(Info) bool
