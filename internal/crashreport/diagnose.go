@@ -24,7 +24,7 @@ func Diagnose(e Evidence) model.Ending {
 	c, exit := Parse(e.Report), e.Exit
 	switch {
 	case c.Cause == model.CausePanic:
-		return signed(c.Cause, firstLine(c.Message), c.Function, append(c.Stack.fromFirstPanic().fingerprint(), panicKind(c.Message))...)
+		return c.panicked()
 	case c.Cause == model.CauseFatal:
 		return c.fatalError(e.Name)
 	case c.wasSentSignal():
@@ -54,6 +54,19 @@ func Diagnose(e Evidence) model.Ending {
 		return hung(stuck)
 	}
 	return signed(cause, "killed by "+exit.Signal, "", e.Name, exit.Signal)
+}
+
+func (c *Crash) panicked() model.Ending {
+	title, _, _ := strings.Cut(firstLine(c.Message), " [recovered")
+	parts := c.Stack.fromFirstPanic().fingerprint()
+	// A runtime error is the fault of its own function, and not of a caller that misused a helper. So the
+	// callers need no numbers, which change whenever a closure is added above them.
+	if parts[0] == "" && strings.HasPrefix(title, "panic: runtime error: ") {
+		for i := 2; i < len(parts); i++ {
+			parts[i] = withoutClosureNumbers(parts[i])
+		}
+	}
+	return signed(c.Cause, title, c.Function, append(parts, panicKind(c.Message))...)
 }
 
 func (c *Crash) fatalError(name string) model.Ending {

@@ -54,6 +54,11 @@ func TestEachCauseHasOneSignatureOfItsOwn(t *testing.T) {
 		{panicIn("runtime error: integer divide by zero", "main.a", "main.main"), panicIn("runtime error: integer divide by zero [recovered, repanicked]", "main.cleanUp", "panic", "main.a", "main.main")},
 		{panicIn("no user alice", "main.a", "main.main"), panicIn(`no user "b b" at 0xc0001`, "main.a", "main.main")},
 		{panicIn("alice: not found", "main.a", "main.main"), panicIn("42", "main.a", "main.main"), panicIn("bob", "main.a", "main.main")},
+		{panicIn("runtime error: integer divide by zero", "main.a", "main.main.func2"), panicIn("runtime error: integer divide by zero", "main.a", "main.main.func3.1")},
+		{panicIn("runtime error: integer divide by zero", "main.main.func2", "main.main")},
+		{panicIn("runtime error: integer divide by zero", "main.main.func3", "main.main")},
+		{panicIn("x y", "main.must", "main.main.func1")},
+		{panicIn("x y", "main.must", "main.main.func2")},
 		{panicIn("out of stock", "main.a", "main.main")},
 		{panicIn("x y", "strings.Repeat", "main.a", "main.serve"), panicIn("x y", "strings.grow", "strings.Repeat", "main.a", "main.serve", "main.newWrapper")},
 		{panicIn("x y", "strings.Repeat", "main.b", "main.serve")},
@@ -123,4 +128,16 @@ func FuzzDiagnose(f *testing.F) {
 			t.Errorf("got %+v", e)
 		}
 	})
+}
+
+func TestTitlesSayWhatHappened(t *testing.T) {
+	for want, report := range map[string]string{
+		"fatal error: unlocking an unlocked mutex": goroutine("goroutine 1 [running]", "sync.fatal", "sync.(*RWMutex).Unlock", "main.main"),
+		"fatal error: a fault at a wild address":   "[signal SIGSEGV: segmentation violation code=0x1]\n" + goroutine("goroutine 1 [running]", "runtime.throw", "runtime.sigpanic", "main.main"),
+		"panic: boom":                              panicIn("boom [recovered, repanicked]", "main.a"),
+	} {
+		if got := diagnose(report).Title; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
 }

@@ -60,8 +60,11 @@ const (
 var raisedFor = map[string]string{
 	"runtime.newstack": stackOverflow, "runtime.sysMapOS": outOfMemory, "runtime.(*mcache).allocLarge": outOfMemory,
 	"runtime.checkdead": "a deadlock", "internal/runtime/maps.fatal": "concurrent use of a map",
-	"internal/sync.(*Mutex).unlockSlow": "unlocking an unlocked mutex",
+	"internal/sync.(*Mutex).unlockSlow": unlockedTwice, "sync.fatal": unlockedTwice, "internal/sync.fatal": unlockedTwice,
+	"runtime.sigpanic": "a fault at a wild address",
 }
+
+const unlockedTwice = "unlocking an unlocked mutex"
 
 // Parse reads a report of the Go runtime, of "profstore run", or of both. The runtime knows more about
 // its own crash.
@@ -109,6 +112,8 @@ func parseGo(text string) *Crash {
 			c.RaisedIn = raising[i].Function
 		} else if i > 0 {
 			c.RaisedIn = raising[i-1].Function
+		} else if i == 0 && raisedFor[raising[0].Function] != "" {
+			c.RaisedIn = raising[0].Function
 		}
 		c.UsuallyMeans = raisedFor[c.RaisedIn]
 	}

@@ -88,6 +88,14 @@ func withoutMajorVersion(function string) string {
 	return function
 }
 
+// withoutClosureNumbers turns "main.serve.func2.1" into "main.serve.func".
+func withoutClosureNumbers(function string) string {
+	if trimmed := strings.TrimRight(function, ".0123456789"); strings.HasSuffix(trimmed, ".func") {
+		return trimmed
+	}
+	return function
+}
+
 // panicKind returns what the message of a panic says of its cause. In the program's own message any word
 // may be a value, such as a user's name, but seldom the first of a sentence.
 func panicKind(message string) string {
