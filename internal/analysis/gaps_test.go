@@ -10,7 +10,9 @@ import (
 )
 
 func TestSidesOfADiffKeepOutOfGapsThatCouldSkewThem(t *testing.T) {
-	stretch := func(from, to int) analysis.Stretch { return analysis.Stretch{Name: "api", Start: at(from), End: at(to)} }
+	stretch := func(from, to int) analysis.Stretch {
+		return analysis.Stretch{Name: "api", Start: at(from), End: at(to)}
+	}
 	missing := func(s analysis.Stretch, of store.SessionID) analysis.Basis {
 		return analysis.Basis{Missing: []analysis.Gap{{Stretch: s, Session: of}}}
 	}
