@@ -36,9 +36,10 @@ func (st *Store) SummarisedFunctions() (names []string) {
 	set, _ := st.source.Summaries.Load()
 	defer set.Close()
 	for _, f := range set.Files {
-		for caller, callees := range summary.NewWorkspace().Callees(f) {
-			names = append(append(names, caller), callees...)
-		}
+		w := summary.NewWorkspace()
+		w.EachCall(f, func(caller, callee summary.FunctionID) {
+			names = append(names, w.Names.Name(caller), w.Names.Name(callee))
+		})
 	}
 	return names
 }

@@ -74,6 +74,7 @@ type (
 type (
 	Summaries     = model.Summaries
 	SummaryUse    = model.SummaryUse
+	FunctionCall  = model.FunctionCall
 	FunctionValue = model.FunctionValue
 	TermSummary   = model.TermSummary
 	Coverage      = model.Coverage

@@ -72,9 +72,12 @@ type TermSummary struct {
 	// The rest is set only if Paths or Functions were asked for. Functions are exact, which the
 	// term's samples are not, and valid as long as the term.
 	Functions []FunctionValue
-	// Callees lists the functions that each has called, at this time or near it. Terms share it.
-	Callees map[string][]string
+	// NewCalls are made at this time or near it, and no earlier term of the query has had them.
+	NewCalls []FunctionCall
 }
+
+// A FunctionCall says that one function calls another.
+type FunctionCall struct{ Caller, Callee string }
 
 // MarkerStats sum up the markers of one type and name that ended in one span of time. The two
 // halves of an interval count once.
@@ -145,6 +148,8 @@ type Basis struct {
 	Missing []Gap
 	// Spans is how many summaries are used, those that only save time included.
 	Spans int
+	// Grain is the width of the widest of those that only save time, or 0.
+	Grain time.Duration
 }
 
 // A Stretch is some time in the life of the sessions of one name.

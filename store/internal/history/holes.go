@@ -139,7 +139,9 @@ func (s *step) isWorthwhile(holes []hole) bool {
 		events += min(h.Counts.Samples+h.Counts.Markers+h.Counts.Counters, records)
 	}
 	// The end of a summarised session settles its last snapshots, and spares queries its chunk.
-	ends := holes[0].before != nil && len(holes[0].before.Spans) > 0 && !holes[0].SessionHeader().Imported &&
+	// An import may end many times in one chunk, as each file is added to it.
+	first := &holes[0]
+	ends := first.before != nil && len(first.before.Spans) > 0 && (!first.SessionHeader().Imported || first.before.Through.Chunk() != first.Chunk.Number) &&
 		slices.ContainsFunc(holes, func(h hole) bool { return h.final })
 	return ends || profiles >= manyProfiles || bytes >= worthwhileBytes && (profiles >= worthwhileProfiles || events >= worthwhileEvents)
 }

@@ -45,7 +45,9 @@ func Basis(ctx context.Context, cat *catalog.Catalog, q model.Query, of model.Su
 			b.Missing = sel.addGap(b.Missing, j.session, sel.goneTimes(j.Span), model.Unanswerable)
 		case unreadable:
 			b.Missing = sel.addGap(b.Missing, j.session, sel.goneTimes(j.Span), model.Unreadable)
-		case irrelevant, fromDetail, savesTime:
+		case savesTime:
+			b.Grain = max(b.Grain, stretch.Width)
+		case irrelevant, fromDetail:
 		}
 	}
 	for _, s := range sel.sessions {

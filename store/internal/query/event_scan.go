@@ -79,6 +79,7 @@ func (sel *selection) firstUnread(c *catalog.Chunk, f *eventFilter) uint32 {
 func (sel *selection) wantedSpans(c *catalog.Chunk, f *eventFilter) (wanted map[uint32]bool, last uint32) {
 	var tags index.TagSet
 	var kinds, carried index.KindSet
+	times := index.NoTime() // of the sessions that are read, which may be few of the chunk's
 	for i := range c.Contents.Sessions {
 		p := &c.Contents.Sessions[i]
 		s := sel.sessions[model.SessionID(p.ID)]
@@ -92,6 +93,7 @@ func (sel *selection) wantedSpans(c *catalog.Chunk, f *eventFilter) (wanted map[
 		if !f.anyTime && !p.Times.Overlaps(sel.window) {
 			continue
 		}
+		times = times.Union(p.Times)
 		kinds |= f.kinds &^ record.KindSet(record.KindSample, record.KindMarker)
 		if slices.ContainsFunc(p.Series, func(id index.SeriesID) bool { return c.Series[id].Timed && selectsSeries(&sel.query, c.Series[id]) }) {
 			kinds |= f.kinds & record.KindSet(record.KindSample)
@@ -104,7 +106,7 @@ func (sel *selection) wantedSpans(c *catalog.Chunk, f *eventFilter) (wanted map[
 	}
 	wanted = map[uint32]bool{}
 	for i, span := range c.Contents.Spans {
-		holds := (span.Kinds&kinds != 0 || span.Tags&tags != 0) && (f.anyTime || span.Times.Overlaps(sel.window)) && (f.span == nil || f.span(span))
+		holds := (span.Kinds&kinds != 0 || span.Tags&tags != 0) && (f.anyTime || span.Times.Overlaps(sel.window) && span.Times.Overlaps(times)) && (f.span == nil || f.span(span))
 		if (holds || span.Kinds&carried != 0) && c.Contents.SpanEnd(i) > sel.firstUnread(c, f) {
 			wanted[span.Offset], last = true, span.Offset
 		}

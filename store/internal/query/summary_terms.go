@@ -20,7 +20,8 @@ type summaryTermReader struct {
 	w       *summary.Workspace
 	whole   *summary.Values
 	about   model.TermSummary
-	file    *summary.File // the one that about.Callees is of
+	file    *summary.File          // the last whose calls were read
+	callees [][]summary.FunctionID // by caller, ascending: those that terms have had
 	stacks  map[stackStep]*model.Stack
 	frames  map[string]*model.Frame
 	divisor uint64 // of the current term's values
@@ -125,8 +126,25 @@ func (r *summaryTermReader) describeFunctions(f *summary.File) {
 	var err error
 	r.about.Functions, err = (&functionSums{r.whole, r.w.Names}).appendTo(r.about.Functions[:0], r.divisor)
 	if r.overflow = cmp.Or(r.overflow, err); r.file != f {
-		r.file, r.about.Callees = f, r.w.Callees(f)
+		r.file = f
+		r.w.EachCall(f, r.noteCall)
 	}
+}
+
+func (r *summaryTermReader) noteCall(caller, callee summary.FunctionID) {
+	for int(caller) >= len(r.callees) {
+		r.callees = append(r.callees, nil)
+	}
+	if i, known := slices.BinarySearch(r.callees[caller], callee); !known {
+		r.callees[caller] = slices.Insert(r.callees[caller], i, callee)
+		r.about.NewCalls = append(r.about.NewCalls, model.FunctionCall{Caller: r.w.Names.Name(caller), Callee: r.w.Names.Name(callee)})
+	}
+}
+
+// end yields the term. Of several that one sum makes, only the first has its calls.
+func (r *summaryTermReader) end() {
+	r.termReader.end()
+	r.about.NewCalls = r.about.NewCalls[:0]
 }
 
 // through returns the value of the samples that pass through the function that was asked for.

@@ -79,14 +79,11 @@ func (w *Workspace) renamingOf(f *File) *renaming {
 	return r
 }
 
-// Callees lists the functions that each function of a file calls.
-func (w *Workspace) Callees(f *File) map[string][]string {
+// EachCall visits the calls among the functions of a file.
+func (w *Workspace) EachCall(f *File, visit func(caller, callee FunctionID)) {
 	r, d := w.renamingOf(f), w.open(&f.calls)
-	callees := make(map[string][]string, len(r.names))
-	name := func(stored int) string { return w.Names.Name(r.of(&d, uint64(stored))) }
-	r.eachCall(&d, func(caller, callee int) { callees[name(caller)] = append(callees[name(caller)], name(callee)) })
+	r.eachCall(&d, func(caller, callee int) { visit(r.of(&d, uint64(caller)), r.of(&d, uint64(callee))) })
 	w.check(&f.calls, &d)
-	return callees
 }
 
 // adoptCalls adds to Names the calls among the functions that have been read from files.
