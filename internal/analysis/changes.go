@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/profstore/profstore/internal/blame"
@@ -56,8 +58,11 @@ type Change struct {
 	strength float64
 }
 
+// maxSearches bounds the histories that are in memory at once.
+const maxSearches = 4
+
 // NewChanges searches for steps of at least minChange, which is a share. It keeps out of the gaps of the
-// source's basis, and reads one name at a time.
+// source's basis, and reads only a few names at a time.
 func NewChanges(ctx context.Context, src Source, basis Basis, minChange float64) (*Changes, error) {
 	src, err := src.WithLastResolved(ctx)
 	if err != nil {
@@ -76,28 +81,45 @@ func NewChanges(ctx context.Context, src Source, basis Basis, minChange float64)
 	for _, s := range sessions {
 		byName[s.Name] = append(byName[s.Name], s)
 	}
-	c := &Changes{Measure: MeasureOf(kind, valueType), Found: []Change{}}
-	var read Outcome
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		search := nameSearch{name: name, sessions: byName[name], names: len(byName), minChange: minChange}
-		if read.Note(cmp.Or(search.run(ctx, src, basis.of(name), c), ctx.Err())); read.Failure != nil {
-			return nil, read.Failure
+	searches := make([]nameSearch, len(byName))
+	var running sync.WaitGroup
+	turns := make(chan struct{}, min(runtime.GOMAXPROCS(0), maxSearches))
+	for i, name := range slices.Sorted(maps.Keys(byName)) {
+		search := &searches[i]
+		*search = nameSearch{sessions: byName[name], names: len(byName), minChange: minChange, examined: Examined{Name: name}}
+		turns <- struct{}{}
+		running.Go(func() {
+			search.err = search.run(ctx, src, basis.of(name))
+			<-turns
+		})
+	}
+	running.Wait()
+	c, read := &Changes{Measure: MeasureOf(kind, valueType), Found: []Change{}}, Outcome{Failure: ctx.Err()}
+	for _, search := range searches {
+		if read.Note(search.err); !Failed(search.err) {
+			c.Found, c.Examined = append(c.Found, search.found...), append(c.Examined, search.examined)
 		}
+	}
+	if read.Failure != nil {
+		return nil, read.Failure
 	}
 	slices.SortStableFunc(c.Found, func(a, b Change) int { return cmp.Compare(b.strength, a.strength) })
 	return c, read.Partial
 }
 
 type nameSearch struct {
-	name      string
 	sessions  []*store.SessionInfo
 	names     int // that are searched in all
 	minChange float64
+
+	examined Examined
+	found    []Change
+	err      error
 }
 
-func (s *nameSearch) run(ctx context.Context, src Source, basis *Basis, into *Changes) error {
+func (s *nameSearch) run(ctx context.Context, src Source, basis *Basis) error {
 	all := newRuns(map[store.SessionID]*store.SessionInfo{})
-	src.Query.Name, src.Query.Sessions = s.name, nil
+	src.Query.Name, src.Query.Sessions = s.examined.Name, nil
 	for _, info := range s.sessions {
 		all.sessions[info.ID], src.Query.Sessions = info, append(src.Query.Sessions, IDsOf(info)...)
 	}
@@ -105,22 +127,21 @@ func (s *nameSearch) run(ctx context.Context, src Source, basis *Basis, into *Ch
 	if !join.IsZero() {
 		basis.roundWindow(&src.Query)
 	}
-	examined, gaps := Examined{Name: s.name}, basis.skewing(join)
+	gaps := basis.skewing(join)
 	h, err := src.history(ctx, callpath.NewTableWithoutLines(), blame.BinsToSearch, func(t *store.Term) bool {
 		all.note(t)
 		skip := touchesGap(t, gaps)
-		examined.Skipped = examined.Skipped || skip
+		s.examined.Skipped = s.examined.Skipped || skip
 		return !skip
 	})
 	if Failed(err) {
 		return err
 	}
 	var steps []blame.Step
-	steps, examined.Scope = blame.FindSteps(ctx, h, s.minChange, s.names)
-	into.Examined = append(into.Examined, examined)
+	steps, s.examined.Scope = blame.FindSteps(ctx, h, s.minChange, s.names)
 	starts := all.starts()
 	for _, step := range steps {
-		into.Found = append(into.Found, newChange(step, all.session(step.Session), starts))
+		s.found = append(s.found, newChange(step, all.session(step.Session), starts))
 	}
 	return err
 }

@@ -16,6 +16,8 @@ func (s Source) history(ctx context.Context, table *callpath.Table, bins int, ke
 	err := s.terms(ctx, func(t *store.Term) error {
 		if keep(t) {
 			h.Add(t)
+		} else if t.Summary != nil {
+			h.AddCalls(t.Summary.NewCalls)
 		}
 		return nil
 	})

@@ -60,7 +60,13 @@ func NewSeries(ctx context.Context, src Source, opts SeriesOptions) (*Series, er
 	if err != nil {
 		return nil, err
 	}
-	b := newSeriesBuilder(newGrid(src.Query, sessions, opts.Step, opts.Points), sessions, src.Filter)
+	g := newGrid(src.Query, sessions, opts.Step, opts.Points)
+	if opts.Step == 0 {
+		if g.step, err = src.fitStep(ctx, g, sessions); err != nil {
+			return nil, err
+		}
+	}
+	b := newSeriesBuilder(g, sessions, src.Filter)
 	b.Series = Series{Function: opts.Function, By: opts.By, HasRates: true}
 	src.Query.Summaries.Step = time.Duration(b.step)
 	b.stacks.IgnoresLines = opts.Function != "" && callpath.WithoutLines(opts.Function) == opts.Function // as diff and changes name it

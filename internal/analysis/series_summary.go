@@ -28,6 +28,30 @@ func (s Source) ForSeries(ctx context.Context, opts SeriesOptions) (Source, erro
 	return s, err
 }
 
+// A step is fitted to summaries from this many records on, if it leaves so many points.
+const manyRecords, fewestFittedPoints = 100_000, 24
+
+// fitStep returns a step that is a whole number of summaries, where reading their records would be slow.
+func (s Source) fitStep(ctx context.Context, g grid, sessions map[store.SessionID]*store.SessionInfo) (int64, error) {
+	var records uint64
+	for _, info := range sessions {
+		records += info.Profiles + info.Samples
+	}
+	if records < manyRecords || !s.UsesSummaries() {
+		return g.step, nil
+	}
+	b, err := s.View.Basis(ctx, s.Query, store.OfProfiles)
+	if Failed(err) {
+		return 0, err
+	}
+	grain := max(int64(b.Grain), 1)
+	from, to := s.extent(sessions)
+	if fitted := (g.step + grain - 1) / grain * grain; g.origin%grain == 0 && int64(to.Sub(from))/fitted >= fewestFittedPoints {
+		return fitted, nil
+	}
+	return g.step, nil
+}
+
 func (s Source) functionNames(ctx context.Context) (names []string, err error) {
 	tree, err := s.View.CallTree(ctx, s.ForTotals().Query)
 	if tree == nil {

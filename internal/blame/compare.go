@@ -99,7 +99,7 @@ func (h *History) timeShares(total int64, size float64) []float64 {
 	weights, undated := make([]float64, len(bins)), slices.ContainsFunc(bins, func(b *bin) bool { return b.duration <= 0 })
 	for i, b := range bins {
 		switch {
-		case h.timestamped > 0 && h.calls != nil: // summaries make bins of any width
+		case h.timestamped > 0 && h.summarised: // summaries make bins of any width
 			weights[i] = float64(b.last.Sub(b.first)) + spacing
 		case h.timestamped > 0:
 			weights[i] = 1

@@ -3,7 +3,6 @@ package blame
 import (
 	"maps"
 	"math"
-	"reflect"
 	"slices"
 	"time"
 
@@ -34,8 +33,8 @@ type History struct {
 	terms, timestamped, undated int // the last have no duration
 	total                       float64
 
-	calls   map[call]bool       // that summaries tell of; nil if there are none
-	callees map[string][]string // the latest that were added to calls
+	summarised bool
+	calls      []call // that summaries tell of
 }
 
 // A Span is the time that one session's terms cover.
@@ -102,22 +101,14 @@ func (h *History) addSummary(b *bin, t *store.Term) {
 		}
 		b.functions[id] += float32(times * float64(max(f.Total, 0)))
 	}
-	h.addCalls(t.Summary.Callees)
+	h.summarised = true
+	h.AddCalls(t.Summary.NewCalls)
 }
 
-func (h *History) addCalls(callees map[string][]string) {
-	if h.calls == nil {
-		h.calls = map[call]bool{}
-	}
-	if reflect.ValueOf(callees).Pointer() == reflect.ValueOf(h.callees).Pointer() { // many terms share one map
-		return
-	}
-	h.callees = callees
-	for _, name := range slices.Sorted(maps.Keys(callees)) {
-		caller := h.stacks.Function(name)
-		for _, callee := range callees[name] {
-			h.calls[call{caller, h.stacks.Function(callee)}] = true
-		}
+// AddCalls takes those of a summary that is left out of the history. Add does it for the others.
+func (h *History) AddCalls(calls []store.FunctionCall) {
+	for _, c := range calls {
+		h.calls = append(h.calls, call{h.stacks.Function(c.Caller), h.stacks.Function(c.Callee)})
 	}
 }
 
@@ -181,7 +172,7 @@ func (h *History) Duration() (total float64) {
 // NeedsDetail reports whether the history has summaries where the records themselves are few
 // enough to read, or it has fewer than so many bins. No term may be added after it.
 func (h *History) NeedsDetail(bins int) bool {
-	return h.calls != nil && (h.terms <= maxBins || len(h.finish()) < bins)
+	return h.summarised && (h.terms <= maxBins || len(h.finish()) < bins)
 }
 
 // repeats is how many terms may repeat one sample. Successive snapshots see the same objects,
@@ -204,7 +195,7 @@ var nestingWidths = []time.Duration{
 const day = 24 * time.Hour
 
 func (h *History) widen() {
-	if i, _ := slices.BinarySearch(nestingWidths, time.Duration(h.width+1)); h.calls != nil && i < len(nestingWidths) {
+	if i, _ := slices.BinarySearch(nestingWidths, time.Duration(h.width+1)); h.summarised && i < len(nestingWidths) {
 		h.width = int64(nestingWidths[i])
 	} else {
 		h.width *= 2

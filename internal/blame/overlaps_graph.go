@@ -17,21 +17,20 @@ type callGraph struct {
 }
 
 func newCallGraph(s *shares, histories []*History) *callGraph {
-	calls := map[call]bool{}
+	g := &callGraph{s, make([][]callpath.FunctionID, len(s.Names)), make([][]callpath.FunctionID, len(s.Names))}
+	add := func(c call) { // a call that repeats does no harm
+		if c.caller != c.callee {
+			g.callers[c.callee], g.callees[c.caller] = append(g.callers[c.callee], c.caller), append(g.callees[c.caller], c.callee)
+		}
+	}
 	for _, step := range s.Steps {
 		if step.Caller != 0 {
-			calls[call{s.Steps[step.Caller].Function, step.Function}] = true
+			add(call{s.Steps[step.Caller].Function, step.Function})
 		}
 	}
 	for _, h := range histories {
-		for c := range h.calls {
-			calls[c] = true
-		}
-	}
-	g := &callGraph{s, make([][]callpath.FunctionID, len(s.Names)), make([][]callpath.FunctionID, len(s.Names))}
-	for c := range calls {
-		if c.caller != c.callee {
-			g.callers[c.callee], g.callees[c.caller] = append(g.callers[c.callee], c.caller), append(g.callees[c.caller], c.callee)
+		for _, c := range h.calls {
+			add(c)
 		}
 	}
 	return g

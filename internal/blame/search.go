@@ -59,7 +59,7 @@ func FindSteps(ctx context.Context, h *History, minChange float64, histories int
 func (h *History) lastRun() (run int) {
 	terms := 0
 	for _, b := range slices.Backward(h.finish()) {
-		if run, terms = run+1, terms+b.terms; run == stats.MinRun || h.calls != nil && terms >= stats.MinRun*max(h.terms/maxBins, 1) {
+		if run, terms = run+1, terms+b.terms; run == stats.MinRun || h.summarised && terms >= stats.MinRun*max(h.terms/maxBins, 1) {
 			break
 		}
 	}
