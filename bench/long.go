@@ -91,6 +91,8 @@ func writeStore(args []string) error {
 		return writeMarkers(dir, 1e6)
 	case "10M-markers":
 		return writeMarkers(dir, 1e7)
+	case "10M-halves":
+		return writeRequests(dir, 5e6)
 	case "samples":
 		return synthesise(dir, manySessions, historyStart)
 	default:

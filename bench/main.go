@@ -62,6 +62,7 @@ var benchmarks = []struct {
 	{"run-go", benchRunGo},
 	{"run-size", benchRunSize},
 	{"ingest", benchIngest},
+	{"page", benchPage},
 	{"otlp", benchOTLP},
 	{"sql", benchSQL},
 }

@@ -143,6 +143,16 @@ func (s Source) markerSessions(ctx context.Context, read *Outcome) map[store.Ses
 	return sessions
 }
 
+// Unfinished returns the starts of the selected intervals that have no end, without reading the others.
+func (s Source) Unfinished(ctx context.Context, read *Outcome) (starts []store.Marker) {
+	s.unpaired(ctx, read, func(m store.Marker) {
+		if m.Phase == markers.Start {
+			starts = append(starts, m)
+		}
+	})
+	return starts
+}
+
 // unpaired visits the intervals that no single marker describes, whatever their time: those whose end
 // does not say when they started, and those with no end.
 func (s Source) unpaired(ctx context.Context, read *Outcome, visit func(store.Marker)) {

@@ -34,8 +34,8 @@ func merge(parts []Part) (merged []Part) {
 	return merged
 }
 
-// short drops the import path, as a reader of code would.
-func short(function string) string {
+// Short drops the import path, as a reader of code would.
+func Short(function string) string {
 	name, _, _ := strings.Cut(function, "[")
 	return function[strings.LastIndex(name, "/")+1:]
 }
@@ -44,14 +44,14 @@ func short(function string) string {
 func (p *Part) describe() string {
 	text := p.Doing
 	if p.Function != "" {
-		text += " in " + short(p.Function)
+		text += " in " + Short(p.Function)
 	}
 	switch {
 	case p.ByFunction == "":
 	case p.Doing == mutex.doing:
-		text += ", released by " + short(p.ByFunction)
+		text += ", released by " + Short(p.ByFunction)
 	default:
-		text += ", woken by " + short(p.ByFunction)
+		text += ", woken by " + Short(p.ByFunction)
 	}
 	return text
 }
@@ -72,7 +72,7 @@ func (r *Report) summary() string {
 // Print writes the report for a terminal of so many columns, or of any for 0. limit is the most rows
 // of a list.
 func (r *Report) Print(w io.Writer, columns, limit int) error {
-	return r.Sheet(limit, render.Style{Time: render.PreciseTime, Function: short}).Print(w, render.Layout{Columns: columns, NameWidth: nameWidth})
+	return r.Sheet(limit, render.Style{Time: render.PreciseTime, Function: Short}).Print(w, render.Layout{Columns: columns, NameWidth: nameWidth})
 }
 
 // Sheet puts the report in words. limit is the most rows of a list.
@@ -132,7 +132,7 @@ func path(stack []string) string {
 	last := lastIndex(stack, isProgram)
 	for i, name := range stack {
 		if isProgram(name) || (i == last+1 || last < 0) && !strings.HasPrefix(name, "runtime.asyncPreempt") {
-			names = append(names, short(name))
+			names = append(names, Short(name))
 		}
 	}
 	if len(names) > stackFrames {

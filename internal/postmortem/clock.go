@@ -69,7 +69,7 @@ func findLastStretch(ctx context.Context, view *store.View, s *store.SessionInfo
 	analysis.Each(read, view.ProfileInfos(ctx, q), analysis.Always(func(p store.ProfileInfo) {
 		all.add("profile "+string(p.Kind), stamp{p.Index, p.Time.Add(p.Duration)})
 	}))
-	if len(all) == 0 {
+	if len(all) == 0 && (s.Markers <= manyMarkers || !endsWithItsLatest(ctx, view, s, read)) {
 		analysis.Each(read, view.Markers(ctx, q), analysis.Always(func(m store.Marker) { all.add("markers", stamp{m.Index, endOf(&m)}) }))
 	}
 	stretch := all.lastStretch()

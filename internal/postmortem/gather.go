@@ -39,7 +39,7 @@ func gather(ctx context.Context, view *store.View, sessions []store.SessionInfo,
 	}
 	g.counters(s)
 	g.goroutines()
-	g.markers()
+	g.markers(s)
 	if g.read.Failure != nil {
 		return nil, g.read.Failure
 	}
@@ -169,19 +169,14 @@ func (g *gatherer) counters(s store.SessionInfo) {
 	}
 }
 
-func (g *gatherer) markers() {
-	var pairing analysis.Pairing
+func (g *gatherer) markers(s store.SessionInfo) {
 	moments := crashreport.Moments{Keep: g.opts.Limit}
-	analysis.Each(&g.read, g.view.EvictedStarts(g.ctx, g.all), analysis.Always(func(m store.Marker) { pairing.Add(&m) }))
-	q := g.all
-	if g.Kept {
-		q.Summaries.Use = store.WhereEvicted // for the intervals that never ended
+	var unfinished []store.Marker
+	if s.Markers > manyMarkers && !g.Kept {
+		unfinished = g.readTail(&s, &moments)
+	} else {
+		unfinished = g.readMarkers(&moments)
 	}
-	analysis.Each(&g.read, g.view.Markers(g.ctx, q), analysis.Always(func(m store.Marker) {
-		g.InputCut = m.Type.Name() == conventions.InputCutType
-		pairing.Add(&m)
-		moments.AddMarker(m)
-	}))
 	for _, m := range g.keptMarkers {
 		moments.AddMarker(m)
 	}
@@ -189,7 +184,6 @@ func (g *gatherer) markers() {
 		g.Markers = append(g.Markers, render.NewMarker(&m))
 	}
 	slices.SortStableFunc(g.Markers, func(a, b render.Marker) int { return g.timeOf(a).Compare(g.timeOf(b)) })
-	unfinished := pairing.Unfinished()
 	slices.SortStableFunc(unfinished, func(a, b store.Marker) int {
 		return g.stretch.adjust(a.Index, a.Start).Compare(g.stretch.adjust(b.Index, b.Start))
 	})
@@ -201,4 +195,20 @@ func (g *gatherer) markers() {
 		g.Unfinished = append(g.Unfinished, u)
 	}
 	g.UnfinishedCount = len(unfinished)
+}
+
+// readMarkers gives moments every marker, and returns the starts that have no end.
+func (g *gatherer) readMarkers(moments *crashreport.Moments) []store.Marker {
+	var pairing analysis.Pairing
+	analysis.Each(&g.read, g.view.EvictedStarts(g.ctx, g.all), analysis.Always(func(m store.Marker) { pairing.Add(&m) }))
+	q := g.all
+	if g.Kept {
+		q.Summaries.Use = store.WhereEvicted // for the intervals that never ended
+	}
+	analysis.Each(&g.read, g.view.Markers(g.ctx, q), analysis.Always(func(m store.Marker) {
+		g.InputCut = m.Type.Name() == conventions.InputCutType
+		pairing.Add(&m)
+		moments.AddMarker(m)
+	}))
+	return pairing.Unfinished()
 }

@@ -92,7 +92,7 @@ func crashesAreGrouped(b browser, command program) {
 
 	b.open(s.URL + "?view=crashes")
 	b.see("#view", "4 crashes of 2 causes")
-	b.see(tab("crashes"), "4 crashed")
+	b.see(tab("crashes"), "Crashes 4")
 	b.see(".causes li:last-child h3", "new panic: "+markup)
 	printed := command.on(s, "crashes")
 	for _, cause := range []string{".causes li:first-child ", ".causes li:last-child "} {

@@ -135,6 +135,21 @@ func byKeyboard(b browser) {
 	b.tabTo("#base-session")
 	b.press("2", "Enter")
 	b.see("#verdict", "1.20 s in all, against 1.20 s in the base: 0%, within noise")
+
+	b.visit("?")
+	for _, step := range []struct{ view, link, leadsTo string }{
+		{"top", `#view a[aria-label="Focus on main.index"]`, "cpu: 16 s in all"}, {"markers", ".lower a", "No trace covers its 2 s"},
+	} {
+		for _, selector := range []string{tab(step.view), step.link} {
+			b.tabTo(selector)
+			b.press("Enter")
+		}
+		b.see("main", step.leadsTo)
+	}
+	b.visit("?view=changes")
+	b.tabTo(`#view a[href*="view=diff"]`)
+	b.press("Enter")
+	b.see("#verdict", "20 s in all, against 8 s")
 	b.want(`[...document.querySelectorAll("input, select")].filter((c) => !c.ariaLabel && !c.labels.length).length`, "0")
 }
 

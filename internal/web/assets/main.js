@@ -52,7 +52,7 @@ function showStore(outcome) {
 
 function countCrashes() {
   const crashed = selectedSessions().filter((s) => s.is_crash).length;
-  fill(crashCount, crashed > 0 && `${format.number(crashed)} crashed`);
+  fill(crashCount, crashed > 0 && format.number(crashed));
 }
 
 let shownView;

@@ -15,6 +15,7 @@ import { eventParams, get, go, linkTo, query, without } from "./url.js";
 /**
  * @typedef {object} Requests
  * @property {string} summary
+ * @property {string} [note]
  * @property {Tracks} over_time
  * @property {Tracks} distribution
  * @property {string[]} durations
@@ -90,8 +91,9 @@ export default {
     if (!r) return nothing("requests", "Requests come from the recorder's Middleware and Begin, or from the intervals of an imported timeline.");
     ({ durations } = r);
     return [
-      h("p", { id: "request-summary" }, h("b", {}, r.summary)),
-      r.over_time.steps > 0 && h("div", { class: "pictures" }, overTime.show(r.over_time),
+      h("p", { id: "request-summary" }, h("b", {}, r.summary), " ", h("span", { class: "quiet" }, r.note)),
+      r.over_time.steps > 0 && h("div", { class: "pictures" },
+        h("div", {}, overTime.show(r.over_time), h("p", { class: "keys" }, "The darkest bars are p50, then come p99 and the maximum. Drag to select a range.")),
         h("div", {}, distribution.show(r.distribution, r.chosen), h("p", { class: "keys" }, "Drag over durations to list the requests that took so long."))),
       h("div", { id: "routes" }, table("Routes", routeColumns, r.routes, 8), r.routes_note && h("p", { class: "quiet" }, r.routes_note)),
       h("h3", {}, `The slowest ${r.slowest.length} `, h("span", { class: "quiet" }, "Pick one to see where its time went.")),

@@ -59,7 +59,7 @@ func (q *Explain) Answer(ctx context.Context, src question.Source) (*ExplainAnsw
 	for _, g := range r.Goroutines {
 		if len(g.Timeline) > 0 && len(a.Tracks.Tracks) <= mostGoroutines {
 			track := statesTrack(x, fmt.Sprintf("Goroutine %d", g.ID), "", g.Timeline)
-			if track.Note = g.Function; g.Waited > 0 {
+			if track.Note = explain.Short(g.Function); g.Waited > 0 {
 				track.Note += ", waited for " + term.Duration(g.Waited)
 			}
 			a.Tracks.Tracks = append(a.Tracks.Tracks, track)

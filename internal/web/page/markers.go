@@ -63,7 +63,7 @@ func (q *Markers) Answer(ctx context.Context, src question.Source) (*MarkersAnsw
 	return a, read.Err()
 }
 
-const roughNote = "Of so many, percentiles come from summaries, and are within 1%."
+const roughNote = "Percentiles come from summaries, and are within 1%."
 
 // requestID returns the ID of a marker that lasts, and "" for any other.
 func requestID(m *store.Marker, sessions map[store.SessionID]*store.SessionInfo) string {

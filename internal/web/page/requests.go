@@ -31,6 +31,7 @@ type Requests struct {
 // A RequestsAnswer is what the latency and slow commands print.
 type RequestsAnswer struct {
 	Summary      string `json:"summary"`
+	Note         string `json:"note,omitempty"`
 	OverTime     Tracks `json:"over_time"`
 	Distribution Tracks `json:"distribution"`
 	// Durations has the edges of the distribution's steps, as min-duration takes them. Chosen has the
@@ -78,6 +79,9 @@ func (q *Requests) Answer(ctx context.Context, src question.Source) (*RequestsAn
 		return nil, err
 	}
 	a := &RequestsAnswer{Summary: render.LatencyTotal(l), OverTime: overTime(l), Slowest: []Request{}}
+	if slices.ContainsFunc(l.Total.Points, func(p analysis.LatencyPoint) bool { return p.Summarised }) {
+		a.Note = roughNote
+	}
 	a.addDistribution(l.Total.Histogram, &q.slow.Filter)
 	for _, line := range l.Lines[:min(len(l.Lines), mostRoutes)] {
 		a.Routes = append(a.Routes, Route{line.Label, render.LatencyCells(&line.LatencyStats), trendOf(line.Points)})
