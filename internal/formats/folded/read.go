@@ -33,6 +33,8 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 	warnings := r.skipped.Warning("skipped %s with no stack and count")
 	if r.twoCounts == r.stacks && r.stacks > 1 {
 		warnings = append(warnings, "every line ends in two numbers, as those of difffolded.pl do; the first was taken as part of a name")
+	} else if r.phrases == r.stacks && r.stacks > 1 {
+		warnings = append(warnings, "every line is several words and a number, with no ; between frames; if this is a log, it is no profile")
 	}
 	p := &store.Profile{Kind: store.CPU, Time: from.Time, Types: formats.Counted()}
 	r.addSamples(p)
@@ -45,8 +47,8 @@ type reader struct {
 	fractions []float64 // what rounding has taken from each
 	total     int64
 
-	skipped                      formats.OddLines
-	stacks, twoCounts, tableRows int // lines
+	skipped                               formats.OddLines
+	stacks, twoCounts, tableRows, phrases int // lines
 }
 
 func (r *reader) line(number int, line []byte) error {
@@ -67,6 +69,9 @@ func (r *reader) line(number int, line []byte) error {
 	}
 	if _, _, again := split(text); again {
 		r.twoCounts++
+	}
+	if bytes.IndexByte(text, ';') < 0 && bytes.Count(text, []byte(" ")) >= 2 {
+		r.phrases++
 	}
 	r.stacks++
 	path, err := r.stack(text)

@@ -49,6 +49,7 @@ func TestLinesAsProfilersAndDatabasesPrintThem(t *testing.T) {
 		"tiny fractions":  {"a;b 4e-7\na;c 1e-7", "a;b 400000|a;c 100000", ""},
 		"whole in sum":    {strings.Repeat("a;b 0.1\n", 10), "a;b 1", ""},
 		"junk":            {"stack\tcount\na;c 1,234\na;d inf\na;e" + strings.Repeat("\na;b 1", 4), "a;b 4", `skipped 4 lines with no stack and count (the first is line 1: "stack\tcount")`},
+		"a log":           {"12:01 GET /a 200\n12:02 GET /b 404", "12:01 GET /a 200|12:02 GET /b 404", "every line is several words and a number, with no ; between frames; if this is a log, it is no profile"},
 		"two counts":      {"a;b 1 2\na;c 3 4", "a;b 1 2|a;c 3 4", "every line ends in two numbers, as those of difffolded.pl do; the first was taken as part of a name"},
 	} {
 		t.Run(name, func(t *testing.T) {
