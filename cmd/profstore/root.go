@@ -78,6 +78,9 @@ config file. A flag wins over a variable, and a variable over the file.`,
 func run(ctx context.Context, args []string) int {
 	a := &app{}
 	root := a.rootCommand()
+	if cmd, _, _ := root.Find(args); cmd != nil && cmd.Name() == "sql" {
+		args = indentComments(args)
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {

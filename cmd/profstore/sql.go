@@ -71,6 +71,17 @@ func sqlCache() duckdb.Cache {
 	return cache
 }
 
+// indentComments keeps a query that starts with a comment from being taken for a flag.
+func indentComments(args []string) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "--") && strings.ContainsAny(name, " \n") {
+			args[i] = " " + arg
+		}
+	}
+	return args
+}
+
 // readSQL returns "" for the shell.
 func readSQL(args []string, needsQuery bool) (string, error) {
 	switch {

@@ -103,7 +103,7 @@ func TestSQLTakesTheSelection(t *testing.T) {
 		count := ask[struct{ Timed int }](h.user, append([]string{"markers", "--summary"}, flags...)...).Timed
 		h.wantSQL("SELECT count(duration_ns) FROM markers", count, flags...)
 	}
-	h.wantSQL("SELECT count(*) FROM samples, sessions", 0, "--name", "nobody")
+	h.wantSQL("-- a comment\nSELECT count(*) FROM samples, sessions", 0, "--name", "nobody")
 	h.wantSQL("SELECT DISTINCT day, name FROM counters", "2026-03-01\tapi|2026-03-02\tapi")
 }
 
