@@ -57,6 +57,7 @@ var benchmarks = []struct {
 	{"footprint", benchFootprint},
 	{"trace", benchTrace},
 	{"slow", benchSlow},
+	{"crashes", benchCrashes},
 	{"start", benchStart},
 	{"run-c", benchRunC},
 	{"run-go", benchRunGo},

@@ -13,6 +13,7 @@ var children = map[string]func(args []string) error{
 	"turns":    takeTurns,
 	"service":  serveRequests,
 	"format":   timeFormatting,
+	"crash":    recordAndCrash,
 	"die":      appendAndDie,
 	"append":   appendOnCue,
 	"write":    writeStore,

@@ -79,7 +79,8 @@ func Shorten(report string, limit int) string {
 		return report
 	}
 	if exit, text := ending.Split(report); exit != nil {
-		for len(exit.Report("")) > limit*3/4 && shrink(exit) {
+		for shrank := true; shrank && len(exit.Report("")) > limit*3/4; {
+			shrank = shrink(exit)
 		}
 		if report = exit.Report(text); len(report) <= limit {
 			return report

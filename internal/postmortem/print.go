@@ -35,10 +35,12 @@ func (r *Report) Sheet(limit int, style render.Style) *render.Sheet {
 		p.crash(limit)
 		p.stderr(limit)
 	}
-	if r.CPU != nil && r.Kept {
-		p.hot("cpu", fmt.Sprintf("Hottest in about the last %s", term.Duration(r.stretch.end.Sub(r.CPU.Since))), r.CPU)
-	} else if r.CPU != nil {
-		p.hot("cpu", fmt.Sprintf("Hottest in the last %s", term.Duration(r.stretch.end.Sub(r.CPU.Since))), r.CPU)
+	if r.CPU != nil {
+		heading := "Hottest in the last "
+		if r.Kept {
+			heading = "Hottest in about the last "
+		}
+		p.hot("cpu", heading+term.Duration(r.stretch.end.Sub(r.CPU.Since)), r.CPU)
 	} else if r.Session.Profiles+r.Session.Samples == 0 {
 		p.section("It has no profile, so its hottest functions are unknown.")
 	}

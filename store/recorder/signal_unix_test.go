@@ -26,8 +26,10 @@ func endAs(how, dir string) {
 	case "exit":
 		recorder.Exit(3)
 	case "exit in a panic":
-		defer recorder.Exit(4)
-		panic("boom")
+		func() {
+			defer recorder.Exit(4)
+			panic("boom")
+		}()
 	case "handled":
 		signal.Notify(make(chan os.Signal, 2), syscall.SIGTERM)
 	case "stopped":
