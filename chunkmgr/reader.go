@@ -204,9 +204,25 @@ func (m *Manager) openConfirmed(n Number) (*Reader, error) {
 	return nil, err
 }
 
+// OpenListed is OpenChunk for a chunk of a Listing. It does not look again at one that can no longer change.
+func (m *Manager) OpenListed(c *Info) (*Reader, error) {
+	if c.isSettled() {
+		if f, err := m.openFile(c.Number, os.O_RDONLY); err == nil {
+			return &Reader{Info: *c, file: f}, nil
+		}
+	}
+	return m.OpenChunk(c.Number)
+}
+
+// openFile passes a flag that means nothing to a plain file. Without it, Go makes four system calls to
+// set it and take it back, which is most of the cost of listing a chunk.
+func (m *Manager) openFile(n Number, flag int) (*os.File, error) {
+	return os.OpenFile(m.path(n), flag|syscall.O_NONBLOCK, 0)
+}
+
 // openChunk opens and inspects a chunk. The lock from inspect lasts until Close.
 func (m *Manager) openChunk(n Number, flag int) (*Reader, error) {
-	f, err := os.OpenFile(m.path(n), flag, 0)
+	f, err := m.openFile(n, flag)
 	if err != nil {
 		return nil, err
 	}

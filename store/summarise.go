@@ -10,6 +10,7 @@ import (
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/history"
+	"github.com/profstore/profstore/store/internal/record"
 )
 
 // A recorded program begins no more work on summaries after waiting this long, as it starts or
@@ -135,14 +136,24 @@ func (st *Store) reportToKeep(ctx context.Context, cat *catalog.Catalog, id Sess
 		return CrashReport{}, err
 	}
 	report, err := reportOf(ctx, cat, id, inFile)
-	if report.Text == "" && err == nil && st.hasNewReport(cat) {
+	if report.Text == "" && err == nil && st.hasNewReport(cat, id) {
 		return st.CrashReport(ctx, id)
 	}
 	return report, err
 }
 
-// hasNewReport reports whether a crash file may have moved to a chunk that the catalog lacks.
-func (st *Store) hasNewReport(cat *catalog.Catalog) bool {
+// hasNewReport reports whether a session's crash file has moved to a chunk that the catalog lacks.
+func (st *Store) hasNewReport(cat *catalog.Catalog, id SessionID) bool {
 	now, err := st.meta.State()
-	return err != nil || now.Present.Max() > uint64(cat.Chunks[len(cat.Chunks)-1].Number)
+	if err != nil {
+		return true
+	}
+	for n := uint64(cat.Chunks[len(cat.Chunks)-1].Number) + 1; n <= now.Present.Max(); n++ {
+		if c, err := st.chunks.OpenChunk(chunkmgr.Number(n)); err == nil {
+			if _ = c.Close(); record.ReportOwner(c.Info) == cat.Parts(id).Last().Chunk.Number {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -82,7 +82,11 @@ func (c *Crash) fatalError(name string) model.Ending {
 }
 
 func (c *Crash) fault() model.Ending {
-	return signed(c.Cause, firstLine(c.Message), c.Function, append(c.fingerprint(), firstWord(c.Message))...)
+	title := firstLine(c.Message)
+	if title == "SIGABRT" && c.Exit != nil && len(c.Exit.Stderr) > 0 { // assert, malloc and C++ all say why
+		title += ": " + firstLine(c.Exit.Stderr[len(c.Exit.Stderr)-1])
+	}
+	return signed(c.Cause, title, c.Function, append(c.fingerprint(), firstWord(c.Message))...)
 }
 
 // dumped is the ending of a process that was asked for its goroutines.

@@ -76,8 +76,8 @@ func TestEachCauseHasOneSignatureOfItsOwn(t *testing.T) {
 		{faultIn("SIGSEGV", "0x10", "libc.so.6 __strlen_avx2", "app greet", "app main"), faultIn("SIGSEGV", "0x0", "libc.so.6 __strlen_evex", "app greet", "app main")},
 		{faultIn("SIGSEGV", "0x10", "libc.so.6 __strlen_avx2", "app parse", "app main")},
 		{faultIn("SIGABRT", "", "libc.so.6 abort", "app greet", "app main")},
-		{faultIn("SIGSEGV", "0x1", "app [app+0x1200]", "libc.so.6 __libc_start_main"), faultIn("SIGSEGV", "0x2", "app [app+0x1200]", "libc.so.6 __libc_start_main")},
-		{faultIn("SIGSEGV", "0x1", "app [app+0x3400]", "libc.so.6 __libc_start_main")},
+		{faultIn("SIGSEGV", "0x1", "app app+0x1200", "libc.so.6 __libc_start_main"), faultIn("SIGSEGV", "0x2", "app app+0x1200", "libc.so.6 __libc_start_main")},
+		{faultIn("SIGSEGV", "0x1", "app app+0x3400", "libc.so.6 __libc_start_main")},
 		{exitWith(1, "KeyError: 'a'"), exitWith(1, "listening", "KeyError: 'b'", "    at onError (a.js:1)", "", "Node.js v20")},
 		{exitWith(1, "ValueError: 1")},
 		{exitWith(1), exitWith(1, "listening on 8080")},
@@ -103,6 +103,13 @@ func TestEachCauseHasOneSignatureOfItsOwn(t *testing.T) {
 		if e := diagnose(clean); e.IsCrash() {
 			t.Errorf("got %+v", e)
 		}
+	}
+}
+
+func TestAnAbortIsNamedByWhatItPrinted(t *testing.T) {
+	abort := &ending.Ending{Signal: "SIGABRT", Stderr: []string{"up", "free(): double free"}, Fault: &ending.Fault{Signal: "SIGABRT", Stack: Stack{{Function: "drop"}}}}
+	if e := diagnose(abort.Report("")); e.Title != "SIGABRT: free(): double free" {
+		t.Errorf("got %+v", e)
 	}
 }
 

@@ -63,11 +63,9 @@ var (
 // isNativeLibrary knows the libraries of C, C++ and Rust by their files or, if they were linked in, by
 // their names or sources.
 func isNativeLibrary(f Frame) bool {
-	return inNativeLibrary(f) || hasAnyPrefix(f.Function, nativePrefixes) || hasAnyPrefix(f.File, nativeSources) ||
+	return hasAnyPrefix(path.Base(f.Binary), nativeLibraries) || hasAnyPrefix(f.Function, nativePrefixes) || hasAnyPrefix(f.File, nativeSources) ||
 		f.Function == "raise" || f.Function == "gsignal" || f.Function == "abort"
 }
-
-func inNativeLibrary(f Frame) bool { return hasAnyPrefix(path.Base(f.Binary), nativeLibraries) }
 
 func hasAnyPrefix(s string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })

@@ -41,16 +41,7 @@ func (s Stack) fingerprint() []string {
 	}
 	names := []string{callee}
 	if s.Site() == nil {
-		// A stripped binary has only offsets.
-		for _, f := range s {
-			if f.Binary != "" && !inNativeLibrary(f) && len(names) <= 2 {
-				names = append(names, f.Function)
-			}
-		}
-		if len(names) == 1 {
-			return append(names, s.crashSite())
-		}
-		return names
+		return append(names, s.crashSite())
 	}
 	own, home, left := 0, "", false
 	for _, f := range s {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profstore/profstore/internal/crashreport"
 	"github.com/profstore/profstore/internal/ending"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
@@ -131,7 +132,7 @@ func (p printer) stack(limit int) {
 	for i, f := range shown {
 		rows = append(rows, []string{map[bool]string{true: ">"}[from+i == site], p.out.Function(f.Function), place(f)})
 		if from+i+1 == cycleEnd {
-			rows = append(rows, []string{"", fmt.Sprintf("… %s of the %s above", term.Count(c.Recursion.Calls, "call"), term.Count(cycle, "function"))})
+			rows = append(rows, []string{"", repeats(c, cycle)})
 		}
 	}
 	if heading := cmp.Or(c.Goroutine, c.Thread); len(shown) < len(frames) {
@@ -140,6 +141,18 @@ func (p printer) stack(limit int) {
 		p.line("  %s:", heading)
 	}
 	p.rows(0, rows)
+}
+
+// repeats stands for a recursion. One that reaches the end of its stack was cut short.
+func repeats(c *crashreport.Crash, functions int) string {
+	calls := term.Count(c.Recursion.Calls, "call")
+	if c.Recursion.To >= len(c.Stack)-1 && !c.IsGo() {
+		calls = "at least " + calls
+	}
+	if functions == 1 {
+		return "… " + calls + " of the function above"
+	}
+	return fmt.Sprintf("… %s of the %d functions above", calls, functions)
 }
 
 // place is where a frame's code is, in short.

@@ -81,7 +81,7 @@ func (c *Chunk) hold() (err error) {
 		return nil
 	}
 	if src.held.Add(1) <= sys.SpareFiles() {
-		c.held, err = src.Chunks.OpenChunk(c.Number)
+		c.held, err = src.Chunks.OpenListed(c.Info)
 	}
 	if c.held == nil {
 		src.held.Add(-1)
