@@ -183,10 +183,13 @@ func (c *chunk) seal(next Number) error {
 }
 
 // park syncs and closes the chunk so that a later writer may resume it.
-func (c *chunk) park() error {
+func (c *chunk) park() error { return c.leave(Parked) }
+
+// leave syncs and closes the chunk, in a state.
+func (c *chunk) leave(state State) error {
 	err := c.sync()
 	if err == nil && !c.broken.Load() {
-		err = c.setStatus(c.end, func(s *status) { s.state = Parked })
+		err = c.setStatus(c.end, func(s *status) { s.state = state })
 	}
 	return errors.Join(err, c.close())
 }

@@ -204,9 +204,10 @@ func (m *Manager) openConfirmed(n Number) (*Reader, error) {
 	return nil, err
 }
 
-// OpenListed is OpenChunk for a chunk of a Listing. It does not look again at one that can no longer change.
+// OpenListed is OpenChunk for a chunk of a Listing. It does not look again at one that was closed, and
+// so describes it as the listing did.
 func (m *Manager) OpenListed(c *Info) (*Reader, error) {
-	if c.isSettled() {
+	if c.isSettled() || c.State == Parked && c.Damage == nil && c.Published != emptyExtent {
 		if f, err := m.openFile(c.Number, os.O_RDONLY); err == nil {
 			return &Reader{Info: *c, file: f}, nil
 		}

@@ -264,7 +264,10 @@ func (w *Writer) Close() (err error) {
 	if c := w.takeSpare(); c != nil {
 		err = w.m.discard(c)
 	}
-	if w.current != nil {
+	if attachedTo := w.m.opts.AttachedTo; w.current != nil && attachedTo != nil && attachedTo(Info{Tag: w.tag}) != 0 {
+		// Nobody resumes it, and a listing need not look at a sealed chunk twice.
+		err = errors.Join(err, w.current.leave(Sealed))
+	} else if w.current != nil {
 		err = errors.Join(err, w.current.park())
 	}
 	w.mu.Lock()

@@ -12,9 +12,10 @@ import (
 
 // Evidence is what a session says of its end.
 type Evidence struct {
-	Name   string
-	Report string
-	Exit   *model.Exit
+	Name     string
+	Imported bool
+	Report   string
+	Exit     *model.Exit
 	// Moments is called only if the rest does not settle it, since that reads the session's records.
 	Moments func() *Moments
 }
@@ -41,6 +42,8 @@ func Diagnose(e Evidence) model.Ending {
 		cause = model.CauseSignal
 	}
 	switch {
+	case exit == nil && e.Imported && e.Report == "": // what died is the importer
+		return signed(model.CauseUnknown, "import cut short", "", e.Name, "import")
 	case exit == nil:
 		return vanished(e.Name, c, e.Moments())
 	case exit.Clean():

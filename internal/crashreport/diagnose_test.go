@@ -113,6 +113,12 @@ func TestAnAbortIsNamedByWhatItPrinted(t *testing.T) {
 	}
 }
 
+func TestAKilledImportIsNotTakenForItsService(t *testing.T) {
+	if e := Diagnose(Evidence{Name: "api", Imported: true}); e.Title != "import cut short" || e.Signature == diagnose("").Signature {
+		t.Errorf("got %+v", e)
+	}
+}
+
 func TestAShortenedReportKeepsItsCause(t *testing.T) {
 	deep := []string{"app greet"}
 	for range 500 {

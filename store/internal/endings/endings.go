@@ -113,6 +113,6 @@ func (e *evidence) note(err error) {
 
 func (e *evidence) outcome() *summary.Outcome {
 	s := e.session
-	ending := crashreport.Diagnose(crashreport.Evidence{Name: s.Name, Report: e.report.Text, Exit: s.Exit, Moments: e.moments})
+	ending := crashreport.Diagnose(crashreport.Evidence{Name: s.Name, Imported: s.Imported, Report: e.report.Text, Exit: s.Exit, Moments: e.moments})
 	return summary.NewOutcome(ending, s.Exit, crashreport.TimeOf(e.report, s.End))
 }

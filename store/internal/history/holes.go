@@ -93,14 +93,14 @@ func (s *step) dueHoles() map[*catalog.Chunk][]hole {
 		}
 		last := holes[len(holes)-1]
 		switch {
-		case s.Summarise != Worthwhile:
-		case s.isWorthwhile(holes):
+		case s.Summarise == Worthwhile && s.isWorthwhile(holes):
 			count = len(holes)
 		case count == 0 && last.final && (parts.Outline().Status == model.Crashed || parts.Outline().Exit != nil):
 			crashes = append(crashes, holes)
 		}
 		add(holes[:count])
 	}
+	// A crash loop has only the rounds at its starts. Summaries spare "crashes" from reading every report.
 	for _, holes := range crashes {
 		if len(crashes) >= worthwhileCrashes {
 			add(holes)
