@@ -123,6 +123,9 @@ func runSQL(q *query, request duckdb.Request) error {
 
 // warnOfEvictedRows says what the tables that a run reads have only as summaries, or not at all.
 func warnOfEvictedRows(q *query, run *duckdb.Run) error {
+	if stats, err := q.View.Stats(q.ctx); err == nil && stats.Evicted.Chunks == 0 { // which spares a look at every session
+		return nil
+	}
 	src, summarised := q.Source.Source, false
 	reads := func(t archive.Table) bool { return slices.Contains(run.Tables, t) }
 	if reads(archive.Summaries) && len(run.Tables) < len(archive.Tables()) {

@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/archive"
+	"github.com/profstore/profstore/internal/wire"
 	"github.com/profstore/profstore/store"
 )
 
@@ -48,7 +50,8 @@ func chunkOf(i store.BlockIndex) store.BlockIndex { return i - store.BlockIndex(
 type contents struct {
 	storeID  string
 	sessions []store.SessionInfo // those that have only summaries too
-	created  map[store.SessionID]int64
+	damage   error               // that listing them met
+	created  map[store.SessionID]uint64
 	chunks   map[store.BlockIndex]*chunk
 
 	origin                        string // of all stamps
@@ -60,20 +63,21 @@ func contentsOf(ctx context.Context, view *store.View, release string) (*content
 	if analysis.Failed(err) {
 		return nil, err
 	}
-	c := &contents{storeID: stats.ID, origin: digest(release, stats.ID), created: map[store.SessionID]int64{}, chunks: map[store.BlockIndex]*chunk{}}
-	if c.sessions, err = analysis.Collect(view.Sessions(ctx, store.Query{Summaries: store.Summaries{Use: store.WhereEvicted}})); analysis.Failed(err) {
-		return nil, err
+	c := &contents{storeID: stats.ID, origin: digest(release, stats.ID), created: map[store.SessionID]uint64{}, chunks: map[store.BlockIndex]*chunk{}}
+	if c.sessions, c.damage = analysis.Collect(view.Sessions(ctx, store.Query{Summaries: store.Summaries{Use: store.WhereEvicted}})); analysis.Failed(c.damage) {
+		return nil, c.damage
 	}
-	var states, evictions []byte
-	for _, s := range c.sessions {
-		c.created[s.ID] = s.Created.UnixNano()
-		states = fmt.Appendln(states, s.ID, c.created[s.ID], s.Status, s.Start.UnixNano(), s.Last, s.Merged, s.Gone != nil)
+	var states, evictions wire.Encoder
+	for i := range c.sessions {
+		s := &c.sessions[i]
+		c.created[s.ID] = uint64(s.Created.UnixNano())
+		states.Uvarints(uint64(s.ID), c.created[s.ID], uint64(s.Status), uint64(s.Start.UnixNano()), uint64(s.Last), s.EvictedRecords, uint64(s.Merged))
 		if s.EvictedRecords > 0 || s.Gone != nil {
-			evictions = fmt.Appendln(evictions, s.ID, c.created[s.ID], s.EvictedRecords, s.Merged)
+			evictions.Uvarints(uint64(s.ID), c.created[s.ID], s.EvictedRecords, uint64(s.Merged))
 		}
 	}
-	c.sessionsStamp = digest(c.origin, string(states), stats.Chunks)
-	c.summariesStamp = digest(c.origin, string(evictions), stats.Evicted.Chunks, stats.SummaryBytes)
+	c.sessionsStamp = digest(c.origin, sha256.Sum256(states), stats.Chunks)
+	c.summariesStamp = digest(c.origin, sha256.Sum256(evictions), stats.Evicted.Chunks, stats.SummaryBytes)
 	for _, p := range view.Parts() {
 		if c.chunks[chunkOf(p.Last)] == nil {
 			c.chunks[chunkOf(p.Last)] = &chunk{}
@@ -94,11 +98,11 @@ func (c *contents) stampOf(s segment) string {
 	case in == nil || s.through > in.last || s.sessions > len(in.parts):
 		return ""
 	default:
-		var sessions []int64
+		var sessions wire.Encoder
 		for _, p := range in.parts[:s.sessions] {
-			sessions = append(sessions, int64(p.Session), c.created[p.Session])
+			sessions.Uvarints(uint64(p.Session), c.created[p.Session])
 		}
-		return digest(c.origin, sessions)
+		return digest(c.origin, sha256.Sum256(sessions))
 	}
 }
 
@@ -119,7 +123,7 @@ func (c *contents) sweep(dir string) (good []segment) {
 func (c Cache) Forget(ctx context.Context, st *store.Store) error {
 	dir := c.folderOf(st.Dir())
 	if _, err := os.Stat(dir); c.Dir == "" || err != nil {
-		return nil //nolint:nilerr // there is no copy
+		return nil // there is no copy
 	}
 	view, err := st.View(ctx)
 	if err != nil {

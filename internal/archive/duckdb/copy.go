@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"slices"
 	"sync"
@@ -70,13 +71,13 @@ func newCopier(ctx context.Context, view *store.View, run *Run) (_ *copier, err 
 
 // selectSessions also drops the matchers that the sessions' own labels have settled.
 func (c *copier) selectSessions(ctx context.Context) error {
-	q := c.Query
-	q.Summaries.Use = store.WhereEvicted
-	sessions, err := analysis.Collect(c.view.Sessions(ctx, q))
-	if analysis.Failed(err) {
+	q, sessions, err := c.Query, c.sessions, c.damage
+	if !reflect.DeepEqual(q, store.Query{}) {
+		q.Summaries.Use = store.WhereEvicted
+		sessions, err = analysis.Collect(c.view.Sessions(ctx, q))
+	}
+	if err := analysis.Tolerate(err, c.Warn); err != nil {
 		return err
-	} else if err != nil {
-		c.Warn(err)
 	}
 	q.Sessions = nil
 	for _, s := range sessions {

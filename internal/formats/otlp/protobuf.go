@@ -46,25 +46,24 @@ func (m *message) next() bool {
 	return false
 }
 
-func (m *message) is(wireType uint64) bool {
+func (m *message) expect(wireType uint64) {
 	if m.wireType != wireType && *m.failure == nil {
 		*m.failure = fmt.Errorf("field %d of %s has the wrong type; %w", m.number, m.what, errOtherVersion)
 	}
-	return m.wireType == wireType
 }
 
 func (m *message) varint() uint64 {
-	m.is(wireVarint)
+	m.expect(wireVarint)
 	return m.d.Uvarint()
 }
 
 func (m *message) fixed() uint64 {
-	m.is(wireFixed64)
+	m.expect(wireFixed64)
 	return m.d.Fixed64()
 }
 
 func (m *message) bytes() []byte {
-	m.is(wireBytes)
+	m.expect(wireBytes)
 	return m.d.Bytes()
 }
 

@@ -133,7 +133,7 @@ func (r *reader) readSamples(c *column, t *table, paid int) error {
 		labels := r.readSample(m.bytes(), s, c)
 		switch {
 		case r.failure != nil:
-			return nil
+			return r.failure
 		case len(s.values)+len(s.times) == 0:
 			return fmt.Errorf("a sample has neither values nor timestamps; %w", errOtherVersion)
 		case len(s.values) > 0 && len(s.times) > 0 && len(s.values) != len(s.times):
@@ -142,7 +142,7 @@ func (r *reader) readSamples(c *column, t *table, paid int) error {
 		if most := len(t.rows) + max(len(s.times), 1); most > paid {
 			r.spendRows(most-paid, t.width)
 			if paid = most; r.failure != nil {
-				return nil
+				return r.failure
 			}
 		}
 		before := len(t.rows)
