@@ -226,7 +226,7 @@ func TestArchiveOnS3WithArchiverAndServerKilled(t *testing.T) {
 	}
 
 	dir, calm := server.download(), t.TempDir()
-	checkSQL(t, e, dir, fleet)
+	checkFleetSQL(t, e, dir, fleet)
 	for _, h := range fleet {
 		h.run("archive", filepath.Join(calm, "archive"))
 	}

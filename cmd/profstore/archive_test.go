@@ -252,6 +252,11 @@ func checkSQL(t *testing.T, e engine, dir string, fleet []*fleetHost) (crashes [
 	return got["crashes"]
 }
 
+func checkFleetSQL(t *testing.T, e engine, dir string, fleet []*fleetHost) {
+	groups := ask[[]groupAnswer](fleet[2].user, "crashes")
+	sameRows(t, "crashes", checkSQL(t, e, dir, fleet), []string{tabbed(groups[1].Signature, "exit 1", 2, 2, "1.4"), tabbed(groups[0].Signature, "exit 2", 1, 1, "1.5")})
+}
+
 func checkVersions(t *testing.T, rows []string, fleet []*fleetHost) {
 	allBase, base := fleetTop(fleet, "--label", "version=1.4", "--type", "cpu")
 	all, now := fleetTop(fleet, "--label", "version=1.5", "--type", "cpu")
@@ -321,8 +326,7 @@ func TestArchiveSQL(t *testing.T) {
 				}
 				h.run("archive", filepath.Join(dir, "archive"))
 			}
-			groups := ask[[]groupAnswer](fleet[2].user, "crashes")
-			sameRows(t, "crashes", checkSQL(t, e, dir, fleet), []string{tabbed(groups[1].Signature, "exit 1", 2, 2, "1.4"), tabbed(groups[0].Signature, "exit 2", 1, 1, "1.5")})
+			checkFleetSQL(t, e, dir, fleet)
 		})
 	}
 }

@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	}))
 	defer fence.Close()
 	if err := errors.Join(os.Setenv("HTTP_PROXY", fence.URL), os.Setenv("HTTPS_PROXY", fence.URL), os.Unsetenv("NO_PROXY"), os.Unsetenv("no_proxy")); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	m.Run()
 }

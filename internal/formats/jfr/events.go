@@ -197,11 +197,12 @@ func (c *chunk) add(e *event) error {
 		return cmp.Or(stackErr, labelsErr)
 	}
 	values := []int64{e.count, e.amount}
-	if e.sampling.alias != "" {
+	switch {
+	case e.sampling.alias != "":
 		values = append(values, values...)
-	} else if e.sampling.count == "" {
+	case e.sampling.count == "":
 		values = values[1:]
-	} else if e.sampling.amount == "" {
+	case e.sampling.amount == "":
 		values = values[:1]
 	}
 	c.Timeline.Samples = append(c.Timeline.Samples, store.TimedSample{

@@ -39,7 +39,7 @@ func TestGrafanasFrameFilter(t *testing.T) {
 	} {
 		r := &stacksRequest{ProfileTypeID: cpuID, End: ms(10), StackTraceSelector: selectorWith(filter)}
 		got := []int64{call(f, f.SelectMergeStacktraces, r).Flamegraph.Total, call(f, f.Diff, &querierv1.DiffRequest{Left: r, Right: r}).Flamegraph.RightTicks, 0, 0}
-		for _, s := range call(f, f.SelectMergeProfile, &querierv1.SelectMergeProfileRequest{ProfileTypeID: cpuID, End: ms(10), StackTraceSelector: r.StackTraceSelector}).Sample {
+		for _, s := range call(f, f.SelectMergeProfile, &querierv1.SelectMergeProfileRequest{ProfileTypeID: cpuID, End: ms(10), StackTraceSelector: r.StackTraceSelector}).Sample { //nolint:staticcheck // clients still call it
 			got[2] += s.Value[0]
 		}
 		for _, s := range call(f, f.SelectSeries, &seriesRequest{ProfileTypeID: cpuID, Start: ms(0), End: ms(10), Step: 10, StackTraceSelector: r.StackTraceSelector}).Series {
