@@ -19,13 +19,20 @@ func TestPartsAgreeWhileAWriterEvicts(t *testing.T) {
 	for second := range 10 {
 		f.work(at(second), "main.f"+strconv.Itoa(second), second)
 	}
-	check(t, f.Close())
+	check(t, f.st.Close()) // or its upkeep would load the catalog too
+	writer := f
+	var err error
+	f.st, err = store.Open(f.st.Dir(), &store.Options{ReadOnly: true})
+	check(t, err)
 	_, want := f.postmortem()
 
 	var loads atomic.Int32
 	stop := probe.OnCatalogLoad(f.st.Dir(), func() {
 		if loads.Add(1) == 1 {
-			f.flood()
+			writer.st, err = store.Open(f.st.Dir(), nil)
+			check(t, err)
+			writer.flood()
+			check(t, writer.st.Close())
 			loads.Store(1) // summarising loads it too
 		}
 	})
