@@ -21,7 +21,7 @@ type eventCache struct {
 	types    Cache[markers.ID, index.MarkerTag]
 	names    Cache[MarkerName, LocalID]
 	counters Cache[model.Counter, LocalID]
-	instant  instant
+	instants [32]instant
 }
 
 // A MarkerName is what markers of one name and category refer to.

@@ -37,7 +37,7 @@ func (r Refs) append(b []byte, time uint64) []byte {
 	return b
 }
 
-// An instant is the latest marker that KnownInstant found.
+// An instant is a marker that KnownInstant has found.
 type instant struct {
 	typ  markers.ID
 	name string
@@ -46,15 +46,20 @@ type instant struct {
 
 // KnownInstant returns the Refs of a marker that has only a type and a name, if the chunk defines both.
 func (d *Dictionary) KnownInstant(t *markers.Type, name string) (Refs, bool) {
-	if last := &d.instant; last.typ == t.ID() && last.name == name && last.refs.third != 0 {
+	slot := uint(t.ID()) + uint(len(name)) // hashing all of the name would cost a quarter of the write
+	if name != "" {
+		slot += 3*uint(name[0]) + 7*uint(name[len(name)-1])
+	}
+	last := &d.instants[slot%uint(len(d.instants))]
+	if last.typ == t.ID() && last.name == name && last.refs.third != 0 {
 		return last.refs, true
 	}
 	tag, id := d.types.Get(new(t.ID())), d.names.Get(&MarkerName{Name: name})
 	if tag == 0 && t != nil || id == 0 || d.HasPending(false) {
 		return Refs{}, false
 	}
-	d.instant = instant{t.ID(), d.names.latest.key.Name, Refs{first: uint32(markers.Instant), second: uint32(tag), third: uint32(id)}}
-	return d.instant.refs, true
+	*last = instant{t.ID(), d.names.latest.key.Name, Refs{first: uint32(markers.Instant), second: uint32(tag), third: uint32(id)}}
+	return last.refs, true
 }
 
 // WithKnownStack returns the Refs of a sample with another stack, if the chunk defines that.
