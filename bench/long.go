@@ -162,8 +162,11 @@ func (e *env) againstRecords(dir string, args ...string) error {
 	if err := e.compareCommands(commands...); err != nil {
 		return err
 	}
-	ours, judges := commands[0].answer, slices.Contains([]string{"diff", "changes"}, args[0])
-	if judges && !strings.Contains(ours, slowerFunction+"\n") || !judges && ours != commands[len(commands)-1].answer {
+	ours, theirs := commands[0].answer, commands[len(commands)-1].answer
+	if args[0] == "series" { // whose steps may differ, though not its total
+		ours, theirs = strings.Split(ours, ";")[0], strings.Split(theirs, ";")[0]
+	}
+	if judges := slices.Contains([]string{"diff", "changes"}, args[0]); judges && !strings.Contains(ours, slowerFunction+"\n") || !judges && ours != theirs {
 		return fmt.Errorf("the answer is wrong:\n%s", ours)
 	}
 	return nil
@@ -176,7 +179,7 @@ func benchQuestion(name, question string) func(*env) error {
 		args := []string{question}
 		if question == "diff" {
 			moment := historyStart.Add(time.Duration(histories[name].slowerFrom) * day).Format(time.RFC3339)
-			args = append(args, "--since", moment, "--base-until", moment, "--all")
+			args = append(args, "--since", moment, "--base-until", moment, "--all", "--limit", "0")
 		}
 		if err != nil {
 			return err

@@ -27,8 +27,9 @@ type seriesBuilder struct {
 
 	earliest, latest int64
 	points           int
-	lines            map[string]map[int64]*pointSum // by label, then by step
-	recorded         map[int64][]tally.Interval     // the times with data, by step
+	lines            map[string]map[int64]*pointSum           // by label, then by step
+	recorded         map[int64][]tally.Interval               // the times with data, by step
+	attended         map[int64]map[store.SessionID]attendance // by step, for rates
 	snapshots        map[store.SessionID][]snapshot
 	values           map[string]int64 // of the current term, by label
 }
@@ -45,7 +46,7 @@ type snapshot struct {
 
 func newSeriesBuilder(g grid, sessions map[store.SessionID]*store.SessionInfo, filter callpath.Filter) *seriesBuilder {
 	return &seriesBuilder{
-		grid: g, runs: newRuns(sessions), stacks: callpath.NewReader(callpath.NewTable(), filter), earliest: math.MaxInt64,
+		grid: g, runs: newRuns(sessions), stacks: callpath.NewReader(callpath.NewTable(), filter), earliest: math.MaxInt64, attended: map[int64]map[store.SessionID]attendance{},
 		lines: map[string]map[int64]*pointSum{}, recorded: map[int64][]tally.Interval{}, snapshots: map[store.SessionID][]snapshot{},
 	}
 }
@@ -80,7 +81,7 @@ func (b *seriesBuilder) add(t *store.Term) error {
 		b.recorded[b.index(from)] = nil
 		return b.checkSize(b.points)
 	}
-	b.spreadRate(from, to, t.Duration)
+	b.spreadRate(t, to)
 	return b.checkSize(b.points)
 }
 
@@ -201,7 +202,7 @@ func (b *seriesBuilder) finish() (err error) {
 	}
 	var allCovered uint64
 	for i := range covered {
-		covered[i] = tally.Covered(b.recorded[first+int64(i)])
+		covered[i] = b.covered(first + int64(i))
 		allCovered += covered[i]
 	}
 	pointValue := func(sum tally.Wide, covered uint64) int64 {

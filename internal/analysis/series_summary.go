@@ -1,13 +1,15 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/profstore/profstore/internal/callpath"
+	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store"
 )
 
@@ -88,21 +90,47 @@ func (b *seriesBuilder) addSummary(t *store.Term) error {
 		}
 		return b.checkSize(b.points)
 	}
-	// Its profiles are taken to lie evenly too, each step having its share of their duration.
-	b.spreadRate(from, max(end, to), t.Duration)
+	b.spreadRate(t, max(end, to))
 	return b.checkSize(b.points)
 }
 
-// spreadRate credits the current term's values to the steps of [from, to), of which so much was profiled.
-func (b *seriesBuilder) spreadRate(from, to int64, profiled time.Duration) {
+// An attendance is the part of a step that one session's profiles span, and how much of that they cover.
+type attendance struct {
+	from, to   int64
+	profiled   float64
+	summarised bool
+}
+
+// spreadRate credits a term's values and its duration evenly to the steps from its time until to.
+func (b *seriesBuilder) spreadRate(t *store.Term, to int64) {
+	from := t.Time.UnixNano()
 	for i, piece := range b.pieces(from, to) {
 		share := float64(piece.To-piece.From) / float64(to-from)
-		if int64(profiled) < to-from {
-			piece.To = piece.From + max(int64(share*float64(profiled)), 1)
-		}
-		b.recorded[i] = append(b.recorded[i], piece)
 		for label, v := range b.values {
 			b.point(label, i).spread += float64(v) * share
 		}
+		if b.recorded[i] = append(b.recorded[i], piece); b.attended[i] == nil {
+			b.attended[i] = map[store.SessionID]attendance{}
+		}
+		a := b.attended[i][t.Session]
+		b.attended[i][t.Session] = attendance{min(cmp.Or(a.from, piece.From), piece.From), max(a.to, piece.To), a.profiled + share*float64(t.Duration), a.summarised || t.Summary != nil}
 	}
+}
+
+// covered returns how much of a step was profiled. A summary does not say when its profiles were taken,
+// so where there is one, those of sessions that ran together are taken to coincide.
+func (b *seriesBuilder) covered(step int64) uint64 {
+	var spans []tally.Interval
+	var profiled, spanned, longest float64
+	summarised := false
+	for _, id := range slices.Sorted(maps.Keys(b.attended[step])) {
+		a := b.attended[step][id]
+		own := min(a.profiled, float64(a.to-a.from))
+		spans, summarised = append(spans, tally.Interval{From: a.from, To: a.to}), summarised || a.summarised
+		profiled, spanned, longest = profiled+own, spanned+float64(a.to-a.from), max(longest, own)
+	}
+	if !summarised {
+		return tally.Covered(b.recorded[step])
+	}
+	return uint64(math.Ceil(max(float64(tally.Covered(spans))*profiled/spanned, longest)))
 }

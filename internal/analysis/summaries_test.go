@@ -3,6 +3,7 @@ package analysis_test
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"testing"
@@ -177,5 +178,21 @@ func TestStepInTheLastSummaryIsFound(t *testing.T) {
 	f.evict()
 	if got, want := describe(f.changes()), []string{"f 720h0m0s 0.10 0.25"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestRateIsEvenThoughSummariesBeginAtDifferentTimes(t *testing.T) {
+	f := newFixture(t, 1<<20)
+	for _, minutes := range [][2]int{{0, 1440}, {0, 720}, {720, 1440}} { // one pod restarts at noon
+		var run []*store.Profile
+		for minute := minutes[0]; minute < minutes[1]; minute += 20 {
+			run = append(run, lasting(10, profileOf(sampleCount, 60*minute, stacks{"f": 1000})))
+		}
+		f.record("1", run...)
+	}
+	f.evict()
+	s, err := analysis.NewSeries(t.Context(), f.source(store.Query{}).ForTotals(), analysis.SeriesOptions{Step: 24 * time.Hour})
+	if check(t, err); math.Abs(s.Lines[0].Points[0].Rate/200-1) > 0.02 {
+		t.Errorf("two pods do 100 a second each: %+v", s.Lines[0].Points)
 	}
 }
