@@ -21,7 +21,7 @@ ID is from "profstore slow". It may also be a W3C trace ID or an X-Request-Id, w
 looked for in the selection. Of several requests that share one, the slowest is shown.`,
 		Example: `  profstore explain 3-dgs1vq8kx2c4
   profstore explain 4bf92f3577b34da6a3ce929d0e0e4736 --since 1d`,
-		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: exactlyOne("name a request by an ID from `profstore slow`, a trace ID or an X-Request-Id"), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	addFlags(cmd, asked.Params()...)
 	return a.reading(cmd, func(q *query) error {

@@ -27,7 +27,7 @@ The source is looked for under --source, and then at the path that the profile h
 Nothing checks that it is the version that was profiled.`,
 		Example: `  profstore list 'cart.(*Store).Get' --name api --since 1h
   profstore list buildIndex --type alloc_space --source ~/src/api`,
-		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: exactlyOne("name a function, such as one from `profstore top`"), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	addFlags(cmd, asked.Params()...)
 	cmd.Flags().StringVar(&sourceDir, "source", ".", "the `folder` that has the program's source")

@@ -41,7 +41,7 @@ func related(ctx context.Context, src analysis.Source, in *analysis.Interval, re
 			found = append(found, m)
 		}
 	}))
-	if basis, err := src.View.Basis(ctx, q, store.OfMarkers); err == nil && len(basis.Missing) > 0 {
+	if isEvicted(ctx, src, q) {
 		src.Warnf("the records of its time are evicted, so its log lines and spans may be missing")
 	}
 	if len(found) == maxMarkers {
@@ -54,6 +54,12 @@ func related(ctx context.Context, src analysis.Source, in *analysis.Interval, re
 		listed = append(listed, render.NewMarker(&m))
 	}
 	return listed
+}
+
+// isEvicted reports whether some of the markers that q selects are gone.
+func isEvicted(ctx context.Context, src analysis.Source, q store.Query) bool {
+	basis, err := src.View.Basis(ctx, q, store.OfMarkers)
+	return err == nil && len(basis.Missing) > 0
 }
 
 // A family is an interval and the spans within it. The recorder links them by ID, and an imported
@@ -101,6 +107,8 @@ func advice(ctx context.Context, src analysis.Source, in *analysis.Interval, unt
 		return fmt.Sprintf("It took less than the recorder's SlowThreshold of %s. Lower that to trace ones like it.", term.Duration(threshold))
 	case in.State == analysis.InProgress && in.Session.End.Sub(in.Start) < threshold+analysis.MaxAssumed, in.State == analysis.Finished && time.Since(in.End()) < analysis.MaxAssumed:
 		return "Its trace is stored within two seconds. Ask again."
+	case untraced < in.Duration && isEvicted(ctx, src, in.Window()):
+		return "Its records are evicted, and only this much of its trace was kept. A larger budget keeps more."
 	case in.Session.Status == store.Crashed && in.Session.End.Sub(in.End())+untraced < threshold+2*analysis.MaxAssumed:
 		return "The process died before the last of its trace was stored."
 	case in.Duration > time.Minute && untraced < in.Duration-time.Minute/2:

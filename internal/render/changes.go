@@ -8,11 +8,18 @@ import (
 	"github.com/profstore/profstore/internal/term"
 )
 
+// fewMoments is the length below which half of a history is too near its ends to show a step.
+const fewMoments = 2 * analysis.MinMoments
+
 // ChangesVerdict says how many changes a search found, and where it looked.
 func ChangesVerdict(c *analysis.Changes, searched analysis.Examined, clock func(time.Time) string) string {
 	scope := fmt.Sprintf("%s, from %s to %s", term.Count(searched.Functions, "function"), clock(searched.First), clock(searched.Last))
 	if len(c.Found) == 0 {
-		return fmt.Sprintf("Nothing changed: no share of %s stepped by more than noise among %s.", c.Title(), scope)
+		verdict := fmt.Sprintf("Nothing changed: no share of %s stepped by more than noise among %s.", c.Title(), scope)
+		if searched.Moments < fewMoments {
+			verdict += fmt.Sprintf(" That rests on only %d profiles or summaries, so a step may be missed; `profstore diff` compares two runs.", searched.Moments)
+		}
+		return verdict
 	}
 	return fmt.Sprintf("%s: %s among %s", c.Title(), term.Count(len(c.Found), "change"), scope)
 }

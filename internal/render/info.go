@@ -59,7 +59,7 @@ func (s Screen) reach(all []analysis.Reach) error {
 		}
 		return term.Duration(d)
 	}
-	table := term.NewTable(">SIZE", "DETAIL SINCE", ">LASTS", "SUMMARIES SINCE", ">LAST", "NAME")
+	table := term.NewTable(">SIZE", "DETAIL SINCE", ">ROOM FOR", "SUMMARIES SINCE", ">ROOM FOR", "NAME")
 	table.Fit(s.Columns)
 	for _, r := range firstOf(slices.SortedStableFunc(slices.Values(all), func(a, b analysis.Reach) int { return cmp.Compare(size(b), size(a)) }), most) {
 		table.Add(term.Bytes(size(r)), since(r.Detail), lasts(r.DetailLasts), since(r.Summaries), lasts(r.SummariesLast), r.Name)
