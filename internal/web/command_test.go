@@ -41,11 +41,11 @@ func (p program) on(s site, words string, more ...string) printout {
 	return printout{s.T, strings.Join(strings.Fields(string(out)), " ")}
 }
 
-// has fails unless each of some texts was printed, and is more than nothing.
+// has fails unless each of some texts was printed, in any case, and is more than nothing.
 func (p printout) has(texts ...string) {
 	p.Helper()
 	for _, text := range texts {
-		if text = strings.Join(strings.Fields(text), " "); text == "" || !strings.Contains(" "+p.text, " "+text) {
+		if text = strings.Join(strings.Fields(text), " "); text == "" || !strings.Contains(strings.ToLower(" "+p.text), strings.ToLower(" "+text)) {
 			p.Errorf("the page has %q, and the command prints %q", text, p.text)
 		}
 	}

@@ -93,8 +93,8 @@ export default {
     return [
       h("p", { id: "request-summary" }, h("b", {}, r.summary), " ", h("span", { class: "quiet" }, r.note)),
       r.over_time.steps > 0 && h("div", { class: "pictures" },
-        h("div", {}, overTime.show(r.over_time), h("p", { class: "keys" }, "The darkest bars are p50, then come p99 and the maximum. Drag to select a range.")),
-        h("div", {}, distribution.show(r.distribution, r.chosen), h("p", { class: "keys" }, "Drag over durations to list the requests that took so long."))),
+        h("div", {}, overTime.show(r.over_time), h("p", { class: "keys" }, "Each has its own scale. Drag to select a range.")),
+        h("div", {}, distribution.show(r.distribution, r.chosen), h("p", { class: "keys" }, "Drag to list the requests that took so long."))),
       h("div", { id: "routes" }, table("Routes", routeColumns, r.routes, 8), r.routes_note && h("p", { class: "quiet" }, r.routes_note)),
       h("h3", {}, `The slowest ${r.slowest.length} `, h("span", { class: "quiet" }, "Pick one to see where its time went.")),
       h("div", { id: "slowest" }, slowTable(r.slowest)),

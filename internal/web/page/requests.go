@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -106,36 +107,26 @@ func overTime(l *analysis.Latency) Tracks {
 	if len(points) == 0 {
 		return Tracks{}
 	}
-	column := func(of func(p *analysis.LatencyPoint) float64) (values []float64) {
-		for i := range points {
-			values = append(values, of(&points[i]))
-		}
-		return values
-	}
-	words := func(s *analysis.LatencyStats) [3]string {
-		c := render.LatencyCells(s)
-		if s.Count == 0 {
-			return [...]string{"no request", "0", "0"}
-		}
-		return [...]string{fmt.Sprintf("p50 %s, p99 %s, max %s", c[3], c[4], c[5]), c[1] + ", " + term.Count(s.Count, "request"), c[2]}
-	}
-	tracks := [...]Track{{Title: "Latency"}, {Title: "Rate"}, {Title: "Errors"}}
-	for i := range tracks {
-		tracks[i].Note = words(&l.Total.LatencyStats)[i]
-		for _, p := range points {
-			if tracks[i].Texts = append(tracks[i].Texts, words(&p.LatencyStats)[i]); p.Empty {
-				tracks[i].Texts[len(tracks[i].Texts)-1] = notRecorded
-			}
-		}
-	}
-	tracks[0].addLayer("faint", column(func(p *analysis.LatencyPoint) float64 { return float64(p.Max) }), float64(l.Total.Max))
-	tracks[0].addLayer("plain", column(func(p *analysis.LatencyPoint) float64 { return float64(p.P99) }), float64(l.Total.Max))
-	tracks[0].addLayer("strong", column(func(p *analysis.LatencyPoint) float64 { return float64(p.P50) }), float64(l.Total.Max))
-	rates, errors := column(func(p *analysis.LatencyPoint) float64 { return p.Rate }), column(func(p *analysis.LatencyPoint) float64 { return float64(p.Errors) })
-	tracks[1].addLayer("plain", rates, slices.Max(rates))
-	tracks[2].addLayer("failed", errors, slices.Max(errors))
+	// Each has a scale of its own, or the slowest request would flatten the percentiles.
+	const rate, errors, p50, p99, most = 1, 2, 3, 4, 5 // in the cells
 	all := axis{points[0].Time, l.Step, len(points)}.tracks()
-	all.Tracks = tracks[:]
+	add := func(title, class string, cell int, height func(*analysis.LatencyStats) float64) {
+		track, heights := Track{Title: title, Note: render.LatencyCells(&l.Total.LatencyStats)[cell]}, make([]float64, len(points))
+		for i, p := range points {
+			text := cmp.Or(render.LatencyCells(&p.LatencyStats)[cell], "no request")
+			if p.Empty {
+				text = notRecorded
+			}
+			heights[i], track.Texts = height(&p.LatencyStats), append(track.Texts, text)
+		}
+		track.addLayer(class, heights, slices.Max(heights))
+		all.Tracks = append(all.Tracks, track)
+	}
+	add("p50", "plain", p50, func(s *analysis.LatencyStats) float64 { return float64(s.P50) })
+	add("p99", "plain", p99, func(s *analysis.LatencyStats) float64 { return float64(s.P99) })
+	add("Max", "plain", most, func(s *analysis.LatencyStats) float64 { return float64(s.Max) })
+	add("Rate", "plain level", rate, func(s *analysis.LatencyStats) float64 { return s.Rate })
+	add("Errors", "failed", errors, func(s *analysis.LatencyStats) float64 { return float64(s.Errors) })
 	return all
 }
 

@@ -17,7 +17,7 @@ import (
 // A track draws its markers one by one up to these, and otherwise counts them.
 const (
 	mostSpans = 200
-	mostLanes = 8
+	mostLanes = 24
 )
 
 // A markerSum counts markers in the step in which they end.
