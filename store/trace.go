@@ -8,11 +8,11 @@ import (
 	"github.com/profstore/profstore/store/model"
 )
 
-// Trace and TraceInfo are about execution traces. Package [model] documents them.
-type (
-	Trace     = model.Trace
-	TraceInfo = model.TraceInfo
-)
+// Trace is a stretch of an execution trace. Package [model] documents it.
+type Trace = model.Trace
+
+// TraceInfo describes a stored Trace.
+type TraceInfo = model.TraceInfo
 
 // WriteTrace commits a stretch of an execution trace, and returns the bytes that it takes. Other
 // writes do not wait while it is compressed.

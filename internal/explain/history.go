@@ -125,20 +125,21 @@ func (h *history) transition(e *trace.Event, change *trace.StateTransition, at, 
 	if len(g.steps) > 0 {
 		last = &g.steps[len(g.steps)-1]
 	}
-	switch {
-	case from == to: // each generation repeats the state, and may add the stack
+	switch from {
+	case to: // each generation repeats the state, and may add the stack
 		if last.stack == trace.NoStack && to != trace.GoRunning {
 			last.stack = change.Stack
 		}
 		return
-	case from == trace.GoUndetermined: // a trace tells of a goroutine only once it has to
+	case trace.GoUndetermined: // a trace tells of a goroutine only once it has to
 		next.from = max(began, last.from)
-	case from == trace.GoNotExist:
+	case trace.GoNotExist:
 		if g.root = change.Stack; h.window.from <= at && at < h.window.to {
 			g.parent = e.Goroutine()
 		}
-	case from == trace.GoWaiting:
+	case trace.GoWaiting:
 		last.ended, last.waker, last.wakerStack = true, e.Goroutine(), e.Stack()
+	default:
 	}
 	if next.stack == trace.NoStack { // it goes on from where it stopped
 		next.stack = last.stack

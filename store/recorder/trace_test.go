@@ -21,11 +21,11 @@ import (
 
 const threshold = 20 * time.Millisecond
 
-// slowSpan returns the ID of a span that took so long.
-func slowSpan(name string, took time.Duration) string {
+// slowSpan returns the ID of a span that reached the threshold.
+func slowSpan(name string) string {
 	span := recorder.Begin(nil, name)
 	defer span.End()
-	time.Sleep(took)
+	time.Sleep(threshold)
 	return span.ID()
 }
 
@@ -46,11 +46,11 @@ func TestSlowSpansAreTracedAndABurstSharesAWindow(t *testing.T) {
 	ids := make([]string, 200)
 	var burst sync.WaitGroup
 	for i := range ids {
-		burst.Go(func() { ids[i] = slowSpan("burst", threshold) })
+		burst.Go(func() { ids[i] = slowSpan("burst") })
 	}
 	burst.Wait()
 	for range 5 {
-		ids = append(ids, slowSpan("in a row", threshold))
+		ids = append(ids, slowSpan("in a row"))
 	}
 	eventually(t, "the traces of them all", func() bool { return areTraced(t, st, ids...) })
 	stored := map[uint64]bool{}
@@ -65,7 +65,7 @@ func TestSlowSpansAreTracedAndABurstSharesAWindow(t *testing.T) {
 
 func TestQuickSpansLeaveNoTrace(t *testing.T) {
 	rec, st := start(t, &recorder.Options{Trace: true, SlowThreshold: time.Hour})
-	slowSpan("quick", threshold)
+	slowSpan("quick")
 	if check(t, rec.Stop()); len(collect(t, st.TraceInfos(t.Context(), store.Query{}))) > 0 {
 		t.Error("a trace was stored")
 	}
@@ -98,9 +98,9 @@ func TestTraceWorksBesideTheProgramsOwn(t *testing.T) {
 	rec, st := start(t, &recorder.Options{Trace: true, SlowThreshold: threshold})
 	var own bytes.Buffer
 	check(t, trace.Start(&own))
-	during := slowSpan("during", threshold)
+	during := slowSpan("during")
 	trace.Stop()
-	after := slowSpan("after", threshold)
+	after := slowSpan("after")
 	if check(t, rec.Stop()); !areTraced(t, st, during, after) || !bytes.Contains(own.Bytes(), []byte(during)) {
 		t.Error("a trace lacks a span")
 	}
@@ -120,7 +120,7 @@ func TestTraceSaysWhenTheFlightRecorderIsTaken(t *testing.T) {
 			return p.Reason == conventions.FlightRecorderTaken && !p.End.IsZero()
 		})
 	})
-	id := slowSpan("later", threshold)
+	id := slowSpan("later")
 	if check(t, rec.Stop()); !areTraced(t, st, id) {
 		t.Error("the recorder did not take over")
 	}

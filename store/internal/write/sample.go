@@ -63,7 +63,7 @@ func (s *Session) writeLikeLast(sample *model.TimedSample) (done bool, err error
 	}
 	at, invalid := s.pool.Clock.Stamp(sample.Time)
 	if !known || invalid != nil {
-		return false, nil
+		return false, nil //nolint:nilerr // the long way reports it
 	}
 	entry := refs.Begin(cw.encoder.Encoder[:0], record.KindSample, s.id, at-s.header.Start)
 	if done, err = s.commitKnown(record.AppendValues(entry, sample.Values, len(last.sampling.Types))); done && err == nil {
