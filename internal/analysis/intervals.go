@@ -153,6 +153,18 @@ func (s Source) Unfinished(ctx context.Context, read *Outcome) (starts []store.M
 	return starts
 }
 
+// OpenBefore returns the starts of the intervals that began before the window, reach into it and have no
+// end. Reading the window does not find those, though they are what a hang consists of.
+func (s Source) OpenBefore(ctx context.Context, sessions map[store.SessionID]*store.SessionInfo, read *Outcome) []store.Marker {
+	since := s.Query.Since
+	if since.IsZero() {
+		return nil
+	}
+	return slices.DeleteFunc(s.Unfinished(ctx, read), func(m store.Marker) bool {
+		return !m.Start.Before(since) || sessions[m.Session] == nil || sessions[m.Session].End.Before(since)
+	})
+}
+
 // unpaired visits the intervals that no single marker describes, whatever their time: those whose end
 // does not say when they started, and those with no end.
 func (s Source) unpaired(ctx context.Context, read *Outcome, visit func(store.Marker)) {

@@ -119,7 +119,9 @@ func NewLatency(ctx context.Context, src Source, basis Basis, opts LatencyOption
 			}
 			return nil
 		})
-		for _, m := range pairing.Unfinished() {
+		ofType := src
+		ofType.Query.Type = q.Type
+		for _, m := range append(ofType.OpenBefore(ctx, sessions, &read), pairing.Unfinished()...) {
 			if opts.Filter.Accepts(&m, &m) {
 				b.addUnfinished(&m)
 			}

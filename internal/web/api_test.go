@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -164,6 +165,17 @@ func TestOnlyTheFirefoxProfilerMayReadFromAnotherOrigin(t *testing.T) {
 		private := h.Get("Access-Control-Allow-Private-Network") == "true"
 		if h.Get("Access-Control-Allow-Origin") != c.allowed || private != (c.method == "OPTIONS" && c.allowed != "") {
 			t.Errorf("%+v: got %v", c, h)
+		}
+	}
+}
+
+func TestAnswerOfThePageHoldsOnlyWhileItsWindowStays(t *testing.T) {
+	s := newShop(t)
+	since := func(second int) string { return "/api/page/markers?since=" + at(second).Format(time.RFC3339) }
+	tag := s.get(since(0)).header.Get("ETag")
+	for second, want := range map[int]int{0: http.StatusNotModified, 10: http.StatusOK} { // as an age would move it
+		if got := s.do(http.MethodGet, since(second), "If-None-Match", tag).status; got != want {
+			t.Errorf("from second %d, the status is %d, want %d", second, got, want)
 		}
 	}
 }

@@ -60,7 +60,7 @@ func sendPart[T any](re *reply, answer func(context.Context, question.Source) (T
 	}
 	scope := src.Query
 	if slices.Contains([]string{"/api/page/diff", "/api/page/contents"}, re.r.URL.Path) { // they look beyond the selection
-		scope = store.Query{}
+		scope = store.Query{Since: scope.Since}
 	}
 	tag := fmt.Sprintf(`"%x"`, page.Revision(ctx, src.View, scope))
 	if re.w.Header().Set("ETag", tag); re.r.Header.Get("If-None-Match") == tag {

@@ -185,6 +185,42 @@ func requestsAreExplained(b browser, command program) {
 	b.see("#states", "sleeping in web_test.holdPrices")
 }
 
+func hangIsShown(b browser, command program) {
+	live := newSite(b.T)
+	session := live.record("api", "1")
+	session.Begin(nil, "GET /done").End()
+	for range 3 {
+		session.Begin(nil, "GET /stuck")
+	}
+	since := time.Now().Add(time.Millisecond).UTC().Format(time.RFC3339Nano)
+	time.Sleep(5 * time.Millisecond)
+	id := strings.Fields(command.on(live, "slow --route", "GET /done").text)
+	id = slices.DeleteFunc(id, func(word string) bool { return !strings.HasPrefix(word, "1-") })
+	check(b.T, session.WriteMarker(store.Marker{Name: "ERROR", Attrs: []markers.Attr{markers.String(conventions.PartOf, id[0])}}))
+	s := live.killed()
+
+	b.open(s.URL + "?view=requests&since=" + since)
+	b.see("#request-summary", "Left out: 3 requests with no end")
+	command.on(s, "latency --since", since).has(strings.TrimSuffix(b.text("#request-summary .bad"), "."))
+	b.see("#routes td", "GET /stuck 3 with no end")
+	b.see("#view h3", "The slowest 3")
+	b.click(tab("timeline"))
+	b.see("#timeline", "4 markers, 3 with no end")
+
+	b.visit("?view=requests&min-duration=1h")
+	b.click("#any-duration")
+	b.see("#view h3", "The slowest 4")
+
+	b.visit("?view=postmortem")
+	b.tabTo(".topic-unfinished td a")
+	b.press("Enter")
+	b.see(".explained", "GET /stuck")
+	b.visit("?view=markers&marker=ERROR")
+	b.click(".lower summary")
+	b.click(".lower details a")
+	b.see(".explained", "GET /done")
+}
+
 func timelineAddsUp(b browser, command program) {
 	s := newSite(b.T)
 	session, memory := s.start("app", "1"), &store.Counter{Name: "rss", Unit: "bytes"}

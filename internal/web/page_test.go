@@ -42,6 +42,7 @@ func TestPageInChromium(t *testing.T) {
 		{"a crash is marked, and has its whole postmortem", crashIsShown},
 		{"crashes are grouped, and lead to postmortems and bundles", crashesAreGrouped},
 		{"requests lead to their explanations", requestsAreExplained},
+		{"a hang is seen in a range that begins after it", hangIsShown},
 		{"a timeline adds up, and zooms", timelineAddsUp},
 		{"history shows its basis, and a session that is gone says so", goneIsSaid},
 		{"the page follows a live store", followsALiveStore},

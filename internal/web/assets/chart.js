@@ -36,7 +36,12 @@ function drawRanges() {
     selected && h("a", linkTo(allTime), "All time"),
   );
   if (hadFocus) plot.element.focus();
-  plot.setRanges(selected, get("view") === "diff" && baseParams.some(get) ? rangeOf("base-since", "base-until") : null);
+  placeRanges();
+}
+
+// placeRanges is needed again as time passes, since an age such as 5m moves with it.
+export function placeRanges() {
+  plot.setRanges(rangeOf("since", "until"), get("view") === "diff" && baseParams.some(get) ? rangeOf("base-since", "base-until") : null);
 }
 
 const bases = { detail: "detail", summary: "summaries only", lost: "lost", nothing: "nothing" };

@@ -1,6 +1,6 @@
 // Draws the page from the URL, whenever that changes.
 import { askPage } from "./api.js";
-import { chartRegion, showChart } from "./chart.js";
+import { chartRegion, placeRanges, showChart } from "./chart.js";
 import { $, fill, h } from "./dom.js";
 import { drawExports } from "./export.js";
 import { Feed } from "./feed.js";
@@ -101,6 +101,7 @@ async function renew() {
   await region.renew();
   await renewList();
   await chartRegion.renew();
+  placeRanges();
   showStore(await contents.renew());
   $("fresh").hidden = !region.held;
 }

@@ -3,9 +3,10 @@ import { h } from "./dom.js";
 import { localise, withoutFolders } from "./format.js";
 import { functionName } from "./table.js";
 import { sparkline } from "./tracks.js";
+import { linkTo } from "./url.js";
 import { markerDetails, markerName } from "./view-markers.js";
 
-/** @typedef {{text: string, is_function?: boolean, levels?: number[], marker?: {name: string, type: string}}} Cell */
+/** @typedef {{text: string, is_function?: boolean, levels?: number[], marker?: {name: string, type: string}, request?: string}} Cell */
 /** @typedef {{text?: string, rows?: Cell[][], right?: number}} Item */
 /** @typedef {{topic: string, items: Item[]}} Section */
 
@@ -25,7 +26,8 @@ function cell(row, i, right, flame) {
   if (marker) return h("td", { class: "text" }, markerDetails({ ...marker, text }));
   if (text === ">") return h("td", {}, h("span", { class: "badge cause" }, "here"));
   if (i < right) return h("td", { class: "number" }, text);
-  const named = row[i + 1]?.marker;
+  const { marker: named, request } = row[i + 1] ?? {};
+  if (request) return h("td", { class: "label" }, h("a", { title: `Explain ${text}`, ...linkTo({ view: "requests", request }) }, text));
   return h("td", { class: isLast && !row.some((other) => other.is_function || other.levels) ? "text" : "label" }, named ? markerName(named) : text);
 }
 

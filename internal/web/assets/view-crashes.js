@@ -57,7 +57,7 @@ export default {
   draw(crashes) {
     if (!crashes) return nothing("crash", "A session that closed, or whose process is known to have succeeded, is no crash.");
     return [
-      h("p", {}, h("b", {}, crashes.summary), " ", h("span", { class: "quiet" }, `Trends begin at ${time(crashes.since)}, in steps of ${crashes.step}.`)),
+      h("p", {}, h("b", {}, `${crashes.summary}.`), " ", h("span", { class: "quiet" }, `Trends begin at ${time(crashes.since)}, in steps of ${crashes.step}.`)),
       h("ul", { class: "causes" }, crashes.causes.map(row)),
     ];
   },

@@ -12,7 +12,8 @@ export const markerName = (m) => h("span", { class: m.type === "Log" && `level-$
 export function markerDetails(m) {
   const show = (value) => (typeof value === "object" ? JSON.stringify(value, (_, v) => (typeof v === "bigint" ? String(v) : v)) : String(value));
   const lines = [...Object.entries(m.data ?? {}).map(([key, value]) => `${key}: ${show(value)}`), ...(m.stack ?? []).toReversed().map((name) => `  at ${name}`)];
-  return lines.length ? h("details", {}, h("summary", {}, m.text || "more"), h("pre", {}, lines.join("\n"))) : m.text;
+  const parent = typeof m.data?.part_of === "string" && h("a", linkTo({ view: "requests", request: m.data.part_of }), "Explain what it is part of");
+  return lines.length ? h("details", {}, h("summary", {}, m.text || "more"), h("pre", {}, lines.join("\n")), parent) : m.text;
 }
 
 const groupColumns = [

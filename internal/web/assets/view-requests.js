@@ -9,12 +9,13 @@ import { sparkline, TrackView } from "./tracks.js";
 import { eventParams, get, go, linkTo, query, without } from "./url.js";
 
 /** @typedef {import("./tracks.js").Tracks} Tracks */
-/** @typedef {{name: string, cells: string[], trend: number[]}} Route */
+/** @typedef {{name: string, cells: string[], trend: number[], unfinished?: string}} Route */
 /** @typedef {{id: string, name: string, start: string, duration_ns: number, took: string, details: string, failed: boolean, explained: boolean}} Slow */
 
 /**
  * @typedef {object} Requests
  * @property {string} summary
+ * @property {string} [unfinished]
  * @property {string} [note]
  * @property {Tracks} over_time
  * @property {Tracks} distribution
@@ -52,7 +53,7 @@ const sortable = (/** @type {string} */ title, /** @type {string} */ order) => (
 });
 
 const routeColumns = [
-  { title: "Route", class: "wide name", cell: (/** @type {Route} */ r) => h("a", { title: r.name, ...linkTo({ route: r.name }) }, r.name) },
+  { title: "Route", class: "wide name", cell: (/** @type {Route} */ r) => [h("a", { title: r.name, ...linkTo({ route: r.name }) }, r.name), r.unfinished && [" ", h("span", { class: "bad" }, r.unfinished)]] },
   ...["Count", "Rate", "Errors", "p50", "p99", "Max"].map((title, i) => ({
     title,
     class: "number",
@@ -74,6 +75,13 @@ function slowTable(slowest) {
   return table("The slowest requests", columns, Object.hasOwn(orders, get("order")) ? slowest.toSorted(orders[get("order")]) : slowest, 25);
 }
 
+function noneListed() {
+  const bounds = ["min-duration", "max-duration"];
+  return bounds.some(get)
+    ? h("h3", {}, "None is listed with such a duration. ", h("a", { id: "any-duration", ...linkTo(without(bounds)) }, "Show any"))
+    : h("h3", {}, "None is left to list.");
+}
+
 export default {
   title: "Requests",
   controls: [
@@ -91,13 +99,15 @@ export default {
     if (!r) return nothing("requests", "Requests come from the recorder's Middleware and Begin, or from the intervals of an imported timeline.");
     ({ durations } = r);
     return [
-      h("p", { id: "request-summary" }, h("b", {}, r.summary), " ", h("span", { class: "quiet" }, r.note)),
+      h("p", { id: "request-summary" }, h("b", {}, r.summary), " ", r.unfinished && [h("span", { class: "bad" }, r.unfinished), " "], h("span", { class: "quiet" }, r.note)),
       r.over_time.steps > 0 && h("div", { class: "pictures" },
         h("div", {}, overTime.show(r.over_time), h("p", { class: "keys" }, "Each has its own scale. Drag to select a range.")),
         h("div", {}, distribution.show(r.distribution, r.chosen), h("p", { class: "keys" }, "Drag to list the requests that took so long."))),
       h("div", { id: "routes" }, table("Routes", routeColumns, r.routes, 8), r.routes_note && h("p", { class: "quiet" }, r.routes_note)),
-      h("h3", {}, `The slowest ${r.slowest.length} `, h("span", { class: "quiet" }, "Pick one to see where its time went.")),
-      h("div", { id: "slowest" }, slowTable(r.slowest)),
+      r.slowest.length === 0 ? noneListed() : [
+        h("h3", {}, `The slowest ${r.slowest.length} `, h("span", { class: "quiet" }, "Pick one to see where its time went.")),
+        h("div", { id: "slowest" }, slowTable(r.slowest)),
+      ],
     ];
   },
 };

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/postmortem"
 	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/render"
@@ -77,6 +78,9 @@ func (q *Postmortem) Answer(ctx context.Context, src question.Source) (*Postmort
 		unfinished = append(unfinished, u.Marker)
 	}
 	all.attach("unfinished", unfinished)
+	if !r.Session.Imported { // or its start would not tell an interval from others
+		linkUnfinished(all.rows("unfinished"))
+	}
 	drawTrends(all.rows("memory"), r)
 	if a.Sections = all; r.Crash != nil {
 		a.Report = r.Crash.Text
@@ -87,6 +91,14 @@ func (q *Postmortem) Answer(ctx context.Context, src question.Source) (*Postmort
 		}
 	}
 	return a, err
+}
+
+func linkUnfinished(rows [][]Cell) {
+	for _, row := range rows {
+		if cell := &row[len(row)-1]; cell.Marker != nil {
+			cell.Request = conventions.IntervalID{Session: uint64(cell.Marker.Session), Start: cell.Marker.Time.UnixNano()}.String()
+		}
+	}
 }
 
 // drawTrends replaces the sparklines, which are characters, with finer ones.

@@ -32,6 +32,7 @@ type Requests struct {
 // A RequestsAnswer is what the latency and slow commands print.
 type RequestsAnswer struct {
 	Summary      string `json:"summary"`
+	Unfinished   string `json:"unfinished,omitempty"` // which the summary leaves out
 	Note         string `json:"note,omitempty"`
 	OverTime     Tracks `json:"over_time"`
 	Distribution Tracks `json:"distribution"`
@@ -50,6 +51,8 @@ type Route struct {
 	Name  string    `json:"name"`
 	Cells [6]string `json:"cells"` // as render.LatencyCells has them
 	Trend []int64   `json:"trend"` // of p99
+
+	Unfinished string `json:"unfinished,omitempty"`
 }
 
 // A Request is one of the slowest.
@@ -83,9 +86,16 @@ func (q *Requests) Answer(ctx context.Context, src question.Source) (*RequestsAn
 	if slices.ContainsFunc(l.Total.Points, func(p analysis.LatencyPoint) bool { return p.Summarised }) {
 		a.Note = roughNote
 	}
+	if l.Total.Unfinished > 0 {
+		a.Unfinished = "Left out: " + term.Count(l.Total.Unfinished, "request") + " with no end."
+	}
 	a.addDistribution(l.Total.Histogram, &q.slow.Filter)
 	for _, line := range l.Lines[:min(len(l.Lines), mostRoutes)] {
-		a.Routes = append(a.Routes, Route{line.Label, render.LatencyCells(&line.LatencyStats), trendOf(line.Points)})
+		route := Route{Name: line.Label, Cells: render.LatencyCells(&line.LatencyStats), Trend: trendOf(line.Points)}
+		if line.Unfinished > 0 {
+			route.Unfinished = withNoEnd(line.Unfinished)
+		}
+		a.Routes = append(a.Routes, route)
 	}
 	if len(l.Lines) > mostRoutes {
 		a.RoutesNote = fmt.Sprintf("The busiest %d of %s routes.", mostRoutes, term.Number(len(l.Lines)))

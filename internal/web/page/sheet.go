@@ -25,6 +25,7 @@ type Cell struct {
 	IsFunction bool           `json:"is_function,omitempty"`
 	Levels     []int64        `json:"levels,omitempty"` // to draw in place of the text
 	Marker     *render.Marker `json:"marker,omitempty"`
+	Request    string         `json:"request,omitempty"` // the ID that explains the marker
 }
 
 type sections []Section

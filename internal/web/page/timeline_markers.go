@@ -24,13 +24,14 @@ const (
 type markerSum struct {
 	steps, failed stepSums
 	count         int
+	unfinished    int
 	few           []store.Marker // all of them, while they may be drawn
 }
 
 func (s *markerSum) addAll(other *markerSum) {
 	s.steps.addAll(other.steps)
 	s.failed.addAll(other.failed)
-	s.count, s.few = s.count+other.count, nil
+	s.count, s.unfinished, s.few = s.count+other.count, s.unfinished+other.unfinished, nil
 }
 
 type markerSums map[string]*markerSum
@@ -56,6 +57,9 @@ func (t *timeline) markers() (byType, byThread map[string][]weighed) {
 		if sum.steps[step]++; isBad(m) {
 			sum.failed[step]++
 		}
+		if m.Phase == markers.Start {
+			sum.unfinished++
+		}
 		if sum.count++; sum.count <= mostSpans {
 			sum.few = append(sum.few, *m)
 		}
@@ -80,7 +84,9 @@ func (t *timeline) markers() (byType, byThread map[string][]weighed) {
 			add(&m)
 		}
 	}))
-	for _, m := range pairing.Unfinished() {
+	src := t.src
+	src.Query = t.events()
+	for _, m := range append(src.OpenBefore(t.ctx, t.sessions, &t.read), pairing.Unfinished()...) {
 		add(&m)
 	}
 	byType = t.markerTracks(types, "types", func(name string) string { return cmp.Or(name, "Untyped") + " markers" })
@@ -108,7 +114,10 @@ func (t *timeline) markerTracks(sums markerSums, things string, titleOf func(str
 		for i := range counts {
 			track.Texts, allFailed = append(track.Texts, countOfMarkers(counts[i], failed[i])), allFailed+failed[i]
 		}
-		if track.Note = countOfMarkers(float64(s.count), allFailed); len(s.few) < s.count || !t.drawEach(&track, s.few) {
+		if track.Note = countOfMarkers(float64(s.count), allFailed); s.unfinished > 0 {
+			track.Note += ", " + withNoEnd(s.unfinished)
+		}
+		if len(s.few) < s.count || !t.drawEach(&track, s.few) {
 			track.addLayer("plain", counts, slices.Max(counts))
 			track.addLayer("failed", failed, slices.Max(counts))
 		}
@@ -116,6 +125,8 @@ func (t *timeline) markerTracks(sums markerSums, things string, titleOf func(str
 	}
 	return tracks
 }
+
+func withNoEnd[T int | int64](count T) string { return term.Number(count) + " with no end" }
 
 func countOfMarkers(count, failed float64) string {
 	if failed > 0 {
