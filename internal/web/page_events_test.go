@@ -187,8 +187,8 @@ func requestsAreExplained(b browser, command program) {
 
 func hangIsShown(b browser, command program) {
 	live := newSite(b.T)
-	session := live.record("api", "1")
-	session.Begin(nil, "GET /done").End()
+	session := live.record("hung", "1")
+	check(b.T, session.Begin(nil, "GET /done").End())
 	for range 3 {
 		session.Begin(nil, "GET /stuck")
 	}
