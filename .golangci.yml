@@ -239,6 +239,7 @@ linters:
             - github.com/profstore/profstore/internal/blame
             - github.com/profstore/profstore/internal/callpath
             - github.com/profstore/profstore/internal/conventions
+            - github.com/profstore/profstore/internal/cputime
             - github.com/profstore/profstore/internal/owncode
             - github.com/profstore/profstore/internal/stats
             - github.com/profstore/profstore/internal/tally
@@ -452,6 +453,10 @@ linters:
       # A deferred Close is for what was only read. Code that has written checks Close.
       - linters: [errcheck]
         source: 'defer [\w.]+\.Close\(\)'
+      # An alias is described where its type is.
+      - linters: [revive]
+        path: ^store/model\.go$
+        text: comment on exported type
       # Nothing can be done about a scratch folder that will not go.
       - linters: [errcheck]
         source: 'defer os\.RemoveAll\('

@@ -20,6 +20,8 @@ type (
 type (
 	Timeline     = model.Timeline
 	Origin       = model.Origin
+	Trace        = model.Trace
+	TraceInfo    = model.TraceInfo
 	Thread       = model.Thread
 	Sampling     = model.Sampling
 	TimedSample  = model.TimedSample

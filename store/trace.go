@@ -5,14 +5,7 @@ import (
 	"iter"
 
 	"github.com/profstore/profstore/store/internal/query"
-	"github.com/profstore/profstore/store/model"
 )
-
-// Trace is a stretch of an execution trace. Package [model] documents it.
-type Trace = model.Trace
-
-// TraceInfo describes a stored Trace.
-type TraceInfo = model.TraceInfo
 
 // WriteTrace commits a stretch of an execution trace, and returns the bytes that it takes. Other
 // writes do not wait while it is compressed.

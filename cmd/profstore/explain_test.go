@@ -93,7 +93,7 @@ func starve(r *http.Request) {
 	defer stop.Store(true)
 	for range 30 {
 		go func() {
-			for !stop.Load() {
+			for !stop.Load() { //nolint:revive // it is to keep a CPU busy
 			}
 		}()
 	}

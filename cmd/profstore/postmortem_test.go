@@ -33,7 +33,7 @@ func doomedService() {
 		spinForever()
 	case "paused":
 		rec.Pause()
-		for began := testenv.CPUTime(); testenv.CPUTime()-began < 200*time.Millisecond; {
+		for began := testenv.CPUTime(); testenv.CPUTime()-began < 200*time.Millisecond; { //nolint:revive // it is to use CPU time
 		}
 		rec.Resume()
 		return

@@ -27,7 +27,7 @@ func (d *Diff) ReadPathsFrom(ctx context.Context, use store.SummaryUse) error {
 	return nil
 }
 
-// Tree, after ReadPaths, returns the calls of both sides, each with its Base. It leaves out those below a
+// Tree returns, after ReadPaths, the calls of both sides, each with its Base. It leaves out those below a
 // share of the total, and keeps at most maxNodes unless that is 0.
 func (d *Diff) Tree(minShare float64, maxNodes int) *Tree {
 	all := callpath.NewTable()

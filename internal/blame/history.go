@@ -15,8 +15,12 @@ const (
 	maxBins = 512
 	// minBinSamples is what a bin of timestamped samples should hold, on average.
 	minBinSamples = 20
-	// BinsToSearch and BinsToCompare are the fewest in which summaries tell about as much as the records.
-	BinsToSearch, BinsToCompare = 24, 8
+)
+
+// The fewest bins in which summaries tell about as much as the records.
+const (
+	BinsToSearch  = 24
+	BinsToCompare = 8
 )
 
 // A History sorts terms, which may come in any order, into bins. It widens the bins to keep them few.

@@ -202,7 +202,7 @@ func keptRecords(t failer, dir string) (all map[string]bool, partial bool) {
 		return nil
 	}))
 	check(t, drain(r, "traces", st.Traces(ctx, q), func(trace store.Trace) error {
-		all[fmt.Sprint("trace ", trace.Session, trace.Start, trace.End, trace.Data)] = true
+		all[fmt.Sprint("trace ", trace.Session, trace.Start, trace.End, string(trace.Data))] = true
 		return nil
 	}))
 	return all, len(r.warnings) > 0

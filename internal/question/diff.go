@@ -60,11 +60,12 @@ func (q *Diff) Answer(ctx context.Context, src Source) (*DiffAnswer, error) {
 		return nil, err
 	}
 	d, read := analysis.NewDiff(ctx, sides[1], sides[0], q.Normalization)
-	if errors.Is(read, analysis.ErrNoBase) {
+	switch {
+	case errors.Is(read, analysis.ErrNoBase):
 		return nil, cmp.Or(warnOfEdges(ctx, sides[0], analysis.Measure{}), read)
-	} else if errors.Is(read, store.ErrNoData) {
+	case errors.Is(read, store.ErrNoData):
 		return nil, cmp.Or(warnOfEdges(ctx, sides[1], analysis.Measure{}), read)
-	} else if d == nil {
+	case d == nil:
 		return nil, read
 	}
 	for i, total := range slices.Backward([]int64{d.UnscaledBase(), d.Total}) {

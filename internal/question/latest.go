@@ -75,7 +75,7 @@ func probeLatest[T any](ctx context.Context, src Source, empty byTime[T], scan s
 		case errors.Is(list.read.Failure, errCrowded):
 			crowded = width
 		case list.read.Failure != nil || list.isFullAfter(src.Query.Since.Add(-1)) && list.isFullAfter(doubt):
-			return &list, nil
+			return &list, nil //nolint:nilerr // the list carries its failure
 		case crowded > 0 && events > maxProbeEvents/2: // the filter is what keeps it short
 			return nil, nil
 		default:

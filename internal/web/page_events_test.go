@@ -19,8 +19,8 @@ import (
 	"github.com/profstore/profstore/store/recorder"
 )
 
-func (s site) record(name, version string) *store.Session {
-	session, err := s.st.StartSession(store.SessionOptions{Name: name, Labels: map[string]string{"version": version}})
+func (s site) record(version string) *store.Session {
+	session, err := s.st.StartSession(store.SessionOptions{Name: "api", Labels: map[string]string{"version": version}})
 	check(s.T, err)
 	return session
 }
@@ -48,7 +48,7 @@ func (s site) killed() site {
 
 func crashIsShown(b browser, command program) {
 	live := newSite(b.T)
-	session := live.record("api", "1")
+	session := live.record("1")
 	writeNow(b, session, store.Heap, heapInUse, stacks{"main.main;main.cache": 5 << 20})
 	for order := range 12 {
 		session.Begin(nil, "checkout", markers.Int("order", order))
@@ -79,7 +79,7 @@ func crashIsShown(b browser, command program) {
 func crashesAreGrouped(b browser, command program) {
 	live := newSite(b.T)
 	for i, version := range []string{"1.0", "1.0", "1.1", "1.1"} {
-		session := live.record("api", version)
+		session := live.record(version)
 		writeNow(b, session, store.CPU, cpuTime, stacks{"main": 1e9})
 		if i < 3 {
 			writePanic(b, session, fmt.Sprintf("index out of range [%d]", i), "main.lookUp")
@@ -87,7 +87,7 @@ func crashesAreGrouped(b browser, command program) {
 			writePanic(b, session, markup, "main.render")
 		}
 	}
-	check(b.T, live.record("api", "1.1").SetExit(&store.Exit{}))
+	check(b.T, live.record("1.1").SetExit(&store.Exit{}))
 	s := live.killed()
 
 	b.open(s.URL + "?view=crashes")
@@ -274,7 +274,7 @@ func timelineAddsUp(b browser, command program) {
 
 func followsALiveStore(b browser, command program) {
 	s := newSite(b.T)
-	session := s.record("api", "1")
+	session := s.record("1")
 	work := func() {
 		writeNow(b, session, store.CPU, cpuTime, stacks{"main;a": 3e9, "main;b": 1e9})
 		for i := range 60 {

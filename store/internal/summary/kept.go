@@ -42,7 +42,8 @@ func (s slowest) wants(key markerKey, length time.Duration) bool {
 
 func (s slowest) add(m model.Marker) {
 	if key := (markerKey{m.Type.Name(), m.Name}); s.wants(key, lengthOf(&m)) {
-		kept := append(s[key], m)
+		s[key] = append(s[key], m)
+		kept := s[key]
 		slices.SortStableFunc(kept, func(a, b model.Marker) int { return cmp.Compare(lengthOf(&b), lengthOf(&a)) })
 		s[key] = kept[:min(len(kept), maxSlowest)]
 	}

@@ -47,7 +47,7 @@ func (f *Folder) Load() (*Set, error) {
 		}
 		// A file that is missing has most likely just been replaced.
 		if s.Lost != nil || !slices.ContainsFunc(s.Files, func(f *File) bool { return errors.Is(f.unreadable, fs.ErrNotExist) }) || s.IsCurrent() {
-			return s, nil
+			return s, nil //nolint:nilerr // the set says what is lost
 		}
 	}
 }
