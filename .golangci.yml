@@ -150,6 +150,16 @@ linters:
           files: ["**/store/internal/summary/*.go", "!$test"]
           deny:
             - { pkg: github.com/profstore/profstore/store/internal/write, desc: summaries are not blocks }
+        # The arithmetic of summaries knows nothing of their files.
+        pathsum:
+          list-mode: strict
+          files: ["**/store/internal/pathsum/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/internal/symbols
+            - github.com/profstore/profstore/internal/tally
+            - github.com/profstore/profstore/internal/wire
+            - github.com/profstore/profstore/store/internal/record
         # Reading never writes.
         reading:
           list-mode: lax

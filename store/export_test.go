@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/profstore/profstore/store/internal/history"
+	"github.com/profstore/profstore/store/internal/pathsum"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/internal/write"
 )
@@ -37,7 +38,7 @@ func (st *Store) SummarisedFunctions() (names []string) {
 	defer set.Close()
 	for _, f := range set.Files {
 		w := summary.NewWorkspace()
-		w.EachCall(f, func(caller, callee summary.FunctionID) {
+		w.EachCall(f, func(caller, callee pathsum.FunctionID) {
 			names = append(names, w.Names.Name(caller), w.Names.Name(callee))
 		})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/profstore/profstore/internal/symbols"
 	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/pathsum"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
@@ -38,10 +39,10 @@ func Summarise(ctx context.Context, cat *catalog.Catalog, c *catalog.Chunk, jobs
 	if err := sel.events(ctx, eventFilter{kinds: kinds, anyTime: true}, s.addEvent); err != nil {
 		return err
 	}
-	stacks := map[*summary.Workspace]*summary.Stacks{}
+	stacks := map[*summary.Workspace]*pathsum.Stacks{}
 	for _, job := range jobs {
 		if s.table != nil && stacks[job.Workspace] == nil {
-			stacks[job.Workspace] = job.Workspace.NewStacks(s.table)
+			stacks[job.Workspace] = pathsum.NewStacks(s.table, job.Workspace.Names)
 		}
 		job.Builder.Finish(stacks[job.Workspace], job.Bytes)
 		job.Part.Damaged = len(sel.damage.Files) > 0 || cat.Damage.Files[c.Path]

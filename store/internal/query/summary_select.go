@@ -9,6 +9,7 @@ import (
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/pathsum"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
@@ -160,7 +161,7 @@ func (sel *selection) summaryMatches(s *selected) (found bool) {
 				key, answerable := sel.labelKey(s, sum)
 				found = !answerable && sel.goneTimes(span).Overlaps(sel.window)
 				for i := range sum.Columns {
-					if v := summary.NewValues(); answerable && !found {
+					if v := pathsum.NewValues(); answerable && !found {
 						addColumn(w, v, s, key, &sum.Columns[i], summary.Weight{Factor: 1}, false)
 						found = v.Total.Magnitude() > 0
 					}

@@ -9,24 +9,25 @@ import (
 	"github.com/profstore/profstore/internal/symbols"
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/pathsum"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
 )
 
 // addColumn adds to v the total of a column's samples that the query selects, and their functions
 // if those are wanted. key is what labelKey returned.
-func addColumn(w *summary.Workspace, v *summary.Values, s *selected, key string, c *summary.Column, by summary.Weight, functions bool) {
+func addColumn(w *summary.Workspace, v *pathsum.Values, s *selected, key string, c *summary.Column, by summary.Weight, functions bool) {
 	// Samples without the label are the whole less those with it.
 	unlabelled := s.acceptsSample(nil)
 	if unlabelled {
-		if v.AddTotal(c, by); functions {
+		if c.AddTotal(v, by); functions {
 			w.AddFunctions(v, c, by)
 		}
 	}
 	if key == "" {
 		return
 	}
-	w.AddLabels(c, functions, func(l summary.Label) (*summary.Values, summary.Weight) {
+	w.AddLabels(c, functions, func(l pathsum.Label) (*pathsum.Values, summary.Weight) {
 		if l.Key != key || s.acceptsSample([]model.Label{{Key: l.Key, Value: l.Value}}) == unlabelled {
 			return nil, by
 		}
@@ -69,9 +70,9 @@ func (from *source) byColumn() []source {
 // addSummaries adds to total, which may be nil, the summaries that stand in for records. If there
 // are any, and functions are wanted, it also returns the exact values of all in the first type.
 func (m *merger) addSummaries(ctx context.Context, total *subtotal, functions bool) (_ *subtotal, exact *functionSums, err error) {
-	w, values := summary.NewWorkspace(), make([]*summary.Values, len(m.layout.types))
+	w, values := summary.NewWorkspace(), make([]*pathsum.Values, len(m.layout.types))
 	for i := range values {
-		values[i] = summary.NewValues()
+		values[i] = pathsum.NewValues()
 	}
 	added := &subtotal{table: &symbols.Table{}, sums: tally.NewSums(len(values))}
 	m.eachUsed(w, func(j *judgedSpan) bool {
@@ -103,7 +104,7 @@ func (m *merger) addSummaries(ctx context.Context, total *subtotal, functions bo
 	return total.absorb(added), exact, nil
 }
 
-func (m *merger) addSum(w *summary.Workspace, v *summary.Values, s *selected, sum *summary.Sum, c *summary.Column, by summary.Weight, functions bool) {
+func (m *merger) addSum(w *summary.Workspace, v *pathsum.Values, s *selected, sum *summary.Sum, c *summary.Column, by summary.Weight, functions bool) {
 	key, _ := m.labelKey(s, sum)
 	before := v.Total
 	addColumn(w, v, s, key, c, by, functions)
@@ -123,7 +124,7 @@ func headOfSum(sum *summary.Sum) model.Profile {
 }
 
 // addPaths adds the paths of v to one column, as stacks of frames that have only a name.
-func (t *subtotal) addPaths(v *summary.Values, names *summary.Names, column int) {
+func (t *subtotal) addPaths(v *pathsum.Values, names *pathsum.Names, column int) {
 	call := func(caller symbols.StackID, name string) symbols.StackID {
 		line := t.table.Lines.Intern(symbols.Line{Function: t.table.Function(name, "", "", 0)})
 		return t.table.Stacks.Intern(symbols.Stack{Caller: caller, Frame: t.table.Frames.Intern(symbols.Frame{Innermost: line})})
@@ -144,15 +145,15 @@ func (t *subtotal) addPaths(v *summary.Values, names *summary.Names, column int)
 
 // functionSums are the exact values of each function, before any averaging.
 type functionSums struct {
-	*summary.Values
-	names *summary.Names
+	*pathsum.Values
+	names *pathsum.Names
 }
 
 func (f *functionSums) addDetail(w *summary.Workspace, detail *subtotal) {
 	if detail == nil {
 		return
 	}
-	own := w.NewStacks(detail.table).Values(func(yield func(symbols.StackID, tally.Wide) bool) {
+	own := pathsum.NewStacks(detail.table, w.Names).Values(func(yield func(symbols.StackID, tally.Wide) bool) {
 		for row, key := range detail.sums.Keys {
 			if !yield(key.Stack, detail.sums.Row(row)[0]) {
 				return
@@ -160,7 +161,7 @@ func (f *functionSums) addDetail(w *summary.Workspace, detail *subtotal) {
 		}
 	})
 	for id, sum := range own.Functions {
-		into := f.Function(summary.FunctionID(id))
+		into := f.Function(pathsum.FunctionID(id))
 		into.Self.Add(sum.Self)
 		into.Total.Add(sum.Total)
 	}
@@ -170,13 +171,13 @@ func (f *functionSums) addDetail(w *summary.Workspace, detail *subtotal) {
 func (f *functionSums) appendTo(all []model.FunctionValue, divisor uint64) (_ []model.FunctionValue, err error) {
 	all = slices.Grow(all, 1) // never nil
 	for id, sum := range f.Functions {
-		if sum == (summary.FunctionSum{}) {
+		if sum == (pathsum.FunctionSum{}) {
 			continue
 		}
 		self, selfErr := sum.Self.Over(divisor)
 		total, totalErr := sum.Total.Over(divisor)
 		if err = cmp.Or(err, selfErr, totalErr); self != 0 || total != 0 {
-			all = append(all, model.FunctionValue{Name: f.names.Name(summary.FunctionID(id)), Self: self, Total: total})
+			all = append(all, model.FunctionValue{Name: f.names.Name(pathsum.FunctionID(id)), Self: self, Total: total})
 		}
 	}
 	return all, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/pathsum"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/internal/units"
 	"github.com/profstore/profstore/store/model"
@@ -18,10 +19,10 @@ import (
 type summaryTermReader struct {
 	*termReader
 	w       *summary.Workspace
-	whole   *summary.Values
+	whole   *pathsum.Values
 	about   model.TermSummary
 	file    *summary.File          // the last whose calls were read
-	callees [][]summary.FunctionID // by caller, ascending: those that terms have had
+	callees [][]pathsum.FunctionID // by caller, ascending: those that terms have had
 	stacks  map[stackStep]*model.Stack
 	frames  map[string]*model.Frame
 	divisor uint64 // of the current term's values
@@ -35,7 +36,7 @@ type stackStep struct {
 
 func (t *termReader) summaries(ctx context.Context) error {
 	r := &summaryTermReader{
-		termReader: t, w: summary.NewWorkspace(), whole: summary.NewValues(),
+		termReader: t, w: summary.NewWorkspace(), whole: pathsum.NewValues(),
 		stacks: map[stackStep]*model.Stack{}, frames: map[string]*model.Frame{},
 	}
 	t.eachUsed(r.w, func(j *judgedSpan) bool {
@@ -131,7 +132,7 @@ func (r *summaryTermReader) describeFunctions(f *summary.File) {
 	}
 }
 
-func (r *summaryTermReader) noteCall(caller, callee summary.FunctionID) {
+func (r *summaryTermReader) noteCall(caller, callee pathsum.FunctionID) {
 	for int(caller) >= len(r.callees) {
 		r.callees = append(r.callees, nil)
 	}
@@ -148,7 +149,7 @@ func (r *summaryTermReader) end() {
 }
 
 // through returns the value of the samples that pass through the function that was asked for.
-func (r *summaryTermReader) through(v *summary.Values) tally.Wide {
+func (r *summaryTermReader) through(v *pathsum.Values) tally.Wide {
 	if r.query.Summaries.Function == "" {
 		return tally.Wide{}
 	}
@@ -163,12 +164,12 @@ func (r *summaryTermReader) addTotals(labels []model.Label, total, through tally
 }
 
 func (r *summaryTermReader) addByLabel(s *selected, key string, c *summary.Column, by summary.Weight, functions bool) {
-	byValue := map[string]*summary.Values{}
-	r.w.AddLabels(c, functions, func(l summary.Label) (*summary.Values, summary.Weight) {
+	byValue := map[string]*pathsum.Values{}
+	r.w.AddLabels(c, functions, func(l pathsum.Label) (*pathsum.Values, summary.Weight) {
 		if l.Key != key || !s.acceptsSample([]model.Label{{Key: key, Value: l.Value}}) {
 			return nil, by
 		}
-		byValue[l.Value] = summary.NewValues()
+		byValue[l.Value] = pathsum.NewValues()
 		return byValue[l.Value], by
 	})
 	total, through := r.whole.Total, r.through(r.whole)
@@ -182,7 +183,7 @@ func (r *summaryTermReader) addByLabel(s *selected, key string, c *summary.Colum
 
 func (r *summaryTermReader) addPaths(c *summary.Column, by summary.Weight) {
 	path := []*model.Stack{nil}
-	r.w.EachPath(c, func(depth int, f summary.FunctionID, self, rest int64) {
+	r.w.EachPath(c, func(depth int, f pathsum.FunctionID, self, rest int64) {
 		if depth > 0 {
 			path = append(path[:depth], r.stack(path[depth-1], int(f)))
 		}
@@ -205,7 +206,7 @@ func (r *summaryTermReader) stack(caller *model.Stack, function int) *model.Stac
 	}
 	name := model.Remainder
 	if function >= 0 {
-		name = r.w.Names.Name(summary.FunctionID(function))
+		name = r.w.Names.Name(pathsum.FunctionID(function))
 	}
 	if r.frames[name] == nil {
 		r.frames[name] = model.NewFrame(name)

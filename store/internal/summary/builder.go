@@ -11,6 +11,7 @@ import (
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/markers"
+	"github.com/profstore/profstore/store/internal/pathsum"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
@@ -144,7 +145,7 @@ func (b *Builder) AddCounter(c *model.Counter, at int64, v float64) {
 
 // Finish completes the part, whose records took so many bytes. stacks is of the chunk's symbols,
 // and may be nil if there were no profiles or samples.
-func (b *Builder) Finish(stacks *Stacks, detailBytes int64) {
+func (b *Builder) Finish(stacks *pathsum.Stacks, detailBytes int64) {
 	p := b.part
 	perRecord := float64(detailBytes) / math.Max(float64(p.Counts.Total()), 1)
 	for _, start := range slices.Sorted(maps.Keys(b.spans)) {

@@ -9,6 +9,7 @@ import (
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/symbols"
 	"github.com/profstore/profstore/internal/tally"
+	"github.com/profstore/profstore/store/internal/pathsum"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/units"
 	"github.com/profstore/profstore/store/model"
@@ -65,7 +66,7 @@ func (s *sumBuilder) row(key tally.Key) []tally.Wide {
 	position, known := s.positions[packed]
 	if !known {
 		position = len(s.keys)
-		s.positions[packed], s.keys, s.values = position, append(s.keys, key), grown(s.values, (position+1)*width)
+		s.positions[packed], s.keys, s.values = position, append(s.keys, key), pathsum.Grown(s.values, (position+1)*width)
 	}
 	return s.values[position*width:][:width]
 }
@@ -153,15 +154,15 @@ func oneLook(s *record.Series, column int, period int64, rarest float64) float64
 	return math.Inf(1)
 }
 
-func (s *sumBuilder) finish(stacks *Stacks) *Sum {
+func (s *sumBuilder) finish(stacks *pathsum.Stacks) *Sum {
 	s.Intervals = joinIntervals(s.Intervals)
-	byLabel := s.rowsByLabel(stacks.resolver)
+	byLabel := s.rowsByLabel(stacks.Resolver)
 	everyRow := make([]int, len(s.keys))
 	for n := range everyRow {
 		everyRow[n] = n
 	}
 	for i, before := range s.Columns {
-		sum := func(rows []int) *Values {
+		sum := func(rows []int) *pathsum.Values {
 			return stacks.Values(func(yield func(symbols.StackID, tally.Wide) bool) {
 				for _, n := range rows {
 					if !yield(s.keys[n].Stack, s.values[n*len(s.Columns)+i]) {
@@ -172,8 +173,8 @@ func (s *sumBuilder) finish(stacks *Stacks) *Sum {
 		}
 		v := sum(everyRow)
 		for label, rows := range byLabel {
-			*v.ofLabel(label) = *sum(rows)
-			v.byLabel[label].Paths = nil
+			*v.OfLabel(label) = *sum(rows)
+			v.ByLabel[label].Paths = nil
 		}
 		s.Columns[i] = newColumn(v, s.coveredBy(i), Finest.Paths)
 		s.Columns[i].Variance, s.Columns[i].Last = before.Variance, before.Last
@@ -191,12 +192,12 @@ func (s *Sum) coveredBy(column int) uint64 {
 
 // rowsByLabel returns the rows of each label that gets sums, and sets Keys and Unsummed. A number
 // gets none, and neither does a key that one sample has twice.
-func (s *sumBuilder) rowsByLabel(names *record.Resolver) map[Label][]int {
-	rows, values := map[Label][]int{}, map[string]int{}
+func (s *sumBuilder) rowsByLabel(names *record.Resolver) map[pathsum.Label][]int {
+	rows, values := map[pathsum.Label][]int{}, map[string]int{}
 	for n, key := range s.keys {
 		labels := names.LabelSet(key.Labels)
 		for i, l := range labels { // they are in order of key
-			label := Label{l.Key, l.Value}
+			label := pathsum.Label{Key: l.Key, Value: l.Value}
 			switch {
 			case l.Numeric || i > 0 && labels[i-1].Key == l.Key:
 				values[l.Key] = maxLabelValues + 1
@@ -215,6 +216,6 @@ func (s *sumBuilder) rowsByLabel(names *record.Resolver) map[Label][]int {
 			s.Keys = append(s.Keys, key)
 		}
 	}
-	maps.DeleteFunc(rows, func(l Label, _ []int) bool { return values[l.Key] > maxLabelValues })
+	maps.DeleteFunc(rows, func(l pathsum.Label, _ []int) bool { return values[l.Key] > maxLabelValues })
 	return rows
 }

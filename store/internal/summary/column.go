@@ -8,6 +8,7 @@ import (
 
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/internal/wire"
+	"github.com/profstore/profstore/store/internal/pathsum"
 )
 
 // fineLevels is the level below which snapshots keep fractions. Without them, a hundred
@@ -16,9 +17,9 @@ const fineLevels, fractions = 1 << 20, 1 << 10
 
 // newColumn encodes v, of which it keeps at most so many paths. covered is the time that
 // snapshots were multiplied by, or 0 for other values.
-func newColumn(v *Values, covered uint64, paths int) Column {
-	kept := v.largest(paths)
-	c := Column{Scale: v.scale(kept, covered)}
+func newColumn(v *pathsum.Values, covered uint64, paths int) Column {
+	kept := v.Largest(paths)
+	c := Column{Scale: scaleOf(v, kept, covered)}
 	stored := func(w tally.Wide) int64 {
 		n, _ := w.Over(c.Scale) // the scale makes it fit
 		return n
@@ -27,7 +28,7 @@ func newColumn(v *Values, covered uint64, paths int) Column {
 	c.functions.data = encodeFunctions(v, stored)
 
 	var e wire.Encoder
-	order, depths := v.depthFirst(func(id PathID) bool { return kept[id] })
+	order, depths := v.DepthFirst(func(id pathsum.PathID) bool { return kept[id] })
 	e.Count(len(order) + 1)
 	var depth int32
 	for _, id := range order {
@@ -37,29 +38,29 @@ func newColumn(v *Values, covered uint64, paths int) Column {
 	for _, id := range order {
 		e.Uvarint(uint64(v.Paths[id].Function))
 	}
-	for _, id := range append([]PathID{0}, order...) {
+	for _, id := range append([]pathsum.PathID{0}, order...) {
 		e.Varint(stored(v.Paths[id].Self))
 		e.Varint(stored(v.Paths[id].Rest))
 	}
 	c.paths.data, e = e, nil
 
-	for _, l := range slices.SortedFunc(maps.Keys(v.byLabel), compareLabels) {
+	for _, l := range slices.SortedFunc(maps.Keys(v.ByLabel), compareLabels) {
 		e.Text(l.Key)
 		e.Text(l.Value)
-		e.Varint(stored(v.byLabel[l].Total))
-		e.Bytes(encodeFunctions(v.byLabel[l], stored))
+		e.Varint(stored(v.ByLabel[l].Total))
+		e.Bytes(encodeFunctions(v.ByLabel[l], stored))
 	}
 	c.labels.data = e
 	return c
 }
 
-func compareLabels(a, b Label) int {
+func compareLabels(a, b pathsum.Label) int {
 	return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value, b.Value))
 }
 
-// scale returns what to divide the values by. That loses nothing of a rate, unless it is past 64
+// scaleOf returns what to divide the values by. That loses nothing of a rate, unless it is past 64
 // bits, and at most half a unit of a level.
-func (v *Values) scale(keptPaths []bool, covered uint64) uint64 {
+func scaleOf(v *pathsum.Values, keptPaths []bool, covered uint64) uint64 {
 	var divisor int64
 	var largest float64
 	fits := true
@@ -69,7 +70,7 @@ func (v *Values) scale(keptPaths []bool, covered uint64) uint64 {
 			divisor, largest, fits = tally.GCD(divisor, n), max(largest, w.Magnitude()), fits && err == nil
 		}
 	}
-	for _, part := range append(slices.Collect(maps.Values(v.byLabel)), v) {
+	for _, part := range append(slices.Collect(maps.Values(v.ByLabel)), v) {
 		note(part.Total)
 		for _, f := range part.Functions {
 			note(f.Self, f.Total)
@@ -92,11 +93,11 @@ func (v *Values) scale(keptPaths []bool, covered uint64) uint64 {
 	return uint64(max(divisor, 1))
 }
 
-func encodeFunctions(v *Values, stored func(tally.Wide) int64) []byte {
+func encodeFunctions(v *pathsum.Values, stored func(tally.Wide) int64) []byte {
 	var ids, selves, others wire.Encoder
 	count, before := 0, 0
 	for f, sum := range v.Functions {
-		if sum == (FunctionSum{}) {
+		if sum == (pathsum.FunctionSum{}) {
 			continue
 		}
 		self := stored(sum.Self)
@@ -123,19 +124,19 @@ func (w Weight) add(to *tally.Wide, stored int64) {
 	to.AddProduct(stored, w.Factor)
 }
 
-// AddTotal adds a column's total to v.
-func (v *Values) AddTotal(c *Column, by Weight) { by.add(&v.Total, c.Total) }
+// AddTotal adds the column's total to v.
+func (c *Column) AddTotal(v *pathsum.Values, by Weight) { by.add(&v.Total, c.Total) }
 
 // AddFunctions adds a column's functions to v.
-func (w *Workspace) AddFunctions(v *Values, c *Column, by Weight) {
+func (w *Workspace) AddFunctions(v *pathsum.Values, c *Column, by Weight) {
 	d := w.open(&c.functions)
 	w.addFunctions(v, &d, w.renamingOf(c.functions.file), by)
 	w.check(&c.functions, &d)
 }
 
-func (w *Workspace) addFunctions(v *Values, d *wire.Decoder, rename *renaming, by Weight) {
+func (w *Workspace) addFunctions(v *pathsum.Values, d *wire.Decoder, rename *renaming, by Weight) {
 	n := d.Count()
-	w.numbers = grown(w.numbers, 3*n)
+	w.numbers = pathsum.Grown(w.numbers, 3*n)
 	d.Uvarints(w.numbers[:3*n])
 	var stored uint64
 	for i, step := range w.numbers[:n] {
@@ -147,12 +148,12 @@ func (w *Workspace) addFunctions(v *Values, d *wire.Decoder, rename *renaming, b
 }
 
 // AddPaths adds a column's kept paths to v.
-func (w *Workspace) AddPaths(v *Values, c *Column, by Weight) {
-	stack := []PathID{0}
-	w.EachPath(c, func(depth int, f FunctionID, self, rest int64) {
-		var id PathID
+func (w *Workspace) AddPaths(v *pathsum.Values, c *Column, by Weight) {
+	stack := []pathsum.PathID{0}
+	w.EachPath(c, func(depth int, f pathsum.FunctionID, self, rest int64) {
+		var id pathsum.PathID
 		if depth > 0 {
-			id, _ = v.extend(stack[depth-1], f)
+			id, _ = v.Extend(stack[depth-1], f)
 			stack = append(stack[:depth], id)
 		}
 		by.add(&v.Paths[id].Self, self)
@@ -162,14 +163,14 @@ func (w *Workspace) AddPaths(v *Values, c *Column, by Weight) {
 
 // EachPath visits a column's kept paths, depth first, with their stored values. The first is the
 // empty path, whose depth is 0 and which has no function.
-func (w *Workspace) EachPath(c *Column, visit func(depth int, f FunctionID, self, rest int64)) {
+func (w *Workspace) EachPath(c *Column, visit func(depth int, f pathsum.FunctionID, self, rest int64)) {
 	d, rename := w.open(&c.paths), w.renamingOf(c.paths.file)
 	defer w.check(&c.paths, &d)
 	n := d.Count() - 1
 	if n < 0 {
 		return
 	}
-	w.numbers = grown(w.numbers, 4*n+2)
+	w.numbers = pathsum.Grown(w.numbers, 4*n+2)
 	d.Uvarints(w.numbers[:4*n+2])
 	climbs, functions, values := w.numbers[:n], w.numbers[n:], w.numbers[2*n:]
 	visit(0, 0, wire.Unzigzag(values[0]), wire.Unzigzag(values[1]))
@@ -187,10 +188,10 @@ func (w *Workspace) EachPath(c *Column, visit func(depth int, f FunctionID, self
 // AddLabels adds the total, and the functions if they are wanted, of each value of a sample label
 // to the Values that choose returns for it, unless those are nil. Samples without the label have
 // no sums: they are what is left of the whole.
-func (w *Workspace) AddLabels(c *Column, functions bool, choose func(Label) (*Values, Weight)) {
+func (w *Workspace) AddLabels(c *Column, functions bool, choose func(pathsum.Label) (*pathsum.Values, Weight)) {
 	d, rename := w.open(&c.labels), w.renamingOf(c.labels.file)
 	for d.Len() > 0 {
-		label, total, own := Label{d.Text(), d.Text()}, d.Varint(), wire.NewDecoder(d.Bytes())
+		label, total, own := pathsum.Label{Key: d.Text(), Value: d.Text()}, d.Varint(), wire.NewDecoder(d.Bytes())
 		v, by := choose(label)
 		if v == nil {
 			continue

@@ -47,7 +47,7 @@ func (w *Workspace) encode(store [16]byte, level Level, parts []*Part) ([]byte, 
 		return nil, w.err
 	}
 	e := directoryEncoder{numbers: map[sectionKey]int{}}
-	functions, calls := w.Names.encode()
+	functions, calls := w.Names.Encode()
 	e.blob(sectionKey{sort: "names"}, functions)
 	e.blob(sectionKey{sort: "calls"}, calls)
 	encodeList(&e.Encoder, parts, e.part)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/tally"
+	"github.com/profstore/profstore/store/internal/pathsum"
 	"github.com/profstore/profstore/store/model"
 )
 
@@ -127,9 +128,9 @@ func (w *Workspace) joinSums(sums []*Sum, g Grain, oneSession bool) *Sum {
 	if !g.Labels {
 		joined.Keys, joined.Unsummed = nil, union(joined.Keys, joined.Unsummed)
 	}
-	values := make([]*Values, len(first.Columns))
+	values := make([]*pathsum.Values, len(first.Columns))
 	for i := range values {
-		values[i] = NewValues()
+		values[i] = pathsum.NewValues()
 		for _, s := range sums {
 			c := &s.Columns[i]
 			by := Weight{Factor: c.Scale}
@@ -142,7 +143,7 @@ func (w *Workspace) joinSums(sums []*Sum, g Grain, oneSession bool) *Sum {
 		joined.dropCrowdedLabels(values[i])
 	}
 	for i, v := range values {
-		maps.DeleteFunc(v.byLabel, func(l Label, _ *Values) bool { return slices.Contains(joined.Unsummed, l.Key) })
+		maps.DeleteFunc(v.ByLabel, func(l pathsum.Label, _ *pathsum.Values) bool { return slices.Contains(joined.Unsummed, l.Key) })
 		c := newColumn(v, joined.coveredBy(i), g.Paths)
 		for _, s := range sums {
 			c.Variance += s.Columns[i].Variance
@@ -153,22 +154,22 @@ func (w *Workspace) joinSums(sums []*Sum, g Grain, oneSession bool) *Sum {
 	return joined
 }
 
-func (w *Workspace) addColumn(v *Values, c *Column, by Weight, unsummed []string) {
-	v.AddTotal(c, by)
+func (w *Workspace) addColumn(v *pathsum.Values, c *Column, by Weight, unsummed []string) {
+	c.AddTotal(v, by)
 	w.AddFunctions(v, c, by)
 	w.AddPaths(v, c, by)
-	w.AddLabels(c, true, func(l Label) (*Values, Weight) {
+	w.AddLabels(c, true, func(l pathsum.Label) (*pathsum.Values, Weight) {
 		if slices.Contains(unsummed, l.Key) {
 			return nil, by
 		}
-		return v.ofLabel(l), by
+		return v.OfLabel(l), by
 	})
 }
 
 // dropCrowdedLabels moves the keys that have too many values in v to Unsummed.
-func (s *Sum) dropCrowdedLabels(v *Values) {
+func (s *Sum) dropCrowdedLabels(v *pathsum.Values) {
 	counts := map[string]int{}
-	for l := range v.byLabel {
+	for l := range v.ByLabel {
 		if counts[l.Key]++; counts[l.Key] > maxLabelValues {
 			s.Unsummed = union(s.Unsummed, []string{l.Key})
 		}

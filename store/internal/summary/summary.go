@@ -1,6 +1,6 @@
-// Package summary is the sums that outlive a store's records: their arithmetic, their bytes, and
-// the folder that holds them. docs/retention.md says what they are for, and docs/format.md has
-// the layout.
+// Package summary is the sums that outlive a store's records: how they are made and joined, their
+// bytes, and the folder that holds them. docs/retention.md says what they are for, and
+// docs/format.md has the layout.
 package summary
 
 import (

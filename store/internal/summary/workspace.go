@@ -4,12 +4,13 @@ import (
 	"cmp"
 
 	"github.com/profstore/profstore/internal/wire"
+	"github.com/profstore/profstore/store/internal/pathsum"
 )
 
 // A Workspace reads the blobs of any files, and gives their functions IDs of its own. Like a
 // wire.Decoder, it remembers its first failure. It is for one goroutine.
 type Workspace struct {
-	Names *Names
+	Names *pathsum.Names
 
 	sections  map[sectionOf][][]byte
 	renamings map[*File]*renaming
@@ -24,7 +25,7 @@ type sectionOf struct {
 
 // NewWorkspace returns an empty Workspace.
 func NewWorkspace() *Workspace {
-	return &Workspace{Names: newNames(), sections: map[sectionOf][][]byte{}, renamings: map[*File]*renaming{}}
+	return &Workspace{Names: pathsum.NewNames(), sections: map[sectionOf][][]byte{}, renamings: map[*File]*renaming{}}
 }
 
 // Err returns the first failure.
@@ -73,14 +74,14 @@ func (w *Workspace) renamingOf(f *File) *renaming {
 	if r == nil && f != nil {
 		d := w.open(&f.names)
 		r = &renaming{to: w.Names, names: wire.List(&d, d.Bytes)}
-		r.ids, w.renamings[f] = make([]FunctionID, len(r.names)), r
+		r.ids, w.renamings[f] = make([]pathsum.FunctionID, len(r.names)), r
 		w.check(&f.names, &d)
 	}
 	return r
 }
 
 // EachCall visits the calls among the functions of a file.
-func (w *Workspace) EachCall(f *File, visit func(caller, callee FunctionID)) {
+func (w *Workspace) EachCall(f *File, visit func(caller, callee pathsum.FunctionID)) {
 	r, d := w.renamingOf(f), w.open(&f.calls)
 	r.eachCall(&d, func(caller, callee int) { visit(r.of(&d, uint64(caller)), r.of(&d, uint64(callee))) })
 	w.check(&f.calls, &d)
@@ -92,7 +93,7 @@ func (w *Workspace) adoptCalls() {
 		d := w.open(&f.calls)
 		r.eachCall(&d, func(caller, callee int) {
 			if r.ids[caller] != 0 && r.ids[callee] != 0 {
-				w.Names.calls[call{r.ids[caller] - 1, r.ids[callee] - 1}] = true
+				w.Names.AddCall(r.ids[caller]-1, r.ids[callee]-1)
 			}
 		})
 		w.check(&f.calls, &d)

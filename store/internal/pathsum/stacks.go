@@ -1,4 +1,4 @@
-package summary
+package pathsum
 
 import (
 	"iter"
@@ -11,7 +11,7 @@ import (
 
 // Stacks turns the stacks of one symbol table into paths, which know functions only by name.
 type Stacks struct {
-	resolver *record.Resolver
+	Resolver *record.Resolver
 	names    *Names
 
 	tree    *Values        // every path met so far, with no values
@@ -20,16 +20,16 @@ type Stacks struct {
 	local   []PathID       // by path of the tree: its ID in the Values being made, or 0
 }
 
-// NewStacks returns Stacks for a table, which may still grow.
-func (w *Workspace) NewStacks(table *symbols.Table) *Stacks {
-	return &Stacks{resolver: record.NewResolver(table), names: w.Names, tree: NewValues()}
+// NewStacks returns Stacks for a table, which may still grow. They add its functions to names.
+func NewStacks(table *symbols.Table, names *Names) *Stacks {
+	return &Stacks{Resolver: record.NewResolver(table), names: names, tree: NewValues()}
 }
 
 // Values adds up some stacks.
 func (s *Stacks) Values(rows iter.Seq2[symbols.StackID, tally.Wide]) *Values {
-	table := s.resolver.Table
-	s.ofStack = grown(s.ofStack, table.Stacks.Len()+1)
-	s.ofFrame = grown(s.ofFrame, table.Frames.Len()+1)
+	table := s.Resolver.Table
+	s.ofStack = Grown(s.ofStack, table.Stacks.Len()+1)
+	s.ofFrame = Grown(s.ofFrame, table.Frames.Len()+1)
 	v := NewValues()
 	var met []PathID
 	var localID func(PathID) PathID
@@ -44,7 +44,7 @@ func (s *Stacks) Values(rows iter.Seq2[symbols.StackID, tally.Wide]) *Values {
 	for stack, value := range rows {
 		if value != (tally.Wide{}) {
 			id := s.path(stack)
-			s.local = grown(s.local, len(s.tree.Paths))
+			s.local = Grown(s.local, len(s.tree.Paths))
 			id = localID(id)
 			v.Paths[id].Self.Add(value)
 		}
@@ -56,25 +56,26 @@ func (s *Stacks) Values(rows iter.Seq2[symbols.StackID, tally.Wide]) *Values {
 	return v
 }
 
-func grown[T any](items []T, n int) []T { return append(items, make([]T, max(n-len(items), 0))...) }
-
 func (s *Stacks) path(id symbols.StackID) PathID {
 	if id == 0 || s.ofStack[id] != 0 {
 		return s.ofStack[id]
 	}
-	stack := s.resolver.Table.Stacks.At(id)
+	stack := s.Resolver.Table.Stacks.At(id)
 	if s.ofFrame[stack.Frame] == nil {
-		for _, name := range slices.Backward(s.resolver.Frame(stack.Frame).Names()) {
+		for _, name := range slices.Backward(s.Resolver.Frame(stack.Frame).Names()) {
 			s.ofFrame[stack.Frame] = append(s.ofFrame[stack.Frame], s.names.Intern(name))
 		}
 	}
 	path := s.path(stack.Caller)
 	for _, f := range s.ofFrame[stack.Frame] {
 		caller, isNew := path, false
-		if path, isNew = s.tree.extend(caller, f); isNew && caller != 0 {
-			s.names.calls[call{s.tree.Paths[caller].Function, f}] = true
+		if path, isNew = s.tree.Extend(caller, f); isNew && caller != 0 {
+			s.names.AddCall(s.tree.Paths[caller].Function, f)
 		}
 	}
 	s.ofStack[id] = path
 	return path
 }
+
+// Grown returns items with at least n elements, of which the new ones are zero.
+func Grown[T any](items []T, n int) []T { return append(items, make([]T, max(n-len(items), 0))...) }

@@ -1,4 +1,4 @@
-package summary
+package pathsum
 
 import (
 	"cmp"
@@ -10,11 +10,11 @@ import (
 // Values are the sums of one type, as they are worked with.
 type Values struct {
 	Total     tally.Wide
-	Functions []FunctionSum // by ID; those past its end are 0
-	Paths     []Path        // the first is the empty one; a caller comes before its callees
+	Functions []FunctionSum     // by ID; those past its end are 0
+	Paths     []Path            // the first is the empty one; a caller comes before its callees
+	ByLabel   map[Label]*Values // without paths
 
 	pathIDs map[pathStep]PathID // built when a path is first looked up
-	byLabel map[Label]*Values   // without paths
 }
 
 // A FunctionSum has the values of the samples that end in a function, and that pass through it.
@@ -45,7 +45,7 @@ func NewValues() *Values { return &Values{Paths: make([]Path, 1)} }
 func (v *Values) Reset() {
 	clear(v.Functions)
 	clear(v.pathIDs)
-	v.Total, v.Paths, v.byLabel = tally.Wide{}, append(v.Paths[:0], Path{}), nil
+	v.Total, v.Paths, v.ByLabel = tally.Wide{}, append(v.Paths[:0], Path{}), nil
 }
 
 // Function returns the sums of f, which are valid until the next call.
@@ -56,7 +56,8 @@ func (v *Values) Function(f FunctionID) *FunctionSum {
 	return &v.Functions[f]
 }
 
-func (v *Values) extend(caller PathID, f FunctionID) (id PathID, isNew bool) {
+// Extend returns the path that goes on from caller to f, which it adds if it is new.
+func (v *Values) Extend(caller PathID, f FunctionID) (id PathID, isNew bool) {
 	if v.pathIDs == nil {
 		v.pathIDs = map[pathStep]PathID{}
 	}
@@ -69,19 +70,20 @@ func (v *Values) extend(caller PathID, f FunctionID) (id PathID, isNew bool) {
 	return id, !known
 }
 
-func (v *Values) ofLabel(l Label) *Values {
-	if v.byLabel == nil {
-		v.byLabel = map[Label]*Values{}
+// OfLabel returns the sums of a label's samples, which it adds if they are new.
+func (v *Values) OfLabel(l Label) *Values {
+	if v.ByLabel == nil {
+		v.ByLabel = map[Label]*Values{}
 	}
-	if v.byLabel[l] == nil {
-		v.byLabel[l] = NewValues()
+	if v.ByLabel[l] == nil {
+		v.ByLabel[l] = NewValues()
 	}
-	return v.byLabel[l]
+	return v.ByLabel[l]
 }
 
-// depthFirst returns the paths that keep accepts, each before its callees, and their depths. keep
+// DepthFirst returns the paths that keep accepts, each before its callees, and their depths. keep
 // must accept the caller of any that it accepts.
-func (v *Values) depthFirst(keep func(PathID) bool) (order []PathID, depths []int32) {
+func (v *Values) DepthFirst(keep func(PathID) bool) (order []PathID, depths []int32) {
 	sizes, depths := make([]int32, len(v.Paths)), make([]int32, len(v.Paths))
 	for id := PathID(len(v.Paths) - 1); id > 0; id-- {
 		if keep(id) {
@@ -116,7 +118,7 @@ func (v *Values) subtotals() []tally.Wide {
 func (v *Values) deriveFunctions(functions int) {
 	totals := v.subtotals()
 	v.Total, v.Functions = totals[0], make([]FunctionSum, functions)
-	order, depths := v.depthFirst(func(PathID) bool { return true })
+	order, depths := v.DepthFirst(func(PathID) bool { return true })
 	onStack := make([]int32, functions)
 	var stack []FunctionID
 	for _, id := range order {
@@ -132,9 +134,9 @@ func (v *Values) deriveFunctions(functions int) {
 	}
 }
 
-// largest marks at most so many paths, by the magnitudes in them, and charges the others to
+// Largest marks at most so many paths, by the magnitudes in them, and charges the others to
 // the Rest of their callers.
-func (v *Values) largest(most int) []bool {
+func (v *Values) Largest(most int) []bool {
 	weights := make([]float64, len(v.Paths))
 	var order []PathID
 	for id := len(v.Paths) - 1; id > 0; id-- {
