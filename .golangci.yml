@@ -160,6 +160,14 @@ linters:
             - github.com/profstore/profstore/internal/tally
             - github.com/profstore/profstore/internal/wire
             - github.com/profstore/profstore/store/internal/record
+        # The parts of a query know nothing of its selection, of summaries or of each other.
+        queryparts:
+          list-mode: lax
+          files: ["**/store/internal/query/{calltree,columns,replay}/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/profstore/profstore/store/internal/query, desc: only query puts its parts together }
+            - { pkg: github.com/profstore/profstore/store/internal/summary, desc: only query chooses between records and summaries }
+            - { pkg: github.com/profstore/profstore/store/internal/write, desc: reading never writes }
         # Reading never writes.
         reading:
           list-mode: lax

@@ -3,6 +3,7 @@ package query
 import (
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/query/replay"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
@@ -14,9 +15,9 @@ func CheckRecords(chunk *chunkmgr.Reader, c *catalog.Chunk, log record.DamageLog
 	for _, p := range c.Contents.Sessions {
 		everything.sessions[model.SessionID(p.ID)] = &selected{}
 	}
-	profiles, events := newReplay(c, func(*record.Series) bool { return true }), everything.newEventReader(c)
-	events.table = profiles.table // which is kept up to date, so that unused symbols are checked too
-	events.names = profiles.names
+	profiles, events := replay.NewReader(c, func(*record.Series) bool { return true }), everything.newEventReader(c)
+	events.Table = profiles.Table // which is kept up to date, so that unused symbols are checked too
+	events.Names = profiles.Names
 	var e record.Event
 	err = record.Scan(chunk, chunkmgr.HeaderSize, c.Contents.End, &everything.damage, func(r *record.Record) {
 		blocks++
@@ -29,7 +30,7 @@ func CheckRecords(chunk *chunkmgr.Reader, c *catalog.Chunk, log record.DamageLog
 				r.Fail("its session's header is lost")
 			}
 		case r.Kind == record.KindSymbols || r.Kind == record.KindProfile:
-			profiles.read(r, true)
+			profiles.Read(r, true)
 		case r.Kind == record.KindCrashReport:
 			r.Session()
 			r.CrashReport()

@@ -42,7 +42,7 @@ func LastEvents(ctx context.Context, cat *catalog.Catalog, s *catalog.Session, m
 		sel.only = p.Chunk
 		err := sel.events(ctx, eventFilter{kinds: record.KindSet(record.KindMarker, record.KindCounterValue), anyTime: true}, func(r *eventReader, e *record.Event) bool {
 			if e.Kind == record.KindCounterValue {
-				counter(r.counters[e.Counter].Name, e.Level.Value)
+				counter(r.Counters[e.Counter].Name, e.Level.Value)
 			} else if m, intact := r.marker(e); intact {
 				marker(m)
 			}

@@ -6,10 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/cputime"
-	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/record"
@@ -32,17 +30,7 @@ func yieldEvents[T any](ctx context.Context, sel *selection, f eventFilter, conv
 	})
 }
 
-func (er *eventReader) sample(e *record.Event) (model.TimedSample, bool) {
-	s := er.chunk.Series[e.Series]
-	sampling := er.sel.shared.samplings[s]
-	if sampling == nil {
-		sampling = share(&er.sel.shared.samplings, s, &model.Sampling{Kind: s.Kind, Types: s.Types, DefaultType: s.DefaultType, Interval: s.Interval})
-	}
-	return model.TimedSample{
-		Origin: e.Origin(), Sampling: sampling, Time: clock.Time(e.Time), Thread: er.threads[e.Thread],
-		Stack: er.names.Stack(e.Key.Stack), Values: slices.Clone(e.Values), Labels: er.names.LabelSet(e.Key.Labels),
-	}, true
-}
+func (er *eventReader) sample(e *record.Event) (model.TimedSample, bool) { return er.Sample(e), true }
 
 func markerQuery(q model.Query) (model.Query, eventFilter) {
 	f := eventFilter{kinds: record.KindSet(record.KindMarker), markerType: q.Type}
@@ -51,31 +39,16 @@ func markerQuery(q model.Query) (model.Query, eventFilter) {
 }
 
 func (er *eventReader) marker(e *record.Event) (model.Marker, bool) {
-	name := er.markerNames[e.Name]
-	m := model.Marker{
-		Origin: e.Origin(), Type: er.types[e.Tag], Name: name.Name, Category: name.Category, Phase: e.Phase,
-		Start: clock.Time(e.Time), Thread: er.threads[e.Thread], Stack: er.names.Stack(e.Key.Stack),
-	}
-	if e.HasOther {
-		m.End = clock.Time(e.Other)
-	}
-	if m.Phase == markers.End {
-		m.Start, m.End = m.End, m.Start
-	}
-	var err error
-	if m.Attrs, err = m.Type.DecodePayload(e.Payload); err != nil {
-		er.sel.damage.Add(&chunkmgr.DamageError{Path: er.chunk.Path, Offset: e.Index.Offset(), Cause: err})
-	}
-	return m, err == nil
+	return er.Marker(e, &er.sel.damage)
 }
 
 func counterQuery(q model.Query) (model.Query, eventFilter, func(*eventReader, *record.Event) (model.CounterValue, bool)) {
 	name := q.Type
 	q.Type = ""
 	return q, eventFilter{kinds: record.KindSet(record.KindCounterValue)}, func(er *eventReader, e *record.Event) (model.CounterValue, bool) {
-		c := er.counters[e.Counter]
+		c := er.Counters[e.Counter]
 		return model.CounterValue{Origin: e.Origin(), Counter: c, Time: clock.Time(e.Time), Value: e.Level.Value, Changes: e.Level.Changes},
-			(name == "" || c.Name == name) && (!e.Carried || er.sel.sessions[e.Session].Parts[0].Chunk == er.chunk)
+			(name == "" || c.Name == name) && (!e.Carried || er.sel.sessions[e.Session].Parts[0].Chunk == er.Chunk)
 	}
 }
 
@@ -116,7 +89,7 @@ func EvictedStarts(ctx context.Context, cat *catalog.Catalog, q model.Query, yie
 	f.part = func(c *catalog.Chunk, p *index.Session) bool { return isFirstPart(c, model.SessionID(p.ID)) }
 	convert := func(er *eventReader, e *record.Event) (model.Marker, bool) {
 		m, ok := er.marker(e)
-		return m, ok && isFirstPart(er.chunk, e.Session)
+		return m, ok && isFirstPart(er.Chunk, e.Session)
 	}
 	return cmp.Or(yieldEvents(ctx, sel, f, convert, yield), sel.damage.Err())
 }

@@ -1,16 +1,14 @@
 package query
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
-	"github.com/profstore/profstore/internal/wire"
-	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/query/replay"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
@@ -114,66 +112,20 @@ func (sel *selection) wantedSpans(c *catalog.Chunk, f *eventFilter) (wanted map[
 	return wanted, last
 }
 
-// An eventReader holds the definitions of one chunk, as far as it has been read.
+// An eventReader tells which events of one chunk are selected.
 type eventReader struct {
-	*replay // for its symbols and labels
-	sel     *selection
-
-	undecoded   [][]byte // symbols records, until an event needs them
-	threads     map[record.LocalID]*model.Thread
-	onThread    map[record.LocalID]bool // whether the query selects the thread
-	types       map[index.MarkerTag]*markers.Type
-	markerNames map[record.LocalID]record.MarkerName
-	counters    map[record.LocalID]*model.Counter
-}
-
-// shared makes equal definitions in different chunks the same pointer.
-type shared struct {
-	threads   map[model.Thread]*model.Thread
-	counters  map[model.Counter]*model.Counter
-	types     map[markers.ID]*markers.Type
-	samplings map[*record.Series]*model.Sampling
-}
-
-// share returns the pointer that known has for key, which is v if it had none.
-func share[K comparable, V any](known *map[K]*V, key K, v *V) *V {
-	if *known == nil {
-		*known = map[K]*V{}
-	}
-	if (*known)[key] == nil {
-		(*known)[key] = v
-	}
-	return (*known)[key]
+	*replay.EventReader
+	sel      *selection
+	onThread map[record.LocalID]bool // whether the query selects the thread
 }
 
 func (sel *selection) newEventReader(c *catalog.Chunk) *eventReader {
-	return &eventReader{
-		replay: newReplay(c, func(*record.Series) bool { return false }), sel: sel,
-		threads: map[record.LocalID]*model.Thread{0: nil}, onThread: map[record.LocalID]bool{0: selectsThread(&sel.query, nil)},
-		types: map[index.MarkerTag]*markers.Type{0: nil}, markerNames: map[record.LocalID]record.MarkerName{}, counters: map[record.LocalID]*model.Counter{},
-	}
+	return &eventReader{replay.NewEventReader(c, &sel.shared), sel, map[record.LocalID]bool{0: selectsThread(&sel.query, nil)}}
 }
 
 func (er *eventReader) define(r *record.Record) {
-	if r.Kind == record.KindSymbols {
-		er.undecoded = append(er.undecoded, bytes.Clone(r.Rest()))
-	}
-	if !r.Kind.DefinesEvents() {
-		return
-	}
-	switch id := r.LocalID(); r.Kind {
-	case record.KindThread:
-		t := r.Thread()
-		er.threads[id], er.onThread[id] = share(&er.sel.shared.threads, t, &t), selectsThread(&er.sel.query, &t)
-	case record.KindMarkerType:
-		if t := r.MarkerType(); t != nil {
-			er.types[index.MarkerTag(id)] = share(&er.sel.shared.types, t.ID(), t)
-		}
-	case record.KindMarkerName:
-		er.markerNames[id] = r.MarkerName()
-	case record.KindCounter:
-		c := r.Counter()
-		er.counters[id] = share(&er.sel.shared.counters, c, &c)
+	if id := er.Define(r); r.Kind == record.KindThread {
+		er.onThread[id] = selectsThread(&er.sel.query, er.Threads[id])
 	}
 }
 
@@ -182,36 +134,23 @@ func (er *eventReader) selects(r *record.Record, e *record.Event, f *eventFilter
 	onThread, defined := er.onThread[e.Thread]
 	switch e.Kind {
 	case record.KindSample:
-		s := er.chunk.Series[e.Series]
+		s := er.Chunk.Series[e.Series]
 		onThread, defined = onThread && selectsSeries(&er.sel.query, s), defined && len(e.Values) == len(s.Types)
 	case record.KindMarker, record.KindOpenInterval:
-		t, typed := er.types[e.Tag]
-		_, named := er.markerNames[e.Name]
+		t, typed := er.Types[e.Tag]
+		_, named := er.MarkerNames[e.Name]
 		onThread, defined = onThread && (f.markerType == "" || t.Name() == f.markerType), defined && typed && named
 	case record.KindCounterValue:
 		// Whoever reads on has had the levels that are carried over.
-		onThread, defined = !e.Carried || f.after == nil && er.sel.query.After == 0, er.counters[e.Counter] != nil
+		onThread, defined = !e.Carried || f.after == nil && er.sel.query.After == 0, er.Counters[e.Counter] != nil
 	default:
 		return true
 	}
-	if !defined || onThread && !er.hasSymbolsOf(e) {
-		er.sel.damage.Add(&chunkmgr.DamageError{Path: er.chunk.Path, Offset: r.Index.Offset(), Cause: errLostDefinition})
+	if !defined || onThread && !er.HasSymbolsOf(e) {
+		er.sel.damage.Add(&chunkmgr.DamageError{Path: er.Chunk.Path, Offset: r.Index.Offset(), Cause: errLostDefinition})
 		return false
 	}
-	return onThread && (e.Kind == record.KindCounterValue || er.accepts(er.sel.sessions[e.Session], e.Key.Labels))
+	return onThread && (e.Kind == record.KindCounterValue || er.sel.sessions[e.Session].accepts(er.Reader, e.Key.Labels))
 }
 
 var errLostDefinition = errors.New("an event refers to a definition that is lost")
-
-// hasSymbolsOf decodes symbols only once an event needs them, since markers seldom do, and
-// profiles in the same chunk define many.
-func (er *eventReader) hasSymbolsOf(e *record.Event) bool {
-	has := func() bool {
-		return int64(e.Key.Stack) <= int64(er.table.Stacks.Len()) && int64(e.Key.Labels) <= int64(er.table.Labels.Len())
-	}
-	for ; !has() && len(er.undecoded) > 0; er.undecoded = er.undecoded[1:] {
-		d := wire.NewDecoder(er.undecoded[0])
-		er.table.Extend(&d)
-	}
-	return has()
-}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/query/replay"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
@@ -28,10 +29,10 @@ func LastImported(ctx context.Context, cat *catalog.Catalog, id model.SessionID,
 	}
 	var last *record.Ancestor
 	ofLineage := func(s *record.Series) bool { return s.Lineage() == wanted }
-	replay := newReplay(found.Chunk, ofLineage)
-	err := found.Chunk.Scan(ctx, &record.DamageLog{}, holdsProfiles, func(r *record.Record) {
-		if p := replay.read(r, false); p != nil && p.Session == model.SessionID(found.ID) {
-			last = &record.Ancestor{Session: p.Session, Index: p.Index, Time: p.Time, Table: replay.table, Rows: p.values}
+	reader := replay.NewReader(found.Chunk, ofLineage)
+	err := found.Chunk.Scan(ctx, &record.DamageLog{}, replay.HoldsProfiles, func(r *record.Record) {
+		if p := reader.Read(r, false); p != nil && p.Session == model.SessionID(found.ID) {
+			last = &record.Ancestor{Session: p.Session, Index: p.Index, Time: p.Time, Table: reader.Table, Rows: p.Values}
 		}
 	})
 	return last, err

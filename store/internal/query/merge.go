@@ -15,7 +15,7 @@ func Merge(ctx context.Context, cat *catalog.Catalog, q model.Query) (*model.Pro
 		return nil, err
 	}
 	p := &sum.head
-	p.Kind, p.Types, p.DefaultType = sum.layout.kind, sum.layout.types, sum.layout.defaultType
+	p.Kind, p.Types, p.DefaultType = sum.layout.Kind, sum.layout.Types, sum.layout.DefaultType
 	names := record.NewResolver(sum.table)
 	for _, loaded := range sum.mappings {
 		if mapping := names.Mapping(loaded.ID, loaded.Start); mapping != nil {

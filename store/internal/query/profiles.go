@@ -7,13 +7,14 @@ import (
 
 	"github.com/profstore/profstore/internal/cputime"
 	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/query/replay"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
 
-func (p *replay) resolve(stored *decodedProfile, session *selected) *model.Profile {
-	s := p.chunk.Series[stored.Series]
-	out, rows := headOf(stored, s, p.table), stored.values
+func resolve(p *replay.Reader, stored *replay.Profile, session *selected) *model.Profile {
+	s := p.Chunk.Series[stored.Series]
+	out, rows := headOf(stored, s, p.Table), stored.Values
 	out.Kind, out.Types, out.DefaultType = s.Kind, slices.Clone(s.Types), s.DefaultType
 	if s.Has(model.Cumulative) {
 		others := make([]bool, len(s.Types))
@@ -25,13 +26,13 @@ func (p *replay) resolve(stored *decodedProfile, session *selected) *model.Profi
 		rows = rows.Only(others).Plus(stored.Growth.Only(s.Columns(model.Cumulative)))
 	}
 	for _, loaded := range stored.Mappings {
-		if m := p.names.Mapping(loaded.ID, loaded.Start); m != nil {
+		if m := p.Names.Mapping(loaded.ID, loaded.Start); m != nil {
 			out.Mappings = append(out.Mappings, m)
 		}
 	}
 	for i, key := range rows.Keys {
-		if p.accepts(session, key.Labels) {
-			out.Samples = append(out.Samples, model.Sample{Stack: p.names.Stack(key.Stack), Values: slices.Clone(rows.Row(i)), Labels: p.names.LabelSet(key.Labels)})
+		if session.accepts(p, key.Labels) {
+			out.Samples = append(out.Samples, model.Sample{Stack: p.Names.Stack(key.Stack), Values: slices.Clone(rows.Row(i)), Labels: p.Names.LabelSet(key.Labels)})
 		}
 	}
 	return &out
@@ -47,8 +48,8 @@ func Profiles(ctx context.Context, cat *catalog.Catalog, q model.Query, yield fu
 	more := true
 	for _, run := range byChunk(refs) {
 		if err == nil && more {
-			err = sel.replayProfiles(ctx, run, func(*record.Series) bool { return true }, func(r *replay, p *decodedProfile) {
-				resolved := r.resolve(p, sel.sessions[p.Session])
+			err = sel.replayProfiles(ctx, run, func(*record.Series) bool { return true }, func(r *replay.Reader, p *replay.Profile) {
+				resolved := resolve(r, p, sel.sessions[p.Session])
 				if cputime.IsAskedBy(q.Type) {
 					cputime.AddToProfile(resolved)
 				}

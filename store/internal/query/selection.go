@@ -10,8 +10,10 @@ import (
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/internal/cputime"
+	"github.com/profstore/profstore/internal/symbols"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/query/replay"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
@@ -23,7 +25,7 @@ type selection struct {
 	query    model.Query
 	window   index.Range
 	sessions map[model.SessionID]*selected
-	shared   shared
+	shared   replay.Shared
 	damage   record.DamageLog // the catalog's, and what this query has met since
 
 	summaries *summary.Set   // nil unless the query uses them
@@ -44,6 +46,11 @@ type selected struct {
 
 func (s *selected) acceptsSample(labels []model.Label) bool {
 	return !slices.ContainsFunc(s.perSample, func(m model.Matcher) bool { return !m.AcceptsSample(labels) })
+}
+
+// accepts reports whether the query selects the samples that have some labels of r's chunk.
+func (s *selected) accepts(r *replay.Reader, labels symbols.LabelsID) bool {
+	return len(s.perSample) == 0 || r.Accepts(s.ID, labels, s.acceptsSample)
 }
 
 // scan visits the records in the spans of c that want accepts.

@@ -8,6 +8,7 @@ import (
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/query/replay"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
@@ -69,7 +70,7 @@ func ProfileInfos(ctx context.Context, cat *catalog.Catalog, q model.Query, yiel
 
 // replayProfiles decodes refs, which are by index and all of one chunk, and visits
 // each that is intact. needsValues says for which series growth alone will not do.
-func (sel *selection) replayProfiles(ctx context.Context, refs []profileRef, needsValues func(*record.Series) bool, visit func(*replay, *decodedProfile)) error {
+func (sel *selection) replayProfiles(ctx context.Context, refs []profileRef, needsValues func(*record.Series) bool, visit func(*replay.Reader, *replay.Profile)) error {
 	wanted, followed := map[model.BlockIndex]bool{}, map[record.Lineage]bool{}
 	var before *record.Series
 	for _, ref := range refs {
@@ -80,19 +81,8 @@ func (sel *selection) replayProfiles(ctx context.Context, refs []profileRef, nee
 		before = ref.of
 	}
 	last := refs[len(refs)-1]
-	replay := newReplay(last.chunk, func(s *record.Series) bool { return followed[s.Lineage()] })
-	ahead := scanAhead(ctx, last.chunk, last.Index, func(h *record.ProfileHead) bool { return wanted[h.Index] || replay.followed[h.Series] })
-	defer ahead.stop()
-	for next := range ahead.profiles {
-		*replay.table = next.table
-		if p := replay.chain(&next.Record, next.decode(last.chunk)); next.Err() != nil {
-			sel.damage.Add(next.Damage(last.chunk.Path))
-		} else if p != nil && wanted[p.Index] {
-			visit(replay, p)
-		}
-	}
-	sel.damage.Merge(&ahead.damage)
-	return ahead.err
+	r := replay.NewReader(last.chunk, func(s *record.Series) bool { return followed[s.Lineage()] })
+	return r.Each(ctx, wanted, last.Index, &sel.damage, visit)
 }
 
 // byChunk splits refs, which are by index, into one run for each chunk.

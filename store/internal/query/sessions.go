@@ -7,6 +7,7 @@ import (
 
 	"github.com/profstore/profstore/index"
 	"github.com/profstore/profstore/store/internal/catalog"
+	"github.com/profstore/profstore/store/internal/query/replay"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
@@ -64,9 +65,9 @@ func (sel *selection) withoutMatchingRecords(ctx context.Context) (map[model.Ses
 		if run = slices.DeleteFunc(run, func(ref profileRef) bool { return !unmatched[ref.Session] }); len(run) == 0 {
 			continue
 		}
-		err := sel.replayProfiles(ctx, run, func(*record.Series) bool { return true }, func(r *replay, p *decodedProfile) {
-			for _, key := range p.values.Keys {
-				if r.accepts(sel.sessions[p.Session], key.Labels) {
+		err := sel.replayProfiles(ctx, run, func(*record.Series) bool { return true }, func(r *replay.Reader, p *replay.Profile) {
+			for _, key := range p.Values.Keys {
+				if sel.sessions[p.Session].accepts(r, key.Labels) {
 					delete(unmatched, p.Session)
 					return
 				}

@@ -19,7 +19,7 @@ func (m *merger) timeSnapshots() {
 	}
 	for _, j := range m.usedSpans() {
 		for _, sum := range j.sums {
-			if len(sum.Intervals) > 0 && m.layout.sources[sum.Series] != nil {
+			if len(sum.Intervals) > 0 && m.layout.Sources[sum.Series] != nil {
 				sums[j.session.ID] = append(sums[j.session.ID], sum)
 			}
 		}

@@ -12,6 +12,8 @@ import (
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/query/columns"
+	"github.com/profstore/profstore/store/internal/query/replay"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
@@ -35,7 +37,7 @@ type grandTotal struct {
 }
 
 func (g *grandTotal) divisor(column int) uint64 {
-	if g.layout.types[column].Mode == model.Snapshot {
+	if g.layout.Types[column].Mode == model.Snapshot {
 		return g.covered
 	}
 	return 1
@@ -45,7 +47,7 @@ func (g *grandTotal) divisor(column int) uint64 {
 func (g *grandTotal) value(row, column int) (int64, error) {
 	v, err := g.sums.Row(row)[column].Over(g.divisor(column))
 	if err != nil {
-		return 0, fmt.Errorf("%v: %w", g.layout.types[column], err)
+		return 0, fmt.Errorf("%v: %w", g.layout.Types[column], err)
 	}
 	return v, nil
 }
@@ -81,14 +83,14 @@ func plan(ctx context.Context, cat *catalog.Catalog, q model.Query, need scope) 
 	if len(all) == 0 {
 		return nil, sel.noData()
 	}
-	layout, err := chooseLayout(&q, all)
+	layout, err := columns.Choose(&q, all)
 	if err != nil {
 		return nil, err
 	}
 	if need == defaultTypeOnly {
-		layout.keepDefault()
+		layout.KeepDefault()
 	}
-	refs = slices.DeleteFunc(refs, func(ref profileRef) bool { return layout.sources[ref.of] == nil })
+	refs = slices.DeleteFunc(refs, func(ref profileRef) bool { return layout.Sources[ref.of] == nil })
 	m := &merger{selection: sel, layout: layout, refs: refs}
 	m.timeSnapshots()
 	return m, nil
@@ -129,7 +131,7 @@ func (sel *selection) noData() error {
 
 type merger struct {
 	*selection
-	layout    *layout
+	layout    *columns.Layout
 	refs      []profileRef
 	intervals map[model.BlockIndex]tally.Interval // how long each snapshot stays current
 	levels    map[*summary.Sum][]tally.Interval   // likewise
@@ -147,35 +149,35 @@ type subtotal struct {
 // sumChunk returns the sum of profiles of one chunk, or nil if none can be read.
 func (m *merger) sumChunk(ctx context.Context, refs []profileRef) (t *subtotal, err error) {
 	var overflow error
-	err = m.replayProfiles(ctx, refs, m.layout.needsValues, func(r *replay, p *decodedProfile) {
+	err = m.replayProfiles(ctx, refs, m.layout.NeedsValues, func(r *replay.Reader, p *replay.Profile) {
 		if t == nil {
-			t = &subtotal{table: r.table, sums: tally.NewSums(len(m.layout.types))}
+			t = &subtotal{table: r.Table, sums: tally.NewSums(len(m.layout.Types))}
 		}
-		s := r.chunk.Series[p.Series]
-		t.describe(headOf(p, s, r.table), p.Mappings)
+		s := r.Chunk.Series[p.Series]
+		t.describe(headOf(p, s, r.Table), p.Mappings)
 		if h, ok := m.intervals[p.Index]; ok {
 			t.intervals = append(t.intervals, h)
 		}
-		overflow = cmp.Or(overflow, m.addValues(t.sums, r, p, m.layout.sources[s]))
+		overflow = cmp.Or(overflow, m.addValues(t.sums, r, p, m.layout.Sources[s]))
 	})
 	return t, cmp.Or(err, overflow)
 }
 
-func (m *merger) addValues(sums *tally.Sums, r *replay, p *decodedProfile, sources []source) error {
+func (m *merger) addValues(sums *tally.Sums, r *replay.Reader, p *replay.Profile, sources []columns.Source) error {
 	session := m.sessions[p.Session]
 	for _, cumulative := range []bool{true, false} {
-		rows, weights := p.values, make([]uint64, len(sources))
+		rows, weights := p.Values, make([]uint64, len(sources))
 		if cumulative {
 			rows = p.Growth
 		}
 		for i, from := range sources {
-			if (from.mode == model.Cumulative) == cumulative {
+			if (from.Mode == model.Cumulative) == cumulative {
 				var err error
-				if weights[i], err = from.weight(p.Period); err != nil {
+				if weights[i], err = from.Weight(p.Period); err != nil {
 					return err
 				}
 			}
-			if from.mode == model.Snapshot {
+			if from.Mode == model.Snapshot {
 				var high uint64
 				if high, weights[i] = bits.Mul64(weights[i], m.intervals[p.Index].Weight); high != 0 {
 					return model.ErrOverflow
@@ -189,12 +191,12 @@ func (m *merger) addValues(sums *tally.Sums, r *replay, p *decodedProfile, sourc
 			// Whole values repeat a chain's rows, of which most have nothing to add.
 			values, counts := rows.Row(n), p.Base == 0
 			for i, from := range sources {
-				counts = counts || weights[i] != 0 && from.value(values) != 0
+				counts = counts || weights[i] != 0 && from.Value(values) != 0
 			}
-			if counts && r.accepts(session, key.Labels) {
+			if counts && session.accepts(r, key.Labels) {
 				row := sums.For(key)
 				for i, from := range sources {
-					row[i].AddProduct(from.value(values), weights[i])
+					row[i].AddProduct(from.Value(values), weights[i])
 				}
 			}
 		}
@@ -202,7 +204,7 @@ func (m *merger) addValues(sums *tally.Sums, r *replay, p *decodedProfile, sourc
 	return nil
 }
 
-func headOf(p *decodedProfile, s *record.Series, table *symbols.Table) model.Profile {
+func headOf(p *replay.Profile, s *record.Series, table *symbols.Table) model.Profile {
 	head := model.Profile{
 		Time: clock.Time(p.Time), Duration: p.Duration, Period: p.Period, PeriodType: s.PeriodType,
 		DocURL: s.DocURL, DropFrames: s.DropFrames, KeepFrames: s.KeepFrames,

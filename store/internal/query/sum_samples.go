@@ -31,7 +31,7 @@ func (sel *selection) sampledSeries(ctx context.Context, besideProfiles bool) (f
 		return slices.ContainsFunc(p.Series, func(id index.SeriesID) bool { return c.Series[id].Timed && !slices.Contains(found, c.Series[id]) })
 	}
 	err = sel.events(ctx, eventFilter{kinds: record.KindSet(record.KindSample), part: unseen}, func(r *eventReader, e *record.Event) bool {
-		if s := r.chunk.Series[e.Series]; !slices.Contains(found, s) {
+		if s := r.Chunk.Series[e.Series]; !slices.Contains(found, s) {
 			found = append(found, s)
 		}
 		return len(found) < len(candidates)
@@ -45,14 +45,14 @@ func (m *merger) addSamples(ctx context.Context, total *subtotal) (*subtotal, er
 	var interval time.Duration
 	times := index.NoTime()
 	err := m.samples(ctx, func(r *eventReader, e *record.Event, s *record.Series) bool {
-		sources := m.layout.sources[s]
-		if current == nil || current.table != r.table {
-			total, current = total.absorb(current), &subtotal{table: r.table, sums: tally.NewSums(len(sources))}
+		sources := m.layout.Sources[s]
+		if current == nil || current.table != r.Table {
+			total, current = total.absorb(current), &subtotal{table: r.Table, sums: tally.NewSums(len(sources))}
 		}
 		row := current.sums.For(e.Key)
 		for i, from := range sources {
-			weight, _ := from.weight(int64(s.Interval)) // an interval is in nanoseconds, and so fits
-			row[i].AddProduct(from.value(e.Values), weight)
+			weight, _ := from.Weight(int64(s.Interval)) // an interval is in nanoseconds, and so fits
+			row[i].AddProduct(from.Value(e.Values), weight)
 		}
 		times, interval = times.Union(record.Lasting(e.Time, s.Interval)), max(interval, s.Interval)
 		return true
@@ -60,7 +60,7 @@ func (m *merger) addSamples(ctx context.Context, total *subtotal) (*subtotal, er
 	if current != nil {
 		current.head = model.Profile{Time: clock.Time(times.Min), Duration: time.Duration(times.Max - times.Min)}
 		if interval > 0 {
-			current.head.Period, current.head.PeriodType = int64(interval), model.ValueType{Name: string(m.layout.kind), Unit: "nanoseconds"}
+			current.head.Period, current.head.PeriodType = int64(interval), model.ValueType{Name: string(m.layout.Kind), Unit: "nanoseconds"}
 		}
 	}
 	return total.absorb(current), err
@@ -69,10 +69,10 @@ func (m *merger) addSamples(ctx context.Context, total *subtotal) (*subtotal, er
 // samples visits the timestamped samples that belong in the sum, until visit returns false.
 func (m *merger) samples(ctx context.Context, visit func(*eventReader, *record.Event, *record.Series) bool) error {
 	merged := func(c *catalog.Chunk, p *index.Session) bool {
-		return slices.ContainsFunc(p.Series, func(id index.SeriesID) bool { return c.Series[id].Timed && m.layout.sources[c.Series[id]] != nil })
+		return slices.ContainsFunc(p.Series, func(id index.SeriesID) bool { return c.Series[id].Timed && m.layout.Sources[c.Series[id]] != nil })
 	}
 	return m.events(ctx, eventFilter{kinds: record.KindSet(record.KindSample), part: merged}, func(r *eventReader, e *record.Event) bool {
-		s := r.chunk.Series[e.Series]
-		return m.layout.sources[s] == nil || visit(r, e, s)
+		s := r.Chunk.Series[e.Series]
+		return m.layout.Sources[s] == nil || visit(r, e, s)
 	})
 }

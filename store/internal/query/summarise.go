@@ -8,6 +8,7 @@ import (
 	"github.com/profstore/profstore/internal/symbols"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/pathsum"
+	"github.com/profstore/profstore/store/internal/query/replay"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
@@ -87,12 +88,12 @@ func (s *summariser) addProfiles(ctx context.Context) error {
 		}
 	}
 	needsValues := func(s *record.Series) bool { return s.Has(model.Snapshot) || s.Has(model.Rate) }
-	return s.replayProfiles(ctx, refs, needsValues, func(r *replay, p *decodedProfile) {
+	return s.replayProfiles(ctx, refs, needsValues, func(r *replay.Reader, p *replay.Profile) {
 		next := timing[p.Index]
-		next.Series, next.Time, next.Duration, next.Period = r.chunk.Series[p.Series], p.Time, p.Duration, p.Period
-		next.Values, next.Growth = p.values, p.Growth
+		next.Series, next.Time, next.Duration, next.Period = r.Chunk.Series[p.Series], p.Time, p.Duration, p.Period
+		next.Values, next.Growth = p.Values, p.Growth
 		s.jobs[p.Session].Builder.AddProfile(&next)
-		s.noteTable(r.table)
+		s.noteTable(r.Table)
 	})
 }
 
@@ -125,10 +126,10 @@ func (s *summariser) addEvent(r *eventReader, e *record.Event) bool {
 		job.Part.Pauses = append(job.Part.Pauses, pause)
 	case e.Carried:
 	case e.Kind == record.KindSample:
-		job.Builder.AddSample(r.chunk.Series[e.Series], e.Time, e.Key, e.Values)
-		s.noteTable(r.table)
+		job.Builder.AddSample(r.Chunk.Series[e.Series], e.Time, e.Key, e.Values)
+		s.noteTable(r.Table)
 	case e.Kind == record.KindCounterValue:
-		job.Builder.AddCounter(r.counters[e.Counter], e.Time, e.Level.Value)
+		job.Builder.AddCounter(r.Counters[e.Counter], e.Time, e.Level.Value)
 	default:
 		if m, intact := r.marker(e); intact {
 			job.Builder.AddMarker(m)

@@ -13,6 +13,7 @@ import (
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/query/columns"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
@@ -93,7 +94,7 @@ func (sel *selection) narrowToCPU() {
 				for _, sum := range span.Sums {
 					if sel.query.Kind != "" || sel.query.Type != "" {
 						return
-					} else if sum.Series.Kind == model.CPU && !isSecondary(sum.Series) && (inWindow(sum.Times.Min) || inWindow(sum.Times.Max)) {
+					} else if sum.Series.Kind == model.CPU && !columns.IsSecondary(sum.Series) && (inWindow(sum.Times.Min) || inWindow(sum.Times.Max)) {
 						sel.query.Kind = model.CPU
 					}
 				}
@@ -214,7 +215,7 @@ func (sel *selection) gather(j *judgedSpan, of model.Subject) (answerable, exact
 func (sel *selection) wantsSums(sum *summary.Sum) bool {
 	s := sum.Series
 	if sel.query.Type == "" {
-		return s.Types[typeIndex(s.Types, s.DefaultType)].Mode != model.Snapshot
+		return s.Types[columns.TypeIndex(s.Types, s.DefaultType)].Mode != model.Snapshot
 	}
 	i := s.Find(sel.query.Type) // or else it is the CPU time that the series implies
 	return i < 0 || s.Types[i].Mode != model.Snapshot

@@ -10,6 +10,7 @@ import (
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/pathsum"
+	"github.com/profstore/profstore/store/internal/query/columns"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/model"
 )
@@ -37,10 +38,10 @@ func addColumn(w *summary.Workspace, v *pathsum.Values, s *selected, key string,
 
 // weight returns what a column of a sum is multiplied by. Snapshots count for the time that
 // they have in the window.
-func (m *merger) weight(sum *summary.Sum, from source) (summary.Weight, error) {
-	each, err := from.weight(periodOf(sum))
-	scale := sum.Columns[from.column].Scale
-	if from.mode == model.Snapshot {
+func (m *merger) weight(sum *summary.Sum, from columns.Source) (summary.Weight, error) {
+	each, err := from.Weight(periodOf(sum))
+	scale := sum.Columns[from.Column].Scale
+	if from.Mode == model.Snapshot {
 		scale = summary.Rescale(scale, tally.Covered(m.levels[sum]), sum.Covered())
 	}
 	high, factor := bits.Mul64(scale, each)
@@ -57,34 +58,24 @@ func periodOf(sum *summary.Sum) int64 {
 	return sum.Period
 }
 
-// byColumn returns a source for each column that from adds up.
-func (from *source) byColumn() []source {
-	all := []source{*from}
-	for _, column := range from.plus {
-		all = append(all, *from)
-		all[len(all)-1].column = column
-	}
-	return all
-}
-
 // addSummaries adds to total, which may be nil, the summaries that stand in for records. If there
 // are any, and functions are wanted, it also returns the exact values of all in the first type.
 func (m *merger) addSummaries(ctx context.Context, total *subtotal, functions bool) (_ *subtotal, exact *functionSums, err error) {
-	w, values := summary.NewWorkspace(), make([]*pathsum.Values, len(m.layout.types))
+	w, values := summary.NewWorkspace(), make([]*pathsum.Values, len(m.layout.Types))
 	for i := range values {
 		values[i] = pathsum.NewValues()
 	}
 	added := &subtotal{table: &symbols.Table{}, sums: tally.NewSums(len(values))}
 	m.eachUsed(w, func(j *judgedSpan) bool {
 		for _, sum := range j.sums {
-			for i, whole := range m.layout.sources[sum.Series] {
-				for _, from := range whole.byColumn() {
+			for i, whole := range m.layout.Sources[sum.Series] {
+				for _, from := range whole.ByColumn() {
 					by, overflow := m.weight(sum, from)
-					m.addSum(w, values[i], j.session, sum, &sum.Columns[from.column], by, functions)
+					m.addSum(w, values[i], j.session, sum, &sum.Columns[from.Column], by, functions)
 					err = cmp.Or(err, overflow, ctx.Err())
 				}
 			}
-			if m.layout.sources[sum.Series] != nil {
+			if m.layout.Sources[sum.Series] != nil {
 				added.describe(headOfSum(sum), nil)
 				added.intervals = append(added.intervals, m.levels[sum]...)
 			}

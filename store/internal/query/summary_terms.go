@@ -10,6 +10,7 @@ import (
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/pathsum"
+	"github.com/profstore/profstore/store/internal/query/columns"
 	"github.com/profstore/profstore/store/internal/summary"
 	"github.com/profstore/profstore/store/internal/units"
 	"github.com/profstore/profstore/store/model"
@@ -41,9 +42,9 @@ func (t *termReader) summaries(ctx context.Context) error {
 	}
 	t.eachUsed(r.w, func(j *judgedSpan) bool {
 		for _, sum := range j.sums {
-			if sources := t.layout.sources[sum.Series]; sources != nil && !t.stopped {
-				for _, from := range sources[0].byColumn() {
-					r.sum(j, sum, from, from.column == sources[0].column)
+			if sources := t.layout.Sources[sum.Series]; sources != nil && !t.stopped {
+				for _, from := range sources[0].ByColumn() {
+					r.sum(j, sum, from, from.Column == sources[0].Column)
 				}
 			}
 		}
@@ -53,11 +54,11 @@ func (t *termReader) summaries(ctx context.Context) error {
 }
 
 // sum yields one column of a sum. If several make up the type, only the first counts the profiles.
-func (r *summaryTermReader) sum(j *judgedSpan, sum *summary.Sum, from source, first bool) {
+func (r *summaryTermReader) sum(j *judgedSpan, sum *summary.Sum, from columns.Source, first bool) {
 	by, err := r.weight(sum, from)
 	r.overflow, r.divisor = cmp.Or(r.overflow, err), 1
-	c, levels := &sum.Columns[from.column], r.levels[sum]
-	if from.mode == model.Snapshot {
+	c, levels := &sum.Columns[from.Column], r.levels[sum]
+	if from.Mode == model.Snapshot {
 		r.divisor = max(tally.Covered(levels), 1)
 	}
 	inWindow := func(t int64) int64 { return min(max(t, r.window.Min), r.window.Max) }
@@ -66,7 +67,7 @@ func (r *summaryTermReader) sum(j *judgedSpan, sum *summary.Sum, from source, fi
 	r.term.Period = units.Convert(sum.Period, sum.Series.PeriodType.Unit, r.term.Type.Unit)
 	r.term.Summary, r.about.Coverage, r.about.Kind = &r.about, r.coverageOf(j), sum.Series.Kind
 	r.about.Terms, r.about.Last = int(sum.Count), clock.Time(inWindow(sum.Times.Max))
-	each, _ := from.weight(periodOf(sum)) // weight has reported an overflow
+	each, _ := from.Weight(periodOf(sum)) // weight has reported an overflow
 	if r.about.Variance = c.Variance * float64(each) * float64(each); !first {
 		r.term.Duration, r.about.Terms = 0, 0
 	}
@@ -74,7 +75,7 @@ func (r *summaryTermReader) sum(j *judgedSpan, sum *summary.Sum, from source, fi
 	key, _ := r.labelKey(j.session, sum)
 	r.addSamples(j, key, c, by)
 	switch {
-	case from.mode != model.Snapshot:
+	case from.Mode != model.Snapshot:
 		r.end()
 	case sum.Count > 1 && !sum.Open && r.keepsLastApart(sum, key) && sum.Last.From <= r.window.Max && sum.Times.Min >= r.window.Min:
 		r.splitOffLast(j, sum, c, from)
@@ -88,12 +89,12 @@ func (r *summaryTermReader) sum(j *judgedSpan, sum *summary.Sum, from source, fi
 }
 
 // splitOffLast ends the term as two: the mean of all snapshots but the last, and the last.
-func (r *summaryTermReader) splitOffLast(j *judgedSpan, sum *summary.Sum, c *summary.Column, from source) {
+func (r *summaryTermReader) splitOffLast(j *judgedSpan, sum *summary.Sum, c *summary.Column, from columns.Source) {
 	var earlier, last tally.Wide
 	if j.session.acceptsSample(nil) {
-		earlier.AddProduct(c.Total, c.Scale*from.factor)
-		earlier.AddProduct(-c.Last, sum.Last.Weight*from.factor)
-		last.AddProduct(c.Last, from.factor)
+		earlier.AddProduct(c.Total, c.Scale*from.Factor)
+		earlier.AddProduct(-c.Last, sum.Last.Weight*from.Factor)
+		last.AddProduct(c.Last, from.Factor)
 	}
 	emit := func(value tally.Wide, divisor uint64, from, to int64, terms int) {
 		r.term.Samples, r.values, r.divisor, r.about.Terms = r.term.Samples[:0], r.values[:0], max(divisor, 1), terms

@@ -10,6 +10,8 @@ import (
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store/internal/catalog"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/query/columns"
+	"github.com/profstore/profstore/store/internal/query/replay"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/units"
 	"github.com/profstore/profstore/store/model"
@@ -26,11 +28,11 @@ type termReader struct {
 	overflow error
 }
 
-func (t *termReader) profile(r *replay, p *decodedProfile) {
-	s := r.chunk.Series[p.Series]
-	from, rows := t.layout.sources[s][0], p.values
+func (t *termReader) profile(r *replay.Reader, p *replay.Profile) {
+	s := r.Chunk.Series[p.Series]
+	from, rows := t.layout.Sources[s][0], p.Values
 	t.begin(p.Session, p.Time, p.Duration, from)
-	switch from.mode {
+	switch from.Mode {
 	case model.Cumulative:
 		rows = p.Growth
 	case model.Snapshot:
@@ -38,7 +40,7 @@ func (t *termReader) profile(r *replay, p *decodedProfile) {
 	}
 	t.term.Period = units.Convert(p.Period, s.PeriodType.Unit, t.term.Type.Unit)
 	for n, key := range rows.Keys {
-		if v := from.value(rows.Row(n)); v != 0 && r.accepts(t.sessions[p.Session], key.Labels) {
+		if v := from.Value(rows.Row(n)); v != 0 && t.sessions[p.Session].accepts(r, key.Labels) {
 			t.add(r, key, v, &from, p.Period)
 		}
 	}
@@ -46,25 +48,25 @@ func (t *termReader) profile(r *replay, p *decodedProfile) {
 }
 
 func (t *termReader) sample(r *eventReader, e *record.Event, s *record.Series) bool {
-	from := t.layout.sources[s][0]
+	from := t.layout.Sources[s][0]
 	t.begin(e.Session, e.Time, s.Interval, from)
-	t.term.Timestamped, t.term.Thread = true, r.threads[e.Thread]
-	if v := from.value(e.Values); v != 0 {
-		t.add(r.replay, e.Key, v, &from, int64(s.Interval))
+	t.term.Timestamped, t.term.Thread = true, r.Threads[e.Thread]
+	if v := from.Value(e.Values); v != 0 {
+		t.add(r.Reader, e.Key, v, &from, int64(s.Interval))
 	}
 	t.end()
 	return !t.stopped
 }
 
-func (t *termReader) begin(session model.SessionID, at int64, duration time.Duration, from source) {
+func (t *termReader) begin(session model.SessionID, at int64, duration time.Duration, from columns.Source) {
 	t.values = t.values[:0]
-	t.term = model.Term{Session: session, Kind: t.layout.kind, Type: t.layout.types[0], Time: clock.Time(at), Duration: duration, Samples: t.term.Samples[:0]}
-	t.term.Type.Mode = from.mode
+	t.term = model.Term{Session: session, Kind: t.layout.Kind, Type: t.layout.Types[0], Time: clock.Time(at), Duration: duration, Samples: t.term.Samples[:0]}
+	t.term.Type.Mode = from.Mode
 	t.term.Restarts, _ = slices.BinarySearch(t.restarts[session], at+min(int64(duration), math.MaxInt64-at))
 }
 
-func (t *termReader) add(r *replay, key tally.Key, v int64, from *source, period int64) {
-	if weight, weightErr := from.weight(period); weight != 1 {
+func (t *termReader) add(r *replay.Reader, key tally.Key, v int64, from *columns.Source, period int64) {
+	if weight, weightErr := from.Weight(period); weight != 1 {
 		var product tally.Wide
 		var err error
 		product.AddProduct(v, weight)
@@ -73,7 +75,7 @@ func (t *termReader) add(r *replay, key tally.Key, v int64, from *source, period
 	}
 	t.values = append(t.values, v)
 	t.term.Samples = append(t.term.Samples, model.Sample{
-		Stack: r.names.Stack(key.Stack), Labels: r.names.LabelSet(key.Labels), Values: slices.Clip(t.values[len(t.values)-1:]),
+		Stack: r.Names.Stack(key.Stack), Labels: r.Names.LabelSet(key.Labels), Values: slices.Clip(t.values[len(t.values)-1:]),
 	})
 }
 
@@ -93,7 +95,7 @@ func Terms(ctx context.Context, cat *catalog.Catalog, q model.Query, yield func(
 		return cmp.Or(err, t.overflow)
 	}
 	for _, run := range byChunk(m.refs) {
-		if err := m.replayProfiles(ctx, run, m.layout.needsValues, t.profile); err != nil || t.stopped {
+		if err := m.replayProfiles(ctx, run, m.layout.NeedsValues, t.profile); err != nil || t.stopped {
 			return cmp.Or(err, t.overflow)
 		}
 	}

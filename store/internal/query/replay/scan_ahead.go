@@ -1,4 +1,4 @@
-package query
+package replay
 
 import (
 	"bytes"
@@ -11,6 +11,22 @@ import (
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
+
+// Each reads the chunk up to last, and visits each of the wanted profiles that is intact.
+func (p *Reader) Each(ctx context.Context, wanted map[model.BlockIndex]bool, last model.BlockIndex, damage *record.DamageLog, visit func(*Reader, *Profile)) error {
+	ahead := scanAhead(ctx, p.Chunk, last, func(h *record.ProfileHead) bool { return wanted[h.Index] || p.followed[h.Series] })
+	defer ahead.stop()
+	for next := range ahead.profiles {
+		*p.Table = next.table
+		if stored := p.chain(&next.Record, next.decode(p.Chunk)); next.Err() != nil {
+			damage.Add(next.Damage(p.Chunk.Path))
+		} else if stored != nil && wanted[stored.Index] {
+			visit(p, stored)
+		}
+	}
+	damage.Merge(&ahead.damage)
+	return ahead.err
+}
 
 // A lookahead reads a chunk and decodes its symbols on another core, while its caller adds up
 // the profiles.
@@ -29,10 +45,10 @@ type pendingProfile struct {
 	record.Record
 	head    record.ProfileHead
 	table   symbols.Table
-	decoded *decodedProfile // nil until decode
+	decoded *Profile // nil until decode
 }
 
-func (p *pendingProfile) decode(c *catalog.Chunk) *decodedProfile {
+func (p *pendingProfile) decode(c *catalog.Chunk) *Profile {
 	if p.decoded == nil {
 		p.decoded = decodeProfile(&p.Record, p.head, c, &p.table)
 	}
@@ -52,7 +68,7 @@ func scanAhead(ctx context.Context, c *catalog.Chunk, last model.BlockIndex, wan
 	go func() {
 		defer close(profiles)
 		var table symbols.Table
-		needed := func(span index.Span) bool { return holdsProfiles(span) && span.Offset <= last.Offset() }
+		needed := func(span index.Span) bool { return HoldsProfiles(span) && span.Offset <= last.Offset() }
 		ahead.err = c.Scan(ctx, &ahead.damage, needed, func(r *record.Record) {
 			switch {
 			case r.Index > last:
