@@ -267,6 +267,23 @@ linters:
             - { pkg: encoding/csv, desc: formats belong to render }
             - { pkg: encoding/json, desc: formats belong to render }
             - { pkg: text/tabwriter, desc: tables belong to render }
+        # So are the answers about events, which build on it.
+        events:
+          list-mode: strict
+          files: ["**/internal/analysis/events/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/profstore/profstore/markers
+            - github.com/profstore/profstore/store$
+            - github.com/profstore/profstore/internal/analysis$
+            - github.com/profstore/profstore/internal/conventions
+            - github.com/profstore/profstore/internal/tally
+            - github.com/dustin/go-humanize
+          deny:
+            - { pkg: flag, desc: parameters belong to question }
+            - { pkg: encoding/csv, desc: formats belong to render }
+            - { pkg: encoding/json, desc: formats belong to render }
+            - { pkg: text/tabwriter, desc: tables belong to render }
         # A question draws nothing.
         question:
           list-mode: strict

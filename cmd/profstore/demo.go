@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/demo"
 	"github.com/profstore/profstore/internal/explain"
 	"github.com/profstore/profstore/internal/postmortem"
@@ -70,7 +70,7 @@ func (a *app) showDemo(q *query, self string) error {
 func (a *app) explainDemoRequest(q *query) error {
 	crashed := q.Source.Source
 	crashed.Query.Status, crashed.Query.Sessions = store.Crashed, []store.SessionID{store.LastSession}
-	slowest, err := analysis.Slowest(q.ctx, crashed, &analysis.MarkerFilter{Name: demo.SlowRoute}, 1)
+	slowest, err := events.Slowest(q.ctx, crashed, &events.MarkerFilter{Name: demo.SlowRoute}, 1)
 	if len(slowest) == 0 {
 		return cmp.Or(err, errors.New("the demo's service was killed before its first request"))
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/archive"
 	"github.com/profstore/profstore/internal/crashes"
 	"github.com/profstore/profstore/internal/eventjson"
@@ -65,22 +66,22 @@ var answers = map[string]reflect.Type{
 	"backup":             reflect.TypeFor[backupJSON](),
 	"changes":            reflect.TypeFor[[]analysis.Change](),
 	"config":             reflect.TypeFor[configJSON](),
-	"counters":           reflect.TypeFor[analysis.CounterValue](),
-	"counters --summary": reflect.TypeFor[analysis.CounterGroup](),
+	"counters":           reflect.TypeFor[events.CounterValue](),
+	"counters --summary": reflect.TypeFor[events.CounterGroup](),
 	"crashes":            reflect.TypeFor[[]crashes.Group](),
 	"crashes --follow":   reflect.TypeFor[crashes.Crash](),
 	"diff":               reflect.TypeFor[question.DiffAnswer](),
 	"dump":               reflect.TypeFor[recordJSON](),
 	"dump INDEX":         reflect.TypeFor[rawJSON](),
 	"explain":            reflect.TypeFor[explain.Report](),
-	"latency":            reflect.TypeFor[analysis.Latency](),
+	"latency":            reflect.TypeFor[events.Latency](),
 	"list":               reflect.TypeFor[analysis.Listing](),
 	"slow":               reflect.TypeFor[[]render.Interval](),
 	"export":             reflect.TypeFor[exportJSON](),
 	"import":             reflect.TypeFor[importJSON](),
 	"info":               reflect.TypeFor[analysis.Info](),
 	"markers":            reflect.TypeFor[render.Marker](),
-	"markers --summary":  reflect.TypeFor[analysis.MarkerGroup](),
+	"markers --summary":  reflect.TypeFor[events.MarkerGroup](),
 	"mount":              reflect.TypeFor[mountedJSON](),
 	"pin":                reflect.TypeFor[pinJSON](),
 	"postmortem":         reflect.TypeFor[postmortem.Report](),

@@ -31,7 +31,7 @@ type GroupPoint struct {
 // Series returns a line for each group, with the values that NewSeries would give. One step
 // begins at the origin.
 func (s Split) Series(ctx context.Context, src Source, origin time.Time, step time.Duration) ([]GroupLine, error) {
-	b := newSeriesBuilder(grid{origin.UnixNano(), int64(step)}, map[store.SessionID]*store.SessionInfo{}, callpath.Filter{})
+	b := newSeriesBuilder(Grid{origin.UnixNano(), int64(step)}, map[store.SessionID]*store.SessionInfo{}, callpath.Filter{})
 	b.By = groupKey
 	src.Query.Summaries.Step, src.Query.Summaries.Origin = step, origin
 	type place struct {
@@ -42,12 +42,12 @@ func (s Split) Series(ctx context.Context, src Source, origin time.Time, step ti
 	var summed store.Term
 	partial := s.terms(ctx, src, func(t *store.Term, readings []Reading) error {
 		samples := summed.Samples[:0]
-		first, last, terms := b.index(t.Time.UnixNano()), b.index(t.Time.UnixNano()), 1
+		first, last, terms := b.Index(t.Time.UnixNano()), b.Index(t.Time.UnixNano()), 1
 		if t.Summary != nil {
-			last, terms = b.index(t.Summary.Last.UnixNano()), t.Summary.Terms
+			last, terms = b.Index(t.Summary.Last.UnixNano()), t.Summary.Terms
 		}
 		if last-first >= MaxSteps {
-			return b.tooMany()
+			return b.TooMany()
 		}
 		for _, r := range readings {
 			samples = append(samples, store.Sample{Labels: r.label, Values: []int64{r.Value}})
@@ -82,7 +82,7 @@ func (s Split) Series(ctx context.Context, src Source, origin time.Time, step ti
 			if err != nil {
 				return nil, err
 			}
-			if p.Start, p.Value = time.Unix(0, b.start(i)), value; b.Averaged {
+			if p.Start, p.Value = time.Unix(0, b.StartOf(i)), value; b.Averaged {
 				p.Readings = 1
 			}
 			line.Points = append(line.Points, p)

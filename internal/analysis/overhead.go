@@ -1,8 +1,10 @@
 package analysis
 
 import (
+	"math"
 	"time"
 
+	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store"
 )
 
@@ -30,7 +32,7 @@ func (s *OverheadStats) Add(o *store.Overhead) {
 		if s.Rounds == 0 {
 			spread.Min, spread.Max = d, d
 		}
-		addDuration(&spread.Sum, d)
+		AddDuration(&spread.Sum, d)
 		spread.Min, spread.Max = min(spread.Min, d), max(spread.Max, d)
 	}
 	add(&s.Interval, o.Interval)
@@ -52,3 +54,14 @@ type Pause struct {
 
 // NewPause returns the JSON form of p.
 func NewPause(p store.Pause) Pause { return Pause{p.Session, p.Reason, p.Start, p.End} }
+
+// AddDuration adds d to *sum, and reports whether that fits. If not, *sum is the nearest that does.
+func AddDuration(sum *time.Duration, d time.Duration) (fits bool) {
+	if tally.Add((*int64)(sum), int64(d)) == nil {
+		return true
+	}
+	if *sum = math.MaxInt64; d < 0 {
+		*sum = math.MinInt64
+	}
+	return false
+}

@@ -60,15 +60,15 @@ func NewSeries(ctx context.Context, src Source, opts SeriesOptions) (*Series, er
 	if err != nil {
 		return nil, err
 	}
-	g := newGrid(src.Query, sessions, opts.Step, opts.Points)
+	g := NewGrid(src.Query, sessions, opts.Step, opts.Points)
 	if opts.Step == 0 {
-		if g.step, err = src.fitStep(ctx, g, sessions); err != nil {
+		if g.Width, err = src.fitStep(ctx, g, sessions); err != nil {
 			return nil, err
 		}
 	}
 	b := newSeriesBuilder(g, sessions, src.Filter)
 	b.Series = Series{Function: opts.Function, By: opts.By, HasRates: true}
-	src.Query.Summaries.Step = time.Duration(b.step)
+	src.Query.Summaries.Step = time.Duration(b.Width)
 	b.stacks.IgnoresLines = opts.Function != "" && callpath.WithoutLines(opts.Function) == opts.Function // as diff and changes name it
 	b.function = b.stacks.Function(opts.Function)
 	if opts.By == "" {

@@ -19,7 +19,7 @@ import (
 
 type seriesBuilder struct {
 	Series
-	grid
+	Grid
 	runs            *runs
 	stacks          *callpath.Reader
 	function        callpath.FunctionID
@@ -44,9 +44,9 @@ type snapshot struct {
 	values map[string]int64
 }
 
-func newSeriesBuilder(g grid, sessions map[store.SessionID]*store.SessionInfo, filter callpath.Filter) *seriesBuilder {
+func newSeriesBuilder(g Grid, sessions map[store.SessionID]*store.SessionInfo, filter callpath.Filter) *seriesBuilder {
 	return &seriesBuilder{
-		grid: g, runs: newRuns(sessions), stacks: callpath.NewReader(callpath.NewTable(), filter), earliest: math.MaxInt64, attended: map[int64]map[store.SessionID]attendance{},
+		Grid: g, runs: newRuns(sessions), stacks: callpath.NewReader(callpath.NewTable(), filter), earliest: math.MaxInt64, attended: map[int64]map[store.SessionID]attendance{},
 		lines: map[string]map[int64]*pointSum{}, recorded: map[int64][]tally.Interval{}, snapshots: map[store.SessionID][]snapshot{},
 	}
 }
@@ -61,8 +61,8 @@ func (b *seriesBuilder) add(t *store.Term) error {
 	} else if t.Summary != nil {
 		last = t.Summary.Last.UnixNano()
 	}
-	if b.earliest, b.latest = min(b.earliest, from), max(b.latest, last); b.index(b.latest)-b.index(b.earliest) >= MaxSteps {
-		return b.tooMany()
+	if b.earliest, b.latest = min(b.earliest, from), max(b.latest, last); b.Index(b.latest)-b.Index(b.earliest) >= MaxSteps {
+		return b.TooMany()
 	}
 	if err := b.sumByLabel(t); err != nil {
 		return err
@@ -74,11 +74,11 @@ func (b *seriesBuilder) add(t *store.Term) error {
 		return b.addSummary(t)
 	}
 	for label, v := range b.values {
-		b.point(label, b.index(from)).sum.AddProduct(v, 1)
+		b.point(label, b.Index(from)).sum.AddProduct(v, 1)
 	}
-	b.HasRates = b.HasRates && to > from && !t.Timestamped && t.Type.Mode == store.Rate && (to-from)/b.step < MaxSteps
+	b.HasRates = b.HasRates && to > from && !t.Timestamped && t.Type.Mode == store.Rate && (to-from)/b.Width < MaxSteps
 	if !b.HasRates {
-		b.recorded[b.index(from)] = nil
+		b.recorded[b.Index(from)] = nil
 		return b.checkSize(b.points)
 	}
 	b.spreadRate(t, to)
@@ -89,8 +89,8 @@ func (b *seriesBuilder) add(t *store.Term) error {
 // show nothing for the last seconds before a crash.
 func (b *seriesBuilder) coverLastProfile(until time.Time) {
 	for step := range b.recorded {
-		start := b.start(step)
-		if step-b.index(b.earliest) < MaxSteps && (until.IsZero() || time.Unix(0, start).Before(until)) {
+		start := b.StartOf(step)
+		if step-b.Index(b.earliest) < MaxSteps && (until.IsZero() || time.Unix(0, start).Before(until)) {
 			b.latest = max(b.latest, start)
 		}
 	}
@@ -101,7 +101,7 @@ func (b *seriesBuilder) sumByLabel(t *store.Term) error {
 		b.values = map[string]int64{}
 	}
 	everyStack := b.Function == "" && b.stacks.Filter.KeepsAll()
-	label, ofSession := sessionLabel(b.runs.session(t.Session), b.By)
+	label, ofSession := SessionLabel(b.runs.session(t.Session), b.By)
 	for _, s := range t.Samples {
 		if !everyStack {
 			path, kept := b.stacks.Read(s.Stack)
@@ -121,8 +121,8 @@ func (b *seriesBuilder) sumByLabel(t *store.Term) error {
 	return nil
 }
 
-// sessionLabel returns the value that all of a session has for a key, if it has one.
-func sessionLabel(s *store.SessionInfo, key string) (string, bool) {
+// SessionLabel returns the value that all of a session has for a key, if it has one.
+func SessionLabel(s *store.SessionInfo, key string) (string, bool) {
 	switch value, has := s.Labels[key]; {
 	case has || key == "":
 		return value, true
@@ -160,11 +160,11 @@ func (b *seriesBuilder) point(label string, step int64) *pointSum {
 }
 
 func (b *seriesBuilder) checkSize(points int) error {
-	if points <= maxPoints {
+	if points <= MaxPoints {
 		return nil
 	}
 	return fmt.Errorf("%w: %s of %q pass the limit of %s points; give a longer step or select fewer",
-		ErrTooManyPoints, english.Plural(len(b.lines), "value", ""), b.By, humanize.Comma(maxPoints))
+		ErrTooManyPoints, english.Plural(len(b.lines), "value", ""), b.By, humanize.Comma(MaxPoints))
 }
 
 // spreadSnapshots credits each snapshot to every step in which it holds, so that a level
@@ -174,7 +174,7 @@ func (b *seriesBuilder) spreadSnapshots() error {
 		slices.SortStableFunc(all, func(a, b snapshot) int { return cmp.Compare(a.From, b.From) })
 		holds, values := map[int64][]tally.Interval{}, map[int64][]map[string]int64{}
 		for _, s := range all {
-			for i, piece := range b.pieces(s.From, s.To) {
+			for i, piece := range b.Pieces(s.From, s.To) {
 				holds[i], values[i] = append(holds[i], piece), append(values[i], s.values)
 			}
 		}
@@ -195,8 +195,8 @@ func (b *seriesBuilder) spreadSnapshots() error {
 }
 
 func (b *seriesBuilder) finish() (err error) {
-	first := b.index(b.earliest)
-	covered := make([]uint64, b.index(b.latest)-first+1)
+	first := b.Index(b.earliest)
+	covered := make([]uint64, b.Index(b.latest)-first+1)
 	if err := b.checkSize(len(covered) * len(b.lines)); err != nil {
 		return err
 	}
@@ -213,7 +213,7 @@ func (b *seriesBuilder) finish() (err error) {
 		err = cmp.Or(err, overflow)
 		return v
 	}
-	b.Step, b.Starts, b.Lines, b.HasRates = time.Duration(b.step), b.runs.starts(), []Line{}, b.HasRates && !b.Averaged
+	b.Step, b.Starts, b.Lines, b.HasRates = time.Duration(b.Width), b.runs.starts(), []Line{}, b.HasRates && !b.Averaged
 	var total tally.Wide
 	for label, sums := range b.lines {
 		var lineTotal tally.Wide
@@ -221,7 +221,7 @@ func (b *seriesBuilder) finish() (err error) {
 		for i := range points {
 			step := first + int64(i)
 			_, recorded := b.recorded[step]
-			points[i] = Point{Time: time.Unix(0, b.start(step)).UTC(), Empty: !recorded}
+			points[i] = Point{Time: time.Unix(0, b.StartOf(step)).UTC(), Empty: !recorded}
 			if p := sums[step]; p != nil {
 				if points[i].Value = pointValue(p.sum, covered[i]); b.HasRates {
 					points[i].Rate = p.spread / time.Duration(covered[i]).Seconds()

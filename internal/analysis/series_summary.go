@@ -34,13 +34,13 @@ func (s Source) ForSeries(ctx context.Context, opts SeriesOptions) (Source, erro
 const manyRecords, fewestFittedPoints = 100_000, 24
 
 // fitStep returns a step that is a whole number of summaries, where reading their records would be slow.
-func (s Source) fitStep(ctx context.Context, g grid, sessions map[store.SessionID]*store.SessionInfo) (int64, error) {
+func (s Source) fitStep(ctx context.Context, g Grid, sessions map[store.SessionID]*store.SessionInfo) (int64, error) {
 	var records uint64
 	for _, info := range sessions {
 		records += info.Profiles + info.Samples
 	}
 	if records < manyRecords || !s.UsesSummaries() {
-		return g.step, nil
+		return g.Width, nil
 	}
 	b, err := s.View.Basis(ctx, s.Query, store.OfProfiles)
 	if Failed(err) {
@@ -48,10 +48,10 @@ func (s Source) fitStep(ctx context.Context, g grid, sessions map[store.SessionI
 	}
 	grain := max(int64(b.Grain), 1)
 	from, to := s.extent(sessions)
-	if fitted := (g.step + grain - 1) / grain * grain; g.origin%grain == 0 && int64(to.Sub(from))/fitted >= fewestFittedPoints {
+	if fitted := (g.Width + grain - 1) / grain * grain; g.Origin%grain == 0 && int64(to.Sub(from))/fitted >= fewestFittedPoints {
 		return fitted, nil
 	}
-	return g.step, nil
+	return g.Width, nil
 }
 
 func (s Source) functionNames(ctx context.Context) (names []string, err error) {
@@ -74,7 +74,7 @@ func (b *seriesBuilder) addSummary(t *store.Term) error {
 	from, to := t.Time.UnixNano(), t.Summary.Last.UnixNano()+1
 	for label, v := range b.values {
 		var given int64
-		for i, piece := range b.pieces(from, to) {
+		for i, piece := range b.Pieces(from, to) {
 			due := v
 			if piece.To < to {
 				due = int64(float64(v) * float64(piece.To-from) / float64(to-from))
@@ -84,8 +84,8 @@ func (b *seriesBuilder) addSummary(t *store.Term) error {
 		}
 	}
 	end := to - 1 + min(int64(t.Duration)/int64(max(t.Summary.Terms, 1)), math.MaxInt64-to)
-	if b.HasRates = b.HasRates && t.Duration > 0 && !t.Timestamped && t.Type.Mode == store.Rate && (end-from)/b.step < MaxSteps; !b.HasRates {
-		for i := range b.pieces(from, to) {
+	if b.HasRates = b.HasRates && t.Duration > 0 && !t.Timestamped && t.Type.Mode == store.Rate && (end-from)/b.Width < MaxSteps; !b.HasRates {
+		for i := range b.Pieces(from, to) {
 			b.recorded[i] = nil
 		}
 		return b.checkSize(b.points)
@@ -104,7 +104,7 @@ type attendance struct {
 // spreadRate credits a term's values and its duration evenly to the steps from its time until to.
 func (b *seriesBuilder) spreadRate(t *store.Term, to int64) {
 	from := t.Time.UnixNano()
-	for i, piece := range b.pieces(from, to) {
+	for i, piece := range b.Pieces(from, to) {
 		share := float64(piece.To-piece.From) / float64(to-from)
 		for label, v := range b.values {
 			b.point(label, i).spread += float64(v) * share

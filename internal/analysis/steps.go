@@ -13,32 +13,34 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-// Limits of a Series.
+// Limits of an answer over time.
 const (
 	MaxSteps  = 10_000
-	maxPoints = 1_000_000 // over all its lines
+	MaxPoints = 1_000_000 // over all its lines
 )
 
-// ErrTooManyPoints means that a Series needs a longer step, or a narrower selection.
+// ErrTooManyPoints means that an answer over time needs a longer step, or a narrower selection.
 var ErrTooManyPoints = errors.New("too many points")
 
-// A grid cuts time into steps, one of which begins at the origin.
-type grid struct{ origin, step int64 }
+// A Grid cuts time into steps, one of which begins at Origin. Both are in nanoseconds.
+type Grid struct{ Origin, Width int64 }
 
-func (g grid) index(t int64) int64 {
-	if t < g.origin {
-		return (t-g.origin+1)/g.step - 1
+// Index returns the step that holds a time.
+func (g Grid) Index(t int64) int64 {
+	if t < g.Origin {
+		return (t-g.Origin+1)/g.Width - 1
 	}
-	return (t - g.origin) / g.step
+	return (t - g.Origin) / g.Width
 }
 
-func (g grid) start(index int64) int64 { return g.origin + index*g.step }
+// StartOf returns when a step begins.
+func (g Grid) StartOf(index int64) int64 { return g.Origin + index*g.Width }
 
-// pieces yields the part of [from, to) that lies in each step.
-func (g grid) pieces(from, to int64) iter.Seq2[int64, tally.Interval] {
+// Pieces yields the part of [from, to) that lies in each step.
+func (g Grid) Pieces(from, to int64) iter.Seq2[int64, tally.Interval] {
 	return func(yield func(int64, tally.Interval) bool) {
-		for i := g.index(from); from < to; i++ {
-			end := from + min(to-from, g.step-(from-g.start(i)))
+		for i := g.Index(from); from < to; i++ {
+			end := from + min(to-from, g.Width-(from-g.StartOf(i)))
 			if !yield(i, tally.Interval{From: from, To: end}) {
 				return
 			}
@@ -47,9 +49,9 @@ func (g grid) pieces(from, to int64) iter.Seq2[int64, tally.Interval] {
 	}
 }
 
-// newGrid returns the grid for a query's sessions. With no step, it takes a round one that
+// NewGrid returns the grid for a query's sessions. With no step, it takes a round one that
 // gives at most so many points.
-func newGrid(q store.Query, sessions map[store.SessionID]*store.SessionInfo, step time.Duration, points int) grid {
+func NewGrid(q store.Query, sessions map[store.SessionID]*store.SessionInfo, step time.Duration, points int) Grid {
 	first, last := int64(math.MaxInt64), int64(0)
 	for _, s := range sessions {
 		first, last = min(first, s.Start.UnixNano()), max(last, s.End.UnixNano())
@@ -65,9 +67,9 @@ func newGrid(q store.Query, sessions map[store.SessionID]*store.SessionInfo, ste
 		step = RoundStep(time.Duration(last-first) / time.Duration(max(points-2, 1)))
 	}
 	if q.Since.After(time.Unix(0, 0)) {
-		return grid{q.Since.UnixNano(), int64(step)}
+		return Grid{q.Since.UnixNano(), int64(step)}
 	}
-	return grid{0, int64(step)}
+	return Grid{0, int64(step)}
 }
 
 // RoundStep returns the shortest round step that is no shorter than d.
@@ -94,7 +96,8 @@ func RoundStep(d time.Duration) time.Duration {
 	return (d-1)/day*day + day
 }
 
-func (g grid) tooMany() error {
+// TooMany returns the error for more than MaxSteps steps.
+func (g Grid) TooMany() error {
 	return fmt.Errorf("%w: steps of %s would pass the limit of %s; give a longer step or a shorter window",
-		ErrTooManyPoints, time.Duration(g.step), humanize.Comma(MaxSteps))
+		ErrTooManyPoints, time.Duration(g.Width), humanize.Comma(MaxSteps))
 }

@@ -21,7 +21,7 @@ type openStart struct {
 }
 
 // duration returns how long the interval that m completes has lasted, if that is known. Given
-// the markers in the order of writing, it pairs halves as analysis.Pairing does, but across runs
+// the markers in the order of writing, it pairs halves as events.Pairing does, but across runs
 // and in bounded space.
 func (c *cursor) duration(m *store.Marker) (d time.Duration, known bool) {
 	start := m.Start

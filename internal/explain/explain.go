@@ -12,6 +12,7 @@ import (
 	"golang.org/x/exp/trace"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/exectrace"
 	"github.com/profstore/profstore/internal/question"
@@ -22,7 +23,7 @@ import (
 
 // A Question asks about one interval.
 type Question struct {
-	ID    string // as analysis.FindInterval takes it
+	ID    string // as events.FindInterval takes it
 	Limit int
 }
 
@@ -78,7 +79,7 @@ type Goroutine struct {
 // store.ErrPartial.
 func (q *Question) Answer(ctx context.Context, src question.Source) (*Report, error) {
 	var read analysis.Outcome
-	in, err := analysis.FindInterval(ctx, src.Source, q.ID)
+	in, err := events.FindInterval(ctx, src.Source, q.ID)
 	if in == nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func (q *Question) Answer(ctx context.Context, src question.Source) (*Report, er
 		window:     span{in.Start.UnixNano(), in.End().UnixNano()},
 		goroutines: map[trace.GoID]*goroutine{}, names: map[trace.Stack][]string{},
 	}
-	if number, ok := analysis.Attr(&in.Marker, conventions.Goroutine); ok {
+	if number, ok := events.Attr(&in.Marker, conventions.Goroutine); ok {
 		h.own = trace.GoID(number.Int64())
 	}
 	traces, err := analysis.Collect(src.View.Traces(ctx, in.TraceWindow()))
@@ -115,11 +116,11 @@ func (q *Question) Answer(ctx context.Context, src question.Source) (*Report, er
 	return r, read.Partial
 }
 
-func (r *Report) analyse(h *history, in *analysis.Interval) {
+func (r *Report) analyse(h *history, in *events.Interval) {
 	own, t := h.goroutine(h.own), h.newTally()
 	t.waitedFor = map[trace.GoID][]span{}
 	known, tail := h.window, span{max(h.tracedTo, h.window.from), h.window.to}
-	if i := own.stepAt(h.tracedTo - 1); in.State != analysis.Finished && i >= 0 && own.steps[i].state == trace.GoWaiting && tail.length() <= analysis.MaxAssumed {
+	if i := own.stepAt(h.tracedTo - 1); in.State != events.Finished && i >= 0 && own.steps[i].state == trace.GoWaiting && tail.length() <= events.MaxAssumed {
 		known.to = min(known.to, tail.from)
 		t.addAt(h.activityOf(&own.steps[i]), tail, own.steps[i].stack, trace.NoStack, true)
 	}
@@ -196,7 +197,7 @@ func (r *Report) spentIn(state State) (total time.Duration) {
 
 // routeCPU returns what the CPU profiles know of the interval's route, which is all that can be said
 // of its CPU time without a trace.
-func routeCPU(ctx context.Context, src analysis.Source, in *analysis.Interval, read *analysis.Outcome) []FunctionTime {
+func routeCPU(ctx context.Context, src analysis.Source, in *events.Interval, read *analysis.Outcome) []FunctionTime {
 	q := in.Window()
 	q.Since = q.Since.Add(-time.Second) // a profile is in the window that holds its start
 	q.Kind, q.Type, q.Labels = store.CPU, "cpu/nanoseconds", []store.Matcher{store.LabelIs(conventions.RouteLabel, in.Marker.Name)}
@@ -212,7 +213,7 @@ func routeCPU(ctx context.Context, src analysis.Source, in *analysis.Interval, r
 }
 
 func panicStack(m *store.Marker) []string {
-	if _, panicked := analysis.Attr(m, conventions.Panicked); !panicked {
+	if _, panicked := events.Attr(m, conventions.Panicked); !panicked {
 		return nil
 	}
 	return render.StackNames(m.Stack)

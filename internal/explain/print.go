@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/markers"
@@ -123,7 +123,7 @@ func (p printer) identity() {
 	if p.Goroutine != 0 {
 		about += fmt.Sprint(" on goroutine ", p.Goroutine)
 	}
-	p.out.Line("%s%s.", about, map[analysis.IntervalState]string{analysis.InProgress: ", and is still running", analysis.NeverFinished: ", and never finished"}[p.State])
+	p.out.Line("%s%s.", about, map[events.IntervalState]string{events.InProgress: ", and is still running", events.NeverFinished: ", and never finished"}[p.State])
 }
 
 // path shows the program's innermost calls in a stack, and the one that they made.

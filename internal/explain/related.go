@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
@@ -24,7 +25,7 @@ const (
 
 // related returns the log lines and spans that belong to the interval or to one of its spans, by
 // time. A span is one marker, with the attributes of both halves.
-func related(ctx context.Context, src analysis.Source, in *analysis.Interval, read *analysis.Outcome) []render.Marker {
+func related(ctx context.Context, src analysis.Source, in *events.Interval, read *analysis.Outcome) []render.Marker {
 	q := in.Window()
 	q.Until = q.Until.Add(afterEnd)
 	family := family{root: in, starts: map[int64]bool{in.Start.UnixNano(): true}, tasks: map[int64]bool{}}
@@ -33,7 +34,7 @@ func related(ctx context.Context, src analysis.Source, in *analysis.Interval, re
 	open := map[int64]int{} // by a span's start, its position in found
 	analysis.Each(read, src.View.Markers(ctx, q), analysis.Always(func(m store.Marker) {
 		if i, isOpen := open[m.Start.UnixNano()]; isOpen && m.Phase == markers.End && found[i].Name == m.Name {
-			found[i] = analysis.JoinHalves(&found[i], &m)
+			found[i] = events.JoinHalves(&found[i], &m)
 		} else if m.Phase != markers.End && len(found) < maxMarkers && family.includes(&m) {
 			if family.adopt(&m); m.Phase == markers.Start {
 				open[m.Start.UnixNano()] = len(found)
@@ -65,7 +66,7 @@ func isEvicted(ctx context.Context, src analysis.Source, q store.Query) bool {
 // A family is an interval and the spans within it. The recorder links them by ID, and an imported
 // trace by task.
 type family struct {
-	root   *analysis.Interval
+	root   *events.Interval
 	starts map[int64]bool
 	tasks  map[int64]bool
 }
@@ -74,24 +75,24 @@ func (f *family) adopt(m *store.Marker) {
 	if m.Phase == markers.Start {
 		f.starts[m.Start.UnixNano()] = true
 	}
-	if task, ok := analysis.Attr(m, conventions.Task); ok && m.Type.Name() == conventions.TaskType {
+	if task, ok := events.Attr(m, conventions.Task); ok && m.Type.Name() == conventions.TaskType {
 		f.tasks[task.Int64()] = true
 	}
 }
 
 func (f *family) includes(m *store.Marker) bool {
-	if parent, ok := analysis.Attr(m, conventions.PartOf); ok {
+	if parent, ok := events.Attr(m, conventions.PartOf); ok {
 		return f.starts[startOf(parent.String())]
 	}
 	if root := &f.root.Marker; root.Type.Name() == conventions.RegionType {
 		return m.Thread.String() == root.Thread.String() && m.Start.After(root.Start) && m.Start.Before(f.root.End())
 	}
-	task, ok := analysis.Attr(m, conventions.InTask)
+	task, ok := events.Attr(m, conventions.InTask)
 	return ok && f.tasks[task.Int64()]
 }
 
 // advice says why an interval has no trace, or not a whole one.
-func advice(ctx context.Context, src analysis.Source, in *analysis.Interval, untraced time.Duration, read *analysis.Outcome) string {
+func advice(ctx context.Context, src analysis.Source, in *events.Interval, untraced time.Duration, read *analysis.Outcome) string {
 	pauses, err := analysis.Collect(src.View.Pauses(ctx, in.Window()))
 	if read.Note(err); slices.ContainsFunc(pauses, func(p store.Pause) bool { return p.Reason == conventions.FlightRecorderTaken }) {
 		return "Something else in the program held Go's one flight recorder. Stop that, and the recorder takes it over."
@@ -105,11 +106,11 @@ func advice(ctx context.Context, src analysis.Source, in *analysis.Interval, unt
 		return "To see where the next one spends its time, start the recorder with recorder.Options{Trace: true}."
 	case in.Duration < threshold:
 		return fmt.Sprintf("It took less than the recorder's SlowThreshold of %s. Lower that to trace ones like it.", term.Duration(threshold))
-	case in.State == analysis.InProgress && in.Session.End.Sub(in.Start) < threshold+analysis.MaxAssumed, in.State == analysis.Finished && time.Since(in.End()) < analysis.MaxAssumed:
+	case in.State == events.InProgress && in.Session.End.Sub(in.Start) < threshold+events.MaxAssumed, in.State == events.Finished && time.Since(in.End()) < events.MaxAssumed:
 		return "Its trace is stored within two seconds. Ask again."
 	case untraced < in.Duration && isEvicted(ctx, src, in.Window()):
 		return "Its records are evicted, and only this much of its trace was kept. A larger budget keeps more."
-	case in.Session.Status == store.Crashed && in.Session.End.Sub(in.End())+untraced < threshold+2*analysis.MaxAssumed:
+	case in.Session.Status == store.Crashed && in.Session.End.Sub(in.End())+untraced < threshold+2*events.MaxAssumed:
 		return "The process died before the last of its trace was stored."
 	case in.Duration > time.Minute && untraced < in.Duration-time.Minute/2:
 		return "Of a long interval, only the first minute and the last seconds are traced."

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/storetest"
 	"github.com/profstore/profstore/markers"
@@ -25,7 +26,7 @@ func TestATraceThatEvictionCutIsNotBlamedOnTheCrash(t *testing.T) {
 	defer st.Close()
 	session, err := st.StartSession(store.SessionOptions{Name: "api"})
 	check(err)
-	in := &analysis.Interval{State: analysis.Finished, Start: time.Now().Add(-time.Minute), Duration: 2 * time.Second}
+	in := &events.Interval{State: events.Finished, Start: time.Now().Add(-time.Minute), Duration: 2 * time.Second}
 	in.Session = &store.SessionInfo{ID: session.ID(), Status: store.Crashed, End: in.End(), Labels: map[string]string{conventions.TraceThreshold: "250ms"}}
 	check(errors.Join(session.WriteMarker(store.Marker{Name: "request", Phase: markers.Interval, Start: in.Start, End: in.End()}), session.Close()))
 	expect := func(want string) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -64,7 +65,7 @@ func (f Format) Prepare(ctx context.Context, r Request) (Writer, error) {
 		return nil, selection.Errorf("focus and ignore do not apply to the %s format, which cannot leave out a sample", f.Name)
 	}
 	if r.Interval != "" {
-		in, err := analysis.FindInterval(ctx, r.Source, r.Interval)
+		in, err := events.FindInterval(ctx, r.Source, r.Interval)
 		if in == nil {
 			return nil, err
 		}

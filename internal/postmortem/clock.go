@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/store"
 )
@@ -59,7 +60,7 @@ func (all runs) add(name string, s stamp) {
 // count only in a session that has nothing else.
 func findLastStretch(ctx context.Context, view *store.View, s *store.SessionInfo, read *analysis.Outcome) lastStretch {
 	whole := lastStretch{end: s.End}
-	if !analysis.WrittenInOrder(s) {
+	if !events.WrittenInOrder(s) {
 		return whole
 	}
 	q, all := store.Query{Sessions: []store.SessionID{s.ID}}, runs{}

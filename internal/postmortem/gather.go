@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/crashreport"
 	"github.com/profstore/profstore/internal/render"
@@ -199,7 +200,7 @@ func (g *gatherer) markers(s store.SessionInfo) {
 
 // readMarkers gives moments every marker, and returns the starts that have no end.
 func (g *gatherer) readMarkers(moments *crashreport.Moments) []store.Marker {
-	var pairing analysis.Pairing
+	var pairing events.Pairing
 	analysis.Each(&g.read, g.view.EvictedStarts(g.ctx, g.all), analysis.Always(func(m store.Marker) { pairing.Add(&m) }))
 	q := g.all
 	if g.Kept {

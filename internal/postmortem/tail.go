@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/crashreport"
 	"github.com/profstore/profstore/markers"
@@ -60,5 +61,5 @@ func (g *gatherer) readTail(s *store.SessionInfo, moments *crashreport.Moments) 
 	stacks := g.all
 	stacks.Type = conventions.StillOpenType
 	analysis.Each(&g.read, g.view.Markers(g.ctx, stacks), analysis.Always(moments.AddMarker))
-	return analysis.Source{View: g.view, Query: g.all}.Unfinished(g.ctx, &g.read)
+	return events.Unfinished(g.ctx, analysis.Source{View: g.view, Query: g.all}, &g.read)
 }

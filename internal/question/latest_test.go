@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
 )
@@ -35,7 +36,7 @@ func TestLatestMarkersAreTheEndOfTheWholeList(t *testing.T) {
 	for seed := range uint64(20) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		src := sourceOf(t, randomMarkers(r), randomMarkers(r))
-		for _, filter := range []analysis.MarkerFilter{{}, {Text: "text3"}, {MinDuration: time.Second}, {Name: "absent"}} {
+		for _, filter := range []events.MarkerFilter{{}, {Text: "text3"}, {MinDuration: time.Second}, {Name: "absent"}} {
 			list := func(limit int) (rows []string) {
 				q := Markers{Listing: Listing{Limit: limit}, Filter: filter}
 				check(t, q.List(t.Context(), src, func(batch []store.Marker) error {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/markers"
@@ -16,7 +17,7 @@ import (
 // A Markers asks for markers, or for their summary.
 type Markers struct {
 	Listing
-	Filter analysis.MarkerFilter
+	Filter events.MarkerFilter
 	// Rough lets the summary use summaries wherever that is faster, and so be within 1% in its percentiles.
 	Rough bool
 }
@@ -37,7 +38,7 @@ func (q *Markers) List(ctx context.Context, src Source, emit func([]store.Marker
 		if q.Follow {
 			stored = warnOfDamage(src, src.Store.FollowMarkers(ctx, src.Query))
 		}
-		var pairing analysis.Pairing
+		var pairing events.Pairing
 		analysis.Each(&list.read, stored, func(m store.Marker) error {
 			start, paired := pairing.Add(&m)
 			if m.Phase == markers.End && !paired && (m.Start.IsZero() || q.Filter.LooksAtStarts()) && m.End.After(doubt) {
@@ -53,11 +54,11 @@ func (q *Markers) List(ctx context.Context, src Source, emit func([]store.Marker
 }
 
 // Summarise is the Lister of the summary.
-func (q *Markers) Summarise(ctx context.Context, src Source, emit func([]analysis.MarkerGroup) error) error {
+func (q *Markers) Summarise(ctx context.Context, src Source, emit func([]events.MarkerGroup) error) error {
 	var (
 		read    analysis.Outcome
-		pairing analysis.Pairing
-		summary analysis.MarkerSummary
+		pairing events.Pairing
+		summary events.MarkerSummary
 	)
 	if q.Filter.LooksOnlyAtNames() && q.Rough {
 		src.Source = src.ForTotals()

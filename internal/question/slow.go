@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/store"
@@ -13,7 +14,7 @@ import (
 
 // A Slow asks for the slowest intervals.
 type Slow struct {
-	Filter analysis.MarkerFilter
+	Filter events.MarkerFilter
 	Limit  int
 }
 
@@ -27,8 +28,8 @@ func (q *Slow) Params() []selection.Param {
 const maxJoined = 50
 
 // Answer implements Question.
-func (q *Slow) Answer(ctx context.Context, src Source) ([]analysis.Interval, error) {
-	slowest, err := analysis.Slowest(ctx, src.Source, src.withHTTPStatus(q.Filter), q.Limit)
+func (q *Slow) Answer(ctx context.Context, src Source) ([]events.Interval, error) {
+	slowest, err := events.Slowest(ctx, src.Source, src.withHTTPStatus(q.Filter), q.Limit)
 	var read analysis.Outcome
 	read.Note(err)
 	basis, err := src.Basis(ctx, store.OfMarkers)
@@ -40,20 +41,20 @@ func (q *Slow) Answer(ctx context.Context, src Source) ([]analysis.Interval, err
 		src.Warnf("the markers %s are evicted, so this has at most the slowest few of each name from then", describeStretches(gaps))
 	}
 	for i := range first(slowest, maxJoined) {
-		src.WithStart(ctx, &slowest[i], &read)
+		events.WithStart(ctx, src.Source, &slowest[i], &read)
 	}
 	return slowest, read.Err()
 }
 
 // requestParams are the ways to narrow requests.
-func requestParams(f *analysis.MarkerFilter) []selection.Param {
+func requestParams(f *events.MarkerFilter) []selection.Param {
 	return append([]selection.Param{
 		{Name: "route", Value: selection.Text(&f.Name), Usage: "the requests of this `route`, or the spans of this name"},
 		{Name: "failed", Value: selection.Switch(&f.Failed), Usage: "only those with a status from 500, an error or a panic"},
 	}, markerParams(f)...)
 }
 
-func markerParams(f *analysis.MarkerFilter) []selection.Param {
+func markerParams(f *events.MarkerFilter) []selection.Param {
 	return []selection.Param{
 		{Name: "min-duration", Value: selection.Length(&f.MinDuration), Usage: "the intervals that took at least this `length` of time, such as 100ms"},
 		{Name: "max-duration", Value: selection.Length(&f.MaxDuration), Usage: "the intervals that took less than this `length` of time"},
@@ -63,23 +64,23 @@ func markerParams(f *analysis.MarkerFilter) []selection.Param {
 }
 
 // withHTTPStatus returns f, narrowed to the status that was selected, if that is HTTP's.
-func (s Source) withHTTPStatus(f analysis.MarkerFilter) *analysis.MarkerFilter {
+func (s Source) withHTTPStatus(f events.MarkerFilter) *events.MarkerFilter {
 	if status := s.spec.HTTPStatus(); status != "" {
-		matcher, _ := analysis.ParseFieldMatcher(conventions.Status + "=~" + strings.ReplaceAll(status, "x", `\d`)) // it has only digits and x
-		f.Fields = append([]analysis.FieldMatcher{matcher}, f.Fields...)
+		matcher, _ := events.ParseFieldMatcher(conventions.Status + "=~" + strings.ReplaceAll(status, "x", `\d`)) // it has only digits and x
+		f.Fields = append([]events.FieldMatcher{matcher}, f.Fields...)
 	}
 	return &f
 }
 
-type fieldMatchers []analysis.FieldMatcher
+type fieldMatchers []events.FieldMatcher
 
 func (f *fieldMatchers) Type() string { return "list" }
 func (f *fieldMatchers) String() string {
-	return strings.Trim(fmt.Sprint([]analysis.FieldMatcher(*f)), "[]")
+	return strings.Trim(fmt.Sprint([]events.FieldMatcher(*f)), "[]")
 }
 
 func (f *fieldMatchers) Set(text string) error {
-	matcher, err := analysis.ParseFieldMatcher(text)
+	matcher, err := events.ParseFieldMatcher(text)
 	if err == nil {
 		*f = append(*f, matcher)
 	}

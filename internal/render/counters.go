@@ -5,22 +5,22 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
 )
 
 // CounterTable returns an empty table of counters' values.
-func CounterTable() Table[analysis.CounterValue] {
-	return Table[analysis.CounterValue]{term.NewTable("TIME", ">SESSION", ">VALUE", "COUNTER"), counterCells}
+func CounterTable() Table[events.CounterValue] {
+	return Table[events.CounterValue]{term.NewTable("TIME", ">SESSION", ">VALUE", "COUNTER"), counterCells}
 }
 
 // CounterGroupTable returns an empty table of a summary of counters.
-func CounterGroupTable() Table[analysis.CounterGroup] {
-	return Table[analysis.CounterGroup]{term.NewTable(">SESSION", ">VALUES", ">FIRST", ">LAST", ">MIN", ">MAX", "COUNTER"), counterGroupCells}
+func CounterGroupTable() Table[events.CounterGroup] {
+	return Table[events.CounterGroup]{term.NewTable(">SESSION", ">VALUES", ">FIRST", ">LAST", ">MIN", ">MAX", "COUNTER"), counterGroupCells}
 }
 
-func counterCells(v *analysis.CounterValue) []string {
+func counterCells(v *events.CounterValue) []string {
 	title := counterTitle(v.CounterName)
 	level := func(value float64) string { return counterLevel(v.CounterName, value) }
 	if s := v.Summary; s != nil {
@@ -29,13 +29,13 @@ func counterCells(v *analysis.CounterValue) []string {
 	return []string{PreciseTime(v.Time), v.Session.String(), level(v.Value), title}
 }
 
-func counterGroupCells(g *analysis.CounterGroup) []string {
+func counterGroupCells(g *events.CounterGroup) []string {
 	level := func(v float64) string { return counterLevel(g.CounterName, v) }
 	return []string{g.Session.String(), term.Number(g.Count), level(g.First), level(g.Last), level(g.Min), level(g.Max), counterTitle(g.CounterName)}
 }
 
 // counterTitle returns the name, with the process if the session has several.
-func counterTitle(c analysis.CounterName) string {
+func counterTitle(c events.CounterName) string {
 	if c.PID == 0 {
 		return c.Name
 	}
@@ -43,7 +43,7 @@ func counterTitle(c analysis.CounterName) string {
 }
 
 // counterLevel shows a value of a counter in its unit.
-func counterLevel(c analysis.CounterName, v float64) string {
+func counterLevel(c events.CounterName, v float64) string {
 	base, factor := store.ValueType{Unit: c.Unit}.Base()
 	if scaled := v * float64(factor); math.Abs(scaled) < 1<<62 && (base == "bytes" || base == "nanoseconds") {
 		return term.Value(int64(scaled), base, 1)

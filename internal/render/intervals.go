@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/eventjson"
 	"github.com/profstore/profstore/internal/term"
@@ -13,21 +13,21 @@ import (
 
 // An Interval is a request or a span as it is listed.
 type Interval struct {
-	ID        string                 `json:"id"`
-	Session   store.SessionID        `json:"session"`
-	Type      string                 `json:"type"`
-	Name      string                 `json:"name"`
-	Start     time.Time              `json:"start"`
-	Duration  time.Duration          `json:"duration_ns"`
-	State     analysis.IntervalState `json:"state"`
-	Failed    bool                   `json:"failed"`
-	Explained bool                   `json:"explained"`
-	Text      string                 `json:"text"`
-	Data      eventjson.Object       `json:"data"`
+	ID        string               `json:"id"`
+	Session   store.SessionID      `json:"session"`
+	Type      string               `json:"type"`
+	Name      string               `json:"name"`
+	Start     time.Time            `json:"start"`
+	Duration  time.Duration        `json:"duration_ns"`
+	State     events.IntervalState `json:"state"`
+	Failed    bool                 `json:"failed"`
+	Explained bool                 `json:"explained"`
+	Text      string               `json:"text"`
+	Data      eventjson.Object     `json:"data"`
 }
 
 // NewInterval returns the listed form of in.
-func NewInterval(in *analysis.Interval) Interval {
+func NewInterval(in *events.Interval) Interval {
 	m := &in.Marker
 	return Interval{
 		ID: in.ID, Session: m.Session, Type: m.Type.Name(), Name: m.Name, Start: in.Start, Duration: in.Duration, State: in.State,
@@ -36,7 +36,7 @@ func NewInterval(in *analysis.Interval) Interval {
 }
 
 // NewIntervals is NewInterval for each. The list is never nil.
-func NewIntervals(all []analysis.Interval) []Interval {
+func NewIntervals(all []events.Interval) []Interval {
 	listed := make([]Interval, len(all))
 	for i := range all {
 		listed[i] = NewInterval(&all[i])
@@ -46,7 +46,7 @@ func NewIntervals(all []analysis.Interval) []Interval {
 
 // Took words the duration, which is only the least for an interval that has not finished.
 func (in *Interval) Took() string {
-	if in.State != analysis.Finished {
+	if in.State != events.Finished {
 		return "≥ " + term.Duration(in.Duration)
 	}
 	return term.Duration(in.Duration)
@@ -54,7 +54,7 @@ func (in *Interval) Took() string {
 
 // Details is the Text, after the state if that is unusual.
 func (in *Interval) Details() string {
-	state := map[analysis.IntervalState]string{analysis.InProgress: "still running", analysis.NeverFinished: "never finished"}[in.State]
+	state := map[events.IntervalState]string{events.InProgress: "still running", events.NeverFinished: "never finished"}[in.State]
 	return strings.Trim(state+": "+in.Text, ": ")
 }
 

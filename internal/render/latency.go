@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/term"
 )
 
@@ -20,13 +20,13 @@ const (
 )
 
 // LatencyTotal sums up a latency in a sentence.
-func LatencyTotal(l *analysis.Latency) string {
+func LatencyTotal(l *events.Latency) string {
 	t := &l.Total
 	return fmt.Sprintf("%s, %s a second, %s failed; steps of %s", term.Count(t.Count, "request"), Rate(t.Rate), term.Number(t.Errors), term.Duration(l.Step))
 }
 
 // LatencyCells returns the count, rate, errors, p50, p99 and maximum.
-func LatencyCells(s *analysis.LatencyStats) [6]string {
+func LatencyCells(s *events.LatencyStats) [6]string {
 	cells := [6]string{term.Number(s.Count), Rate(s.Rate) + "/s", term.Number(s.Errors)}
 	if s.Count > 0 {
 		cells[3], cells[4], cells[5] = term.Duration(s.P50), term.Duration(s.P99), term.Duration(s.Max)
@@ -35,7 +35,7 @@ func LatencyCells(s *analysis.LatencyStats) [6]string {
 }
 
 // Latency draws the total over time, and lists the lines.
-func (s Screen) Latency(l *analysis.Latency) error {
+func (s Screen) Latency(l *events.Latency) error {
 	total := &l.Total
 	s.Explain("%s", LatencyTotal(l))
 	if total.Count > 0 {
@@ -52,7 +52,7 @@ func (s Screen) Latency(l *analysis.Latency) error {
 	if more := len(l.Lines) - mostLatencyRows; more > 0 {
 		s.Explain("%s not listed; --json has all.", term.Count(more, "smaller value"))
 	}
-	if len(l.Basis.Summarised) == 0 && slices.ContainsFunc(l.Total.Points, func(p analysis.LatencyPoint) bool { return p.Summarised }) {
+	if len(l.Basis.Summarised) == 0 && slices.ContainsFunc(l.Total.Points, func(p events.LatencyPoint) bool { return p.Summarised }) {
 		s.Explain("For speed, percentiles come from summaries, and are within 1%%. --exact reads every record.")
 	}
 	if total.Unfinished > 0 {
@@ -61,9 +61,9 @@ func (s Screen) Latency(l *analysis.Latency) error {
 	return err
 }
 
-func (s Screen) latencyCharts(l *analysis.Latency) {
+func (s Screen) latencyCharts(l *events.Latency) {
 	points := l.Total.Points
-	draw := func(title string, format func(float64) string, height func(analysis.LatencyPoint) float64) {
+	draw := func(title string, format func(float64) string, height func(events.LatencyPoint) float64) {
 		chart := term.Chart{Start: points[0].Time, Step: l.Step, Marked: make([]bool, len(points)), Format: format, Width: s.chartWidth(), Height: 4}
 		for _, p := range points {
 			if chart.Values, chart.Top = append(chart.Values, height(p)), max(chart.Top, height(p)); p.Empty {
@@ -76,11 +76,11 @@ func (s Screen) latencyCharts(l *analysis.Latency) {
 		}
 	}
 	length := func(v float64) string { return term.Duration(time.Duration(v)) }
-	draw("p50: "+term.Duration(l.Total.P50), length, func(p analysis.LatencyPoint) float64 { return float64(p.P50) })
-	draw("p99: "+term.Duration(l.Total.P99)+", and the slowest took "+term.Duration(l.Total.Max), length, func(p analysis.LatencyPoint) float64 { return float64(p.P99) })
-	draw("Requests a second", Rate, func(p analysis.LatencyPoint) float64 { return p.Rate })
-	draw("Errors in each step", Rate, func(p analysis.LatencyPoint) float64 { return float64(p.Errors) })
-	if slices.ContainsFunc(points, func(p analysis.LatencyPoint) bool { return p.Empty }) {
+	draw("p50: "+term.Duration(l.Total.P50), length, func(p events.LatencyPoint) float64 { return float64(p.P50) })
+	draw("p99: "+term.Duration(l.Total.P99)+", and the slowest took "+term.Duration(l.Total.Max), length, func(p events.LatencyPoint) float64 { return float64(p.P99) })
+	draw("Requests a second", Rate, func(p events.LatencyPoint) float64 { return p.Rate })
+	draw("Errors in each step", Rate, func(p events.LatencyPoint) float64 { return float64(p.Errors) })
+	if slices.ContainsFunc(points, func(p events.LatencyPoint) bool { return p.Empty }) {
 		s.Explain("%s nothing recorded", term.GapGlyph)
 	}
 }
@@ -95,7 +95,7 @@ func Rate(v float64) string {
 }
 
 // trend draws the highest p99 of each stretch of the points, and a gap where there was no request.
-func trend(points []analysis.LatencyPoint) string {
+func trend(points []events.LatencyPoint) string {
 	levels := slices.Repeat([]int64{-1}, min(len(points), trendWidth))
 	for i, p := range points {
 		if at := i * len(levels) / len(points); p.Max > 0 {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -49,7 +49,7 @@ func (p *labelPiece) value(m *store.Marker) string {
 	if !isData {
 		return markerProperty(m, p.name)
 	}
-	switch value, present := analysis.Attr(m, key); {
+	switch value, present := events.Attr(m, key); {
 	case !p.conditional && present:
 		return formatValue(value, m.Type.Field(key).Format)
 	case present && isTruthy(value):
@@ -86,7 +86,7 @@ func markerProperty(m *store.Marker, name string) string {
 	case "category":
 		return m.Category
 	case "duration":
-		if d, known := analysis.MarkerDuration(m); known {
+		if d, known := events.MarkerDuration(m); known {
 			return term.Duration(d)
 		}
 	}

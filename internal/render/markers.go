@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/eventjson"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/markers"
@@ -34,7 +34,7 @@ func NewMarker(m *store.Marker) Marker {
 		Session: m.Session, Index: m.Index, Time: m.Time(), Phase: m.Phase, Type: m.Type.Name(), Name: m.Name,
 		Category: m.Category, Thread: (*eventjson.Thread)(m.Thread), Text: markerText(m), Data: eventjson.Data(*m),
 	}
-	if d, known := analysis.MarkerDuration(m); known {
+	if d, known := events.MarkerDuration(m); known {
 		out.Duration = &d
 	}
 	out.Stack = StackNames(m.Stack)
@@ -58,7 +58,7 @@ func ShownText() func(*store.Marker) string {
 			labels[m.Type] = parseTableLabel(m.Type)
 		}
 		row := Marker{Phase: m.Phase}
-		if d, known := analysis.MarkerDuration(m); known {
+		if d, known := events.MarkerDuration(m); known {
 			row.Duration = &d
 		}
 		return m.Thread.String() + "  " + MarkerLength(&row) + "  " + m.Name + "  " + labels[m.Type].text(m)
@@ -73,8 +73,8 @@ func MarkerTable() Table[Marker] {
 }
 
 // MarkerGroupTable returns an empty table of a summary of markers.
-func MarkerGroupTable() Table[analysis.MarkerGroup] {
-	return Table[analysis.MarkerGroup]{term.NewTable(">COUNT", ">P50", ">P99", ">MAX", ">TOTAL", "TYPE", "NAME"), MarkerGroupCells}
+func MarkerGroupTable() Table[events.MarkerGroup] {
+	return Table[events.MarkerGroup]{term.NewTable(">COUNT", ">P50", ">P99", ">MAX", ">TOTAL", "TYPE", "NAME"), MarkerGroupCells}
 }
 
 func markerCells(m *Marker) []string {
@@ -95,7 +95,7 @@ func MarkerLength(m *Marker) string {
 }
 
 // MarkerGroupCells returns a group's count, p50, p99, maximum, total, type and name.
-func MarkerGroupCells(g *analysis.MarkerGroup) []string {
+func MarkerGroupCells(g *events.MarkerGroup) []string {
 	cells := []string{term.Number(g.Count), "-", "-", "-", "-", cmp.Or(g.Type, "-"), g.Name}
 	for i, d := range []time.Duration{g.P50, g.P99, g.Max, g.Total} {
 		if g.Timed > 0 {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/formats/pprof"
 	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/render"
@@ -96,7 +97,7 @@ func (b *builder) markers(w io.Writer) error {
 	if b.session.Markers == 0 {
 		return nil
 	}
-	var pairing analysis.Pairing
+	var pairing events.Pairing
 	var read analysis.Outcome
 	_, read.Failure = question.WarnOfBasis(b.ctx, b.source(), store.OfMarkers)
 	lines := render.JSONEncoder(w)

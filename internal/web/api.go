@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/crashes"
 	"github.com/profstore/profstore/internal/explain"
 	"github.com/profstore/profstore/internal/postmortem"
@@ -51,7 +51,7 @@ func routeAPI(mux *http.ServeMux, st *store.Store) {
 			return sendOne(re, q.Answer, []selection.Param{{Name: "id", Value: selection.Text(&q.ID)}})
 		},
 		"markers": func(re *reply) error {
-			q := question.Markers{Filter: analysis.MarkerFilter{Shown: render.ShownText()}}
+			q := question.Markers{Filter: events.MarkerFilter{Shown: render.ShownText()}}
 			return sendListing(re, q.Params(), &q.Listing, question.Convert(q.List, render.NewMarker), q.Summarise)
 		},
 		"counters": func(re *reply) error {
@@ -86,7 +86,7 @@ func sendStacks[T any](re *reply, q question.Question[T]) error {
 }
 
 func sendSlow(re *reply) error {
-	q := question.Slow{Filter: analysis.MarkerFilter{Shown: render.ShownText()}}
+	q := question.Slow{Filter: events.MarkerFilter{Shown: render.ShownText()}}
 	re.spec.OfRequests = true
 	return sendOne(re, func(ctx context.Context, src question.Source) ([]render.Interval, error) {
 		if q.Limit == 0 || q.Limit > maxSlowest {
@@ -114,7 +114,7 @@ func sendDiff(re *reply) error {
 }
 
 // sendListing sends events or their summary, one JSON object a line.
-func sendListing[E, G any](re *reply, params []selection.Param, l *question.Listing, events question.Lister[E], groups question.Lister[G]) error {
+func sendListing[E, G any](re *reply, params []selection.Param, l *question.Listing, each question.Lister[E], groups question.Lister[G]) error {
 	src, err := re.source(params)
 	if err != nil {
 		return err
@@ -122,5 +122,5 @@ func sendListing[E, G any](re *reply, params []selection.Param, l *question.List
 	if re.w.Header().Set("Content-Type", "application/x-ndjson"); l.Summary {
 		return groups(re.r.Context(), src, func(rows []G) error { return render.WriteLines(re, rows) })
 	}
-	return events(re.r.Context(), src, func(rows []E) error { return render.WriteLines(re, rows) })
+	return each(re.r.Context(), src, func(rows []E) error { return render.WriteLines(re, rows) })
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/selection"
 	"github.com/profstore/profstore/internal/term"
@@ -136,7 +137,7 @@ func (re *reply) fail(err error) {
 func statusOf(err error) (status int, advice string) {
 	_, misuse := errors.AsType[selection.Error](err)
 	_, unknown := errors.AsType[*analysis.UnknownFunctionError](err)
-	_, noInterval := errors.AsType[*analysis.UnknownIntervalError](err)
+	_, noInterval := errors.AsType[*events.UnknownIntervalError](err)
 	absent, isAbsent := errors.AsType[*page.AbsentError](err)
 	switch {
 	case misuse:

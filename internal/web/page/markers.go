@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/selection"
@@ -37,7 +38,7 @@ func (q *Markers) Answer(ctx context.Context, src question.Source) (*MarkersAnsw
 	q.markers.Limit, q.markers.Filter.Shown, q.markers.Rough = mostRows, render.ShownText(), hasManyMarkers(ctx, src)
 	var read analysis.Outcome
 	a, sessions := &MarkersAnswer{Latest: []Marker{}, Note: "Newest first."}, sessionsOf(ctx, src, &read)
-	read.Note(q.markers.Summarise(ctx, src, func(groups []analysis.MarkerGroup) error {
+	read.Note(q.markers.Summarise(ctx, src, func(groups []events.MarkerGroup) error {
 		for _, g := range groups {
 			a.Groups = append(a.Groups, render.MarkerGroupCells(&g))
 		}
@@ -67,8 +68,8 @@ const roughNote = "Percentiles come from summaries, and are within 1%."
 
 // requestID returns the ID of a marker that lasts, and "" for any other.
 func requestID(m *store.Marker, sessions map[store.SessionID]*store.SessionInfo) string {
-	if _, lasts := analysis.MarkerDuration(m); !lasts || sessions[m.Session] == nil {
+	if _, lasts := events.MarkerDuration(m); !lasts || sessions[m.Session] == nil {
 		return ""
 	}
-	return analysis.IntervalID(m, sessions[m.Session])
+	return events.IntervalID(m, sessions[m.Session])
 }

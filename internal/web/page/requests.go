@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/question"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/selection"
@@ -76,14 +77,14 @@ func (q *Requests) Params() []selection.Param {
 func (q *Requests) Answer(ctx context.Context, src question.Source) (*RequestsAnswer, error) {
 	var read analysis.Outcome
 	q.slow.Limit, q.slow.Filter.Shown = mostSlowest, render.ShownText()
-	whole := question.Latency{LatencyOptions: analysis.LatencyOptions{Filter: q.slow.Filter, Points: requestSteps}}
+	whole := question.Latency{LatencyOptions: events.LatencyOptions{Filter: q.slow.Filter, Points: requestSteps}}
 	whole.Filter.MinDuration, whole.Filter.MaxDuration = 0, 0
 	l, err := whole.Answer(ctx, src)
 	if read.Note(err); l == nil || l.Total.Count+l.Total.Unfinished == 0 {
 		return nil, err
 	}
 	a := &RequestsAnswer{Summary: render.LatencyTotal(l), OverTime: overTime(l), Slowest: []Request{}}
-	if slices.ContainsFunc(l.Total.Points, func(p analysis.LatencyPoint) bool { return p.Summarised }) {
+	if slices.ContainsFunc(l.Total.Points, func(p events.LatencyPoint) bool { return p.Summarised }) {
 		a.Note = roughNote
 	}
 	if l.Total.Unfinished > 0 {
@@ -102,7 +103,7 @@ func (q *Requests) Answer(ctx context.Context, src question.Source) (*RequestsAn
 	}
 
 	if q.slow.Filter.Name == "" && !q.spans { // so that no row is a span within another
-		q.slow.Filter.Types = analysis.RequestTypes(sessionsOf(ctx, src, &read))
+		q.slow.Filter.Types = events.RequestTypes(sessionsOf(ctx, src, &read))
 	}
 	slowest, err := q.slow.Answer(ctx, src)
 	read.Note(err)
@@ -112,7 +113,7 @@ func (q *Requests) Answer(ctx context.Context, src question.Source) (*RequestsAn
 	return a, read.Err()
 }
 
-func overTime(l *analysis.Latency) Tracks {
+func overTime(l *events.Latency) Tracks {
 	points := l.Total.Points
 	if len(points) == 0 {
 		return Tracks{}
@@ -120,7 +121,7 @@ func overTime(l *analysis.Latency) Tracks {
 	// Each has a scale of its own, or the slowest request would flatten the percentiles.
 	const rate, errors, p50, p99, most = 1, 2, 3, 4, 5 // in the cells
 	all := axis{points[0].Time, l.Step, len(points)}.tracks()
-	add := func(title, class string, cell int, height func(*analysis.LatencyStats) float64) {
+	add := func(title, class string, cell int, height func(*events.LatencyStats) float64) {
 		track, heights := Track{Title: title, Note: render.LatencyCells(&l.Total.LatencyStats)[cell]}, make([]float64, len(points))
 		for i, p := range points {
 			text := cmp.Or(render.LatencyCells(&p.LatencyStats)[cell], "no request")
@@ -132,15 +133,15 @@ func overTime(l *analysis.Latency) Tracks {
 		track.addLayer(class, heights, slices.Max(heights))
 		all.Tracks = append(all.Tracks, track)
 	}
-	add("p50", "plain", p50, func(s *analysis.LatencyStats) float64 { return float64(s.P50) })
-	add("p99", "plain", p99, func(s *analysis.LatencyStats) float64 { return float64(s.P99) })
-	add("Max", "plain", most, func(s *analysis.LatencyStats) float64 { return float64(s.Max) })
-	add("Rate", "plain level", rate, func(s *analysis.LatencyStats) float64 { return s.Rate })
-	add("Errors", "failed", errors, func(s *analysis.LatencyStats) float64 { return float64(s.Errors) })
+	add("p50", "plain", p50, func(s *events.LatencyStats) float64 { return float64(s.P50) })
+	add("p99", "plain", p99, func(s *events.LatencyStats) float64 { return float64(s.P99) })
+	add("Max", "plain", most, func(s *events.LatencyStats) float64 { return float64(s.Max) })
+	add("Rate", "plain level", rate, func(s *events.LatencyStats) float64 { return s.Rate })
+	add("Errors", "failed", errors, func(s *events.LatencyStats) float64 { return float64(s.Errors) })
 	return all
 }
 
-func trendOf(points []analysis.LatencyPoint) []int64 {
+func trendOf(points []events.LatencyPoint) []int64 {
 	levels := make([]int64, min(len(points), routeSteps))
 	for i, p := range points {
 		at := i * len(levels) / len(points)
@@ -149,7 +150,7 @@ func trendOf(points []analysis.LatencyPoint) []int64 {
 	return levels
 }
 
-func (a *RequestsAnswer) addDistribution(buckets []analysis.DurationBucket, chosen *analysis.MarkerFilter) {
+func (a *RequestsAnswer) addDistribution(buckets []events.DurationBucket, chosen *events.MarkerFilter) {
 	track := Track{Title: "Distribution", Note: "heights are logarithmic"}
 	var heights []float64
 	first, end := len(buckets), 0

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
@@ -75,10 +76,10 @@ func (t *timeline) markers() (byType, byThread map[string][]weighed) {
 			sum.failed[i] += float64(s.Failed) / float64(last-first+1)
 		}
 	}))
-	var pairing analysis.Pairing
+	var pairing events.Pairing
 	analysis.Each(&t.read, t.src.View.Markers(t.ctx, t.events()), analysis.Always(func(m store.Marker) {
 		if start, paired := pairing.Add(&m); paired && start.Type != nil && m.Type == nil {
-			m = analysis.JoinHalves(&start, &m)
+			m = events.JoinHalves(&start, &m)
 		}
 		if m.Phase != markers.Start {
 			add(&m)
@@ -86,7 +87,7 @@ func (t *timeline) markers() (byType, byThread map[string][]weighed) {
 	}))
 	src := t.src
 	src.Query = t.events()
-	for _, m := range append(src.OpenBefore(t.ctx, t.sessions, &t.read), pairing.Unfinished()...) {
+	for _, m := range append(events.OpenBefore(t.ctx, src, t.sessions, &t.read), pairing.Unfinished()...) {
 		add(&m)
 	}
 	byType = t.markerTracks(types, "types", func(name string) string { return cmp.Or(name, "Untyped") + " markers" })

@@ -1,4 +1,4 @@
-package analysis
+package events
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -89,12 +90,12 @@ func JoinHalves(start, end *store.Marker) store.Marker {
 // Slowest returns the n longest intervals that f accepts, or all for 0, longest first. Those that
 // have not finished count too, and so do the few that are kept of those that are evicted.
 // Where an end says when it started, f sees only the end.
-func Slowest(ctx context.Context, src Source, f *MarkerFilter, n int) ([]Interval, error) {
-	var read Outcome
-	sessions := src.markerSessions(ctx, &read)
+func Slowest(ctx context.Context, src analysis.Source, f *MarkerFilter, n int) ([]Interval, error) {
+	var read analysis.Outcome
+	sessions := markerSessions(ctx, src, &read)
 	longest, err := src.View.LongestMarkers(ctx, src.Query, n, func(m *store.Marker) bool { return f.Accepts(m, m) })
 	read.Note(err)
-	Each(&read, src.View.KeptMarkers(ctx, src.Query), Always(func(m store.Marker) {
+	analysis.Each(&read, src.View.KeptMarkers(ctx, src.Query), analysis.Always(func(m store.Marker) {
 		if f.Accepts(&m, &m) {
 			longest = append(longest, m)
 		}
@@ -107,7 +108,7 @@ func Slowest(ctx context.Context, src Source, f *MarkerFilter, n int) ([]Interva
 	}
 	anyLength := *f
 	anyLength.MinDuration, anyLength.MaxDuration = 0, 0
-	src.unpaired(ctx, &read, func(m store.Marker) {
+	unpaired(ctx, src, &read, func(m store.Marker) {
 		if sessions[m.Session] == nil || !anyLength.Accepts(&m, &m) {
 			return
 		}
@@ -118,7 +119,7 @@ func Slowest(ctx context.Context, src Source, f *MarkerFilter, n int) ([]Interva
 		}
 	})
 	all = longestOf(all, n)
-	src.markExplained(ctx, all, &read)
+	markExplained(ctx, src, all, &read)
 	if read.Failure != nil {
 		return nil, read.Failure
 	}
@@ -135,17 +136,17 @@ func touches(q *store.Query, start, end time.Time) bool {
 }
 
 // markerSessions returns the sessions that may have selected markers.
-func (s Source) markerSessions(ctx context.Context, read *Outcome) map[store.SessionID]*store.SessionInfo {
+func markerSessions(ctx context.Context, s analysis.Source, read *analysis.Outcome) map[store.SessionID]*store.SessionInfo {
 	sessions := map[store.SessionID]*store.SessionInfo{}
-	Each(read, s.View.Sessions(ctx, store.Query{Name: s.Query.Name, Status: s.Query.Status, Summaries: store.Summaries{Use: store.WhereEvicted}}), Always(func(info store.SessionInfo) {
+	analysis.Each(read, s.View.Sessions(ctx, store.Query{Name: s.Query.Name, Status: s.Query.Status, Summaries: store.Summaries{Use: store.WhereEvicted}}), analysis.Always(func(info store.SessionInfo) {
 		sessions[info.ID] = &info
 	}))
 	return sessions
 }
 
 // Unfinished returns the starts of the selected intervals that have no end, without reading the others.
-func (s Source) Unfinished(ctx context.Context, read *Outcome) (starts []store.Marker) {
-	s.unpaired(ctx, read, func(m store.Marker) {
+func Unfinished(ctx context.Context, s analysis.Source, read *analysis.Outcome) (starts []store.Marker) {
+	unpaired(ctx, s, read, func(m store.Marker) {
 		if m.Phase == markers.Start {
 			starts = append(starts, m)
 		}
@@ -155,28 +156,28 @@ func (s Source) Unfinished(ctx context.Context, read *Outcome) (starts []store.M
 
 // OpenBefore returns the starts of the intervals that began before the window, reach into it and have no
 // end. Reading the window does not find those, though they are what a hang consists of.
-func (s Source) OpenBefore(ctx context.Context, sessions map[store.SessionID]*store.SessionInfo, read *Outcome) []store.Marker {
+func OpenBefore(ctx context.Context, s analysis.Source, sessions map[store.SessionID]*store.SessionInfo, read *analysis.Outcome) []store.Marker {
 	since := s.Query.Since
 	if since.IsZero() {
 		return nil
 	}
-	return slices.DeleteFunc(s.Unfinished(ctx, read), func(m store.Marker) bool {
+	return slices.DeleteFunc(Unfinished(ctx, s, read), func(m store.Marker) bool {
 		return !m.Start.Before(since) || sessions[m.Session] == nil || sessions[m.Session].End.Before(since)
 	})
 }
 
 // unpaired visits the intervals that no single marker describes, whatever their time: those whose end
 // does not say when they started, and those with no end.
-func (s Source) unpaired(ctx context.Context, read *Outcome, visit func(store.Marker)) {
+func unpaired(ctx context.Context, s analysis.Source, read *analysis.Outcome, visit func(store.Marker)) {
 	var pairing Pairing
 	var evicted []store.Marker
-	Each(read, s.View.EvictedStarts(ctx, s.Query), Always(func(m store.Marker) { evicted = append(evicted, m) }))
+	analysis.Each(read, s.View.EvictedStarts(ctx, s.Query), analysis.Always(func(m store.Marker) { evicted = append(evicted, m) }))
 	for _, m := range evicted {
-		if !s.isNamedByAnEnd(ctx, &m, read) {
+		if !isNamedByAnEnd(ctx, s, &m, read) {
 			pairing.Add(&m)
 		}
 	}
-	Each(read, s.View.UnpairedMarkers(ctx, s.Query), Always(func(m store.Marker) {
+	analysis.Each(read, s.View.UnpairedMarkers(ctx, s.Query), analysis.Always(func(m store.Marker) {
 		named := !m.Start.IsZero()
 		if start, paired := pairing.Add(&m); paired && !named {
 			visit(JoinHalves(&start, &m))
@@ -188,21 +189,21 @@ func (s Source) unpaired(ctx context.Context, read *Outcome, visit func(store.Ma
 }
 
 // isNamedByAnEnd reports whether a stored end says that it belongs to a start.
-func (s Source) isNamedByAnEnd(ctx context.Context, start *store.Marker, read *Outcome) (named bool) {
+func isNamedByAnEnd(ctx context.Context, s analysis.Source, start *store.Marker, read *analysis.Outcome) (named bool) {
 	q := store.Query{Sessions: []store.SessionID{start.Session}, Since: start.Start, Until: start.Start.Add(1)}
-	Each(read, s.View.Markers(ctx, q), Always(func(m store.Marker) {
+	analysis.Each(read, s.View.Markers(ctx, q), analysis.Always(func(m store.Marker) {
 		named = named || m.Phase == markers.End && m.Name == start.Name && m.Start.Equal(start.Start)
 	}))
 	return named
 }
 
-func (s Source) markExplained(ctx context.Context, all []Interval, read *Outcome) {
+func markExplained(ctx context.Context, s analysis.Source, all []Interval, read *analysis.Outcome) {
 	q := store.Query{Summaries: store.Summaries{Use: store.WhereEvicted}}
 	for i := range all {
 		q.Sessions = append(q.Sessions, all[i].Session.ID)
 	}
 	traces := map[store.SessionID][]store.TraceInfo{}
-	Each(read, s.View.TraceInfos(ctx, q), Always(func(t store.TraceInfo) { traces[t.Session] = append(traces[t.Session], t) }))
+	analysis.Each(read, s.View.TraceInfos(ctx, q), analysis.Always(func(t store.TraceInfo) { traces[t.Session] = append(traces[t.Session], t) }))
 	for _, list := range traces {
 		slices.SortFunc(list, func(a, b store.TraceInfo) int { return a.End.Compare(b.End) })
 	}
@@ -229,14 +230,14 @@ func (s Source) markExplained(ctx context.Context, all []Interval, read *Outcome
 const MaxAssumed = 2 * time.Second
 
 // WithStart gives an interval the attributes of its start too, if that is still stored.
-func (s Source) WithStart(ctx context.Context, in *Interval, read *Outcome) {
+func WithStart(ctx context.Context, s analysis.Source, in *Interval, read *analysis.Outcome) {
 	// The end of a request repeats them.
 	if t := in.Marker.Type.Name(); in.Marker.Phase != markers.End || t == conventions.HTTPType || t == conventions.RequestType {
 		return
 	}
 	q := in.Window()
 	q.Type, q.Until = in.Marker.Type.Name(), in.Start.Add(1)
-	Each(read, s.View.Markers(ctx, q), Always(func(m store.Marker) {
+	analysis.Each(read, s.View.Markers(ctx, q), analysis.Always(func(m store.Marker) {
 		if in.Marker.Phase == markers.End && m.Phase == markers.Start && m.Name == in.Marker.Name && m.Thread.String() == in.Marker.Thread.String() {
 			in.Marker = JoinHalves(&m, &in.Marker)
 		}
@@ -245,10 +246,10 @@ func (s Source) WithStart(ctx context.Context, in *Interval, read *Outcome) {
 
 // FindInterval returns the interval that has an ID. That may also be a trace ID, a whole traceparent,
 // or the caller's own ID of a request. If several have it, it returns the longest.
-func FindInterval(ctx context.Context, src Source, id string) (*Interval, error) {
+func FindInterval(ctx context.Context, src analysis.Source, id string) (*Interval, error) {
 	id = strings.TrimSpace(id)
 	var found []Interval
-	var read Outcome
+	var read analysis.Outcome
 	own, _, _ := strings.Cut(id, ".")
 	if parsed, ok := conventions.ParseIntervalID(own); ok {
 		at, exact := time.Unix(0, parsed.Start), src
@@ -273,7 +274,7 @@ func FindInterval(ctx context.Context, src Source, id string) (*Interval, error)
 	if len(found) == 0 {
 		return nil, cmp.Or(read.Failure, error(&UnknownIntervalError{id}))
 	}
-	if src.WithStart(ctx, &found[0], &read); read.Failure != nil {
+	if WithStart(ctx, src, &found[0], &read); read.Failure != nil {
 		return nil, read.Failure
 	}
 	return &found[0], read.Partial

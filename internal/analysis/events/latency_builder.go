@@ -1,4 +1,4 @@
-package analysis
+package events
 
 import (
 	"cmp"
@@ -10,15 +10,16 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/tally"
 	"github.com/profstore/profstore/store"
 )
 
 type latencyBuilder struct {
-	grid
+	analysis.Grid
 	by       string
-	basis    Basis
+	basis    analysis.Basis
 	window   tally.Interval
 	sessions map[store.SessionID]*store.SessionInfo
 
@@ -47,9 +48,9 @@ func (s *requestSum) addAll(other *requestSum) {
 	}
 }
 
-func newLatencyBuilder(g grid, sessions map[store.SessionID]*store.SessionInfo, q store.Query, by string) *latencyBuilder {
+func newLatencyBuilder(g analysis.Grid, sessions map[store.SessionID]*store.SessionInfo, q store.Query, by string) *latencyBuilder {
 	b := &latencyBuilder{
-		grid: g, by: by, window: tally.Interval{To: math.MaxInt64}, sessions: sessions,
+		Grid: g, by: by, window: tally.Interval{To: math.MaxInt64}, sessions: sessions,
 		lines: map[string]*latencyLine{}, first: math.MaxInt64, last: math.MinInt64, earliest: map[store.SessionID]int64{},
 	}
 	if q.Since.After(time.Unix(0, 0)) {
@@ -64,7 +65,7 @@ func newLatencyBuilder(g grid, sessions map[store.SessionID]*store.SessionInfo, 
 // sessionLabel returns the label of all of a session's requests, if they have the same.
 func (b *latencyBuilder) sessionLabel(id store.SessionID) (string, bool) {
 	if s := b.sessions[id]; s != nil && b.by != ByRoute {
-		return sessionLabel(s, b.by)
+		return analysis.SessionLabel(s, b.by)
 	}
 	return "", false
 }
@@ -90,7 +91,7 @@ func (b *latencyBuilder) add(m, start *store.Marker) error {
 	if end := m.End.UnixNano(); !known || end < b.window.From || end >= b.window.To {
 		return nil
 	}
-	sum, err := b.sum(b.lineOf(m, start), b.index(m.End.UnixNano()))
+	sum, err := b.sum(b.lineOf(m, start), b.Index(m.End.UnixNano()))
 	sum.took.add(took)
 	if sum.count++; conventions.Failed(m.Attrs) || conventions.Failed(start.Attrs) {
 		sum.errors++
@@ -106,7 +107,7 @@ func (b *latencyBuilder) addStats(stats *store.MarkerStats) error {
 	before := func(all uint64, t int64) int64 {
 		return int64(math.Round(float64(all) * (float64(t-from) / float64(to-from))))
 	}
-	for step, piece := range b.pieces(from, to) {
+	for step, piece := range b.Pieces(from, to) {
 		sum, err := b.sum(line, step)
 		if err != nil {
 			return err
@@ -154,10 +155,10 @@ func (b *latencyBuilder) sum(line *latencyLine, step int64) (sum *requestSum, er
 }
 
 func (b *latencyBuilder) checkSize(steps int64) error {
-	if steps > MaxSteps {
-		return b.tooMany()
-	} else if steps*int64(len(b.lines)) > maxPoints {
-		return fmt.Errorf("%w: the values of %q pass the limit of %s points; give a longer step or select fewer", ErrTooManyPoints, b.by, humanize.Comma(maxPoints))
+	if steps > analysis.MaxSteps {
+		return b.TooMany()
+	} else if steps*int64(len(b.lines)) > analysis.MaxPoints {
+		return fmt.Errorf("%w: the values of %q pass the limit of %s points; give a longer step or select fewer", analysis.ErrTooManyPoints, b.by, humanize.Comma(analysis.MaxPoints))
 	}
 	return nil
 }
@@ -179,7 +180,7 @@ func (b *latencyBuilder) coverLives() {
 	first, last := b.first, b.last
 	for id := range b.earliest {
 		if from, to := b.life(id); from < to {
-			first, last = min(first, b.index(from)), max(last, b.index(to-1))
+			first, last = min(first, b.Index(from)), max(last, b.Index(to-1))
 		}
 	}
 	if b.checkSize(last-first+1) == nil {
@@ -195,7 +196,7 @@ func (b *latencyBuilder) recorded(want func(store.SessionID) bool) map[int64]uin
 			continue
 		}
 		from, to := b.life(id)
-		for step, piece := range b.pieces(max(from, b.start(b.first)), min(to, b.start(b.last+1))) {
+		for step, piece := range b.Pieces(max(from, b.StartOf(b.first)), min(to, b.StartOf(b.last+1))) {
 			pieces[step] = append(pieces[step], piece)
 		}
 	}
@@ -207,7 +208,7 @@ func (b *latencyBuilder) recorded(want func(store.SessionID) bool) map[int64]uin
 }
 
 func (b *latencyBuilder) finish() *Latency {
-	l := &Latency{By: b.by, Basis: b.basis, Step: time.Duration(b.step), Lines: []LatencyLine{}}
+	l := &Latency{By: b.by, Basis: b.basis, Step: time.Duration(b.Width), Lines: []LatencyLine{}}
 	if b.noteIdle(); b.first > b.last {
 		b.first, b.last = 0, -1
 	} else {
@@ -258,7 +259,7 @@ func (b *latencyBuilder) describe(label string, line *latencyLine, recorded map[
 			shown.took.addAll(&sum.borrowed)
 		}
 		described.Points = append(described.Points, LatencyPoint{
-			Time: time.Unix(0, b.start(step)).UTC(), LatencyStats: shown.stats(recorded[step]),
+			Time: time.Unix(0, b.StartOf(step)).UTC(), LatencyStats: shown.stats(recorded[step]),
 			Empty: line.steps[step] == nil && (recorded[step] == 0 || b.isMissing(step)), Summarised: len(shown.took.rounded) > 0,
 		})
 		length += recorded[step]
@@ -268,8 +269,8 @@ func (b *latencyBuilder) describe(label string, line *latencyLine, recorded map[
 }
 
 func (b *latencyBuilder) isMissing(step int64) bool {
-	return slices.ContainsFunc(b.basis.Missing, func(gap Gap) bool {
-		return gap.Start.Before(time.Unix(0, b.start(step+1))) && !gap.End.Before(time.Unix(0, b.start(step)))
+	return slices.ContainsFunc(b.basis.Missing, func(gap analysis.Gap) bool {
+		return gap.Start.Before(time.Unix(0, b.StartOf(step+1))) && !gap.End.Before(time.Unix(0, b.StartOf(step)))
 	})
 }
 

@@ -1,4 +1,4 @@
-package analysis_test
+package events_test
 
 import (
 	"errors"
@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/store"
 )
 
@@ -21,7 +21,7 @@ func TestSlowestHasAnIntervalWhoseStartIsEvicted(t *testing.T) {
 		check(t, err)
 	}
 	check(t, errors.Join(slow.End(), s.Close()))
-	all, err := analysis.Slowest(t.Context(), f.source(store.Query{}), &analysis.MarkerFilter{}, 0)
+	all, err := events.Slowest(t.Context(), f.source(store.Query{}), &events.MarkerFilter{}, 0)
 	check(t, err)
 	var got []string
 	for _, in := range all {

@@ -1,4 +1,4 @@
-package analysis_test
+package events_test
 
 import (
 	"math"
@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/store"
 )
 
 func TestTotalsOfDurationsDoNotWrap(t *testing.T) {
-	var summary analysis.MarkerSummary
+	var summary events.MarkerSummary
 	var overhead analysis.OverheadStats
 	start, end := time.Unix(1, 0), time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
 	for n := range 5 {

@@ -1,4 +1,4 @@
-package analysis_test
+package events_test
 
 import (
 	"errors"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
+	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/storetest"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -25,12 +26,12 @@ func (f fixture) request(s *store.Session, route string, end time.Time, took tim
 	check(f.T, s.WriteMarker(m))
 }
 
-func (f fixture) latency(q store.Query, opts analysis.LatencyOptions) *analysis.Latency {
+func (f fixture) latency(q store.Query, opts events.LatencyOptions) *events.Latency {
 	f.Helper()
-	src := f.source(q).ForLatency(f.Context(), &opts)
+	src := events.ForLatency(f.Context(), f.source(q), &opts)
 	basis, err := src.Basis(f.Context(), store.OfMarkers)
 	check(f.T, err)
-	l, err := analysis.NewLatency(f.Context(), src, basis, opts)
+	l, err := events.NewLatency(f.Context(), src, basis, opts)
 	check(f.T, err)
 	return l
 }
@@ -69,7 +70,7 @@ func TestLatencyCountsEachRequestOnceWhereItEnded(t *testing.T) {
 		{"by a field", "status", store.Query{Since: at(20)}, "200 {10 0 2 1s 1s 1s} 404 {5 0 1 1s 1s 1s} 503 {5 5 1 1s 1s 1s}  {0 0 0 0s 0s 0s} "},
 	} {
 		var got string
-		for _, line := range f.latency(c.q, analysis.LatencyOptions{By: c.by, Step: 10 * time.Second}).Lines {
+		for _, line := range f.latency(c.q, events.LatencyOptions{By: c.by, Step: 10 * time.Second}).Lines {
 			got += fmt.Sprint(line.Label, " ", line.LatencyStats, " ")
 		}
 		if got != c.want {
@@ -77,7 +78,7 @@ func TestLatencyCountsEachRequestOnceWhereItEnded(t *testing.T) {
 		}
 	}
 
-	total := f.latency(store.Query{}, analysis.LatencyOptions{By: "route", Step: 10 * time.Second}).Total
+	total := f.latency(store.Query{}, events.LatencyOptions{By: "route", Step: 10 * time.Second}).Total
 	if p := total.Points; len(p) != 3 || fmt.Sprint(p[0].LatencyStats, p[2].LatencyStats) != first+" "+second || !p[1].Empty || p[0].Empty {
 		t.Errorf("got the points %+v", p)
 	}
@@ -92,13 +93,13 @@ func TestLatencyCountsEachRequestOnceWhereItEnded(t *testing.T) {
 func TestLatencyOfOtherIntervalsAndOfNothing(t *testing.T) {
 	t.Parallel()
 	f := twoVersions(t)
-	if l := f.latency(store.Query{}, analysis.LatencyOptions{By: "route", Points: 10, Filter: analysis.MarkerFilter{Name: "no request"}}); l.Total.Max != 10*time.Second {
+	if l := f.latency(store.Query{}, events.LatencyOptions{By: "route", Points: 10, Filter: events.MarkerFilter{Name: "no request"}}); l.Total.Max != 10*time.Second {
 		t.Errorf("got %+v", l.Total)
 	}
-	if l := f.latency(store.Query{Name: "other"}, analysis.LatencyOptions{By: "route", Points: 10}); len(l.Lines)+len(l.Total.Points) != 0 {
+	if l := f.latency(store.Query{Name: "other"}, events.LatencyOptions{By: "route", Points: 10}); len(l.Lines)+len(l.Total.Points) != 0 {
 		t.Errorf("got %+v", l)
 	}
-	if _, err := analysis.NewLatency(t.Context(), f.source(store.Query{}), analysis.Basis{}, analysis.LatencyOptions{Step: time.Microsecond}); !errors.Is(err, analysis.ErrTooManyPoints) {
+	if _, err := events.NewLatency(t.Context(), f.source(store.Query{}), analysis.Basis{}, events.LatencyOptions{Step: time.Microsecond}); !errors.Is(err, analysis.ErrTooManyPoints) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -114,17 +115,17 @@ func TestLatencyFromSummariesAgreesWithTheRecords(t *testing.T) {
 		}
 		check(t, s.Close())
 	}
-	questions := []analysis.LatencyOptions{
-		{By: "route", Step: 10 * time.Minute}, {By: "version", Step: 10 * time.Minute, Filter: analysis.MarkerFilter{Name: "/1"}}, {By: "route", Step: 10 * time.Second},
+	questions := []events.LatencyOptions{
+		{By: "route", Step: 10 * time.Minute}, {By: "version", Step: 10 * time.Minute, Filter: events.MarkerFilter{Name: "/1"}}, {By: "route", Step: 10 * time.Second},
 	}
-	var before []*analysis.Latency
+	var before []*events.Latency
 	for _, opts := range questions {
 		before = append(before, f.latency(store.Query{}, opts))
 	}
 	storetest.Flood(t, f.st, "api")
 
 	near := func(got, want float64, share float64) bool { return math.Abs(got-want) <= share*want }
-	agree := func(got, want analysis.LatencyStats) {
+	agree := func(got, want events.LatencyStats) {
 		t.Helper()
 		if got.Count != want.Count || got.Errors != want.Errors || got.Max != want.Max || !near(got.Rate, want.Rate, 0.01) ||
 			!near(float64(got.P50), float64(want.P50), 0.01) || !near(float64(got.P99), float64(want.P99), 0.01) {
@@ -148,11 +149,11 @@ func TestLatencyFromSummariesAgreesWithTheRecords(t *testing.T) {
 			}
 		}
 	}
-	slowest, err := analysis.Slowest(t.Context(), f.source(history), &analysis.MarkerFilter{}, 1)
+	slowest, err := events.Slowest(t.Context(), f.source(history), &events.MarkerFilter{}, 1)
 	if check(t, err); slowest[0].Duration != before[0].Total.Max || len(slowest[0].Marker.Attrs) != 2 {
 		t.Errorf("the slowest is %+v", slowest)
 	}
-	if l := f.latency(history, analysis.LatencyOptions{By: "status", Step: time.Minute}); l.Total.Count > 0 || len(l.Basis.Missing) == 0 {
+	if l := f.latency(history, events.LatencyOptions{By: "status", Step: time.Minute}); l.Total.Count > 0 || len(l.Basis.Missing) == 0 {
 		t.Errorf("by a field, which summaries lack, it has %d requests from %+v", l.Total.Count, l.Basis)
 	}
 }

@@ -1,4 +1,4 @@
-package analysis
+package events
 
 import (
 	"cmp"
@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/profstore/profstore/internal/tally"
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/store"
 )
 
@@ -58,7 +58,7 @@ func (s *MarkerSummary) group(markerType, name string) *MarkerGroup {
 func (s *MarkerSummary) AddStats(stats *store.MarkerStats) {
 	g := s.group(stats.Type, stats.Name)
 	g.Count, g.Summarised = g.Count+int(stats.Count), g.Summarised+int(stats.Count)
-	g.TotalOverflows = g.TotalOverflows || stats.Total == math.MaxInt64 || !addDuration(&g.Total, stats.Total)
+	g.TotalOverflows = g.TotalOverflows || stats.Total == math.MaxInt64 || !analysis.AddDuration(&g.Total, stats.Total)
 	g.took.addStats(stats)
 }
 
@@ -68,19 +68,8 @@ func (s *MarkerSummary) Add(m *store.Marker) {
 	g.Count++
 	if d, known := MarkerDuration(m); known {
 		g.took.add(d)
-		g.TotalOverflows = g.TotalOverflows || !addDuration(&g.Total, d)
+		g.TotalOverflows = g.TotalOverflows || !analysis.AddDuration(&g.Total, d)
 	}
-}
-
-// addDuration adds d to *sum, and reports whether that fits. If not, *sum is the nearest that does.
-func addDuration(sum *time.Duration, d time.Duration) (fits bool) {
-	if tally.Add((*int64)(sum), int64(d)) == nil {
-		return true
-	}
-	if *sum = math.MaxInt64; d < 0 {
-		*sum = math.MinInt64
-	}
-	return false
 }
 
 // Groups returns the groups, those that took the most time first.

@@ -1,4 +1,4 @@
-package analysis
+package events
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -14,11 +15,11 @@ import (
 // A Latency says how long requests took, how many there were and how many failed, over time. A
 // request counts in the step in which it ended.
 type Latency struct {
-	By    string        `json:"by"`
-	Step  time.Duration `json:"step_ns"`
-	Total LatencyLine   `json:"total"`
-	Lines []LatencyLine `json:"series"` // the busiest first; all have the times of Total
-	Basis Basis         `json:"basis,omitzero"`
+	By    string         `json:"by"`
+	Step  time.Duration  `json:"step_ns"`
+	Total LatencyLine    `json:"total"`
+	Lines []LatencyLine  `json:"series"` // the busiest first; all have the times of Total
+	Basis analysis.Basis `json:"basis,omitzero"`
 }
 
 // A LatencyLine is about the requests that have one value of the label.
@@ -68,12 +69,12 @@ type LatencyOptions struct {
 }
 
 // ForLatency returns s with summaries, if they can tell apart what opts does.
-func (s Source) ForLatency(ctx context.Context, opts *LatencyOptions) Source {
+func ForLatency(ctx context.Context, s analysis.Source, opts *LatencyOptions) analysis.Source {
 	summarised := s.Using(store.Summaries{Use: store.WhereEvicted, By: []string{opts.By}})
 	summarised.Query.Type = ""
 	isKnown := opts.By == ByRoute
 	for info, err := range s.View.Sessions(ctx, summarised.Query) { // NewLatency meets any error again
-		_, ofSession := sessionLabel(&info, opts.By)
+		_, ofSession := analysis.SessionLabel(&info, opts.By)
 		isKnown = isKnown || err == nil && ofSession
 	}
 	if isKnown && opts.Filter.LooksOnlyAtNames() {
@@ -84,18 +85,18 @@ func (s Source) ForLatency(ctx context.Context, opts *LatencyOptions) Source {
 
 // NewLatency reads a Latency, given what the markers of src rest on. Unless a type or a name is selected,
 // it is about requests, and only if there are none about all intervals.
-func NewLatency(ctx context.Context, src Source, basis Basis, opts LatencyOptions) (*Latency, error) {
-	var read Outcome
+func NewLatency(ctx context.Context, src analysis.Source, basis analysis.Basis, opts LatencyOptions) (*Latency, error) {
+	var read analysis.Outcome
 	sessions := map[store.SessionID]*store.SessionInfo{}
 	q := src.Query
 	q.Type = ""
-	Each(&read, src.View.Sessions(ctx, q), Always(func(info store.SessionInfo) { sessions[info.ID] = &info }))
-	g, hurry := newGrid(q, sessions, opts.Step, opts.Points), src.UsesSummaries() && !opts.Exact && estimateMarkers(&q, sessions) > manyMarkers
+	analysis.Each(&read, src.View.Sessions(ctx, q), analysis.Always(func(info store.SessionInfo) { sessions[info.ID] = &info }))
+	g, hurry := analysis.NewGrid(q, sessions, opts.Step, opts.Points), src.UsesSummaries() && !opts.Exact && estimateMarkers(&q, sessions) > manyMarkers
 	if opts.Step == 0 {
-		g = g.fitToSummaries(basis, hurry)
+		g = fitToSummaries(g, basis, hurry)
 	}
 	if hurry {
-		q.Summaries.Use, q.Summaries.Step, q.Summaries.Origin = store.WhereFaster, time.Duration(g.step), time.Unix(0, g.origin)
+		q.Summaries.Use, q.Summaries.Step, q.Summaries.Origin = store.WhereFaster, time.Duration(g.Width), time.Unix(0, g.Origin)
 	}
 	b := newLatencyBuilder(g, sessions, q, opts.By)
 	b.basis = basis
@@ -105,14 +106,14 @@ func NewLatency(ctx context.Context, src Source, basis Basis, opts LatencyOption
 		types = requests
 	}
 	for _, q.Type = range types {
-		Each(&read, src.View.MarkerStats(ctx, q), func(stats store.MarkerStats) error {
+		analysis.Each(&read, src.View.MarkerStats(ctx, q), func(stats store.MarkerStats) error {
 			if b.noteSeen(stats.Session, stats.Start); stats.Timed > 0 && (opts.Filter.Name == "" || stats.Name == opts.Filter.Name) {
 				return b.addStats(&stats)
 			}
 			return nil
 		})
 		var pairing Pairing
-		Each(&read, src.View.Markers(ctx, q), func(m store.Marker) error {
+		analysis.Each(&read, src.View.Markers(ctx, q), func(m store.Marker) error {
 			b.noteSeen(m.Session, m.Time())
 			if start, _ := pairing.Add(&m); m.Phase != markers.Start && opts.Filter.Accepts(&m, &start) {
 				return b.add(&m, &start)
@@ -121,7 +122,7 @@ func NewLatency(ctx context.Context, src Source, basis Basis, opts LatencyOption
 		})
 		ofType := src
 		ofType.Query.Type = q.Type
-		for _, m := range append(ofType.OpenBefore(ctx, sessions, &read), pairing.Unfinished()...) {
+		for _, m := range append(OpenBefore(ctx, ofType, sessions, &read), pairing.Unfinished()...) {
 			if opts.Filter.Accepts(&m, &m) {
 				b.addUnfinished(&m)
 			}
@@ -135,12 +136,12 @@ func NewLatency(ctx context.Context, src Source, basis Basis, opts LatencyOption
 
 // fitToSummaries returns a grid whose steps hold whole summaries: those that the answer rests on, and
 // in a hurry any.
-func (g grid) fitToSummaries(basis Basis, hurry bool) grid {
+func fitToSummaries(g analysis.Grid, basis analysis.Basis, hurry bool) analysis.Grid {
 	for _, s := range basis.Summarised {
-		g = grid{0, max(g.step, int64(s.Width))}
+		g = analysis.Grid{Width: max(g.Width, int64(s.Width))}
 	}
-	if hurry && g.step >= int64(5*time.Second) {
-		g = grid{0, max(g.step, int64(time.Minute))} // the narrowest
+	if hurry && g.Width >= int64(5*time.Second) {
+		g = analysis.Grid{Width: max(g.Width, int64(time.Minute))} // the narrowest
 	}
 	return g
 }
