@@ -100,24 +100,23 @@ func (m *Manager) AtRisk(l *Listing, growth int64, kept func(Number) bool) map[N
 		return atRisk
 	}
 	groups := m.groupsIn(l)
+	ranks := l.protections(groups)
 	mark := func(queue []Info, bytes int64) {
 		for _, c := range queue {
-			if bytes > 0 && !kept(c.Number) {
-				atRisk[c.Number], bytes = true, bytes-groups[c.Number].claim()
+			if bytes <= 0 {
+				return
+			}
+			// One that is kept or protected frees nothing, and is the first to go once that ends.
+			if atRisk[c.Number] = true; ranks[c.Number] == 0 && !kept(c.Number) {
+				bytes -= groups[c.Number].claim()
 			}
 		}
 	}
-	order := m.evictionOrder(l, groups)
-	mark(order, excess)
+	mark(m.evictionOrder(l, groups), excess)
 	// A share that does all the writing may become the largest, and then pays for all of it.
 	shares := m.shares(l, groups)
 	largest := slices.MaxFunc(shares, func(a, b *share) int { return cmp.Compare(a.claim, b.claim) })
-	position := make(map[Number]int, len(order))
-	for i, c := range order {
-		position[c.Number] = i
-	}
 	for _, s := range shares {
-		slices.SortFunc(s.queue, func(a, b Info) int { return cmp.Compare(position[a.Number], position[b.Number]) })
 		mark(s.queue, min(excess, s.claim+max(growth, excess)-largest.claim))
 	}
 	return atRisk

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/internal/testenv"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -374,5 +375,50 @@ func TestManySmallNamesShareTheirFilesOfSummaries(t *testing.T) {
 		q := summarised
 		q.Name = fmt.Sprint("service", i)
 		wantTotal(t, st, q, i)
+	}
+}
+
+func TestIDThatNeverGotARecordIsNoGap(t *testing.T) {
+	t.Parallel()
+	st, days := storeOfDays(t)
+	check(t, meta.Update(st.Dir(), func(s *meta.State) error { // as a process that is killed as it starts
+		s.LastSession++
+		return nil
+	}))
+	importDay(t, st, "api", days)
+	wantGaps(t, atRest(t, st), summarised)
+}
+
+func TestCrashIsSummarisedBeforeALaterOneTakesItsProtection(t *testing.T) {
+	t.Parallel()
+	dir, crashed := crashedCopy(t, "panic: boom\n")
+	st := open(t, dir, nil)
+	for number := range 12 {
+		importDay(t, st, "api", number)
+	}
+	st = atRest(t, st)
+	check(t, st.EvictAll())
+	if kept := collect(t, st.KeptCrashes(t.Context(), store.Query{})); len(kept) != 1 || kept[0].Session != crashed {
+		t.Errorf("got %+v", kept)
+	}
+}
+
+func TestProgramWithManyFunctionsKeepsItsHistoryInASmallBudget(t *testing.T) {
+	t.Parallel()
+	st, r, work := newStore(t, floodBudget), seeded(1), stacks{}
+	for range 1500 { // their names take more than a 64th of the budget
+		work["main;"+noise(r)] = 1
+	}
+	const days = 30
+	for number := range days {
+		s := start(t, st, imported("api"))
+		write(t, s, profileOf(store.CPU, cpuTime, number*day, work))
+		fill(t, s, 64<<10)
+		check(t, s.Close())
+	}
+	st = atRest(t, st)
+	wantTotal(t, st, summarised, days*1500)
+	if basis := basisOf(t, st, summarised); len(basis.Summarised) != 1 || basis.Summarised[0].Width > 24*time.Hour {
+		t.Errorf("got %+v", basis)
 	}
 }

@@ -85,9 +85,43 @@ func (cat *Catalog) Untraced(set *summary.Set) summary.Untraced {
 	if cat.State.LastSkipped > 0 {
 		known.AddRange(1, cat.State.LastSkipped)
 	}
-	untraced := summary.Untraced{Sessions: known.Missing(highest), Before: set.Untraced.Before}
-	if known.Union(set.Untraced.Sessions); !known.Missing(highest).Empty() {
-		untraced.Before = max(untraced.Before, cat.OldestWrite())
+	// An ID may have been handed out to a process that died before it wrote. It is a loss only if
+	// the session was seen, or may have been in a chunk that came and went unseen.
+	untraced, unseen, oldest := summary.Untraced{Before: set.Untraced.Before}, cat.hasEvictedUnseen(set), cat.OldestWrite()
+	for id := range known.Missing(highest).All() {
+		switch {
+		case set.Untraced.Sessions.Has(id):
+			untraced.Sessions.Add(id)
+		case set.Seen.Sessions.Has(id) || unseen && id > set.Seen.Sessions.Max():
+			untraced.Sessions.Add(id)
+			untraced.Before = max(untraced.Before, oldest)
+		}
 	}
 	return untraced
+}
+
+// hasEvictedUnseen reports whether records may have been written and evicted since the summaries
+// last changed.
+func (cat *Catalog) hasEvictedUnseen(set *summary.Set) bool {
+	evicted := set.Seen.EvictedChunks
+	for _, c := range cat.Chunks {
+		if set.Present.Has(uint64(c.Number)) {
+			evicted--
+		}
+	}
+	return cat.Listing.Evicted.Chunks != evicted+set.Present.Len() || cat.State.Retired.Has(set.Present.Max())
+}
+
+// Seen returns the chunks that have blocks, and what else a manifest notes with them.
+func (cat *Catalog) Seen() (present idset.Set, seen summary.Seen) {
+	for _, c := range cat.Chunks {
+		if c.Published.Blocks > 0 {
+			present.Add(uint64(c.Number))
+		}
+	}
+	for _, parts := range cat.Sessions {
+		seen.Sessions.Add(uint64(parts.ID()))
+	}
+	seen.EvictedChunks = cat.Listing.Evicted.Chunks
+	return present, seen
 }

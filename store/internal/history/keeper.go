@@ -227,7 +227,9 @@ func (s *step) publish() error {
 	for _, c := range s.Discarded {
 		discarded.Add(uint64(c.Number))
 	}
-	s.set.NoteEvictions(s.cat.State.Present, s.cat.State.Retired, discarded, time.Now().UnixNano())
+	present, seen := s.cat.Seen()
+	s.set.Seen = seen
+	s.set.NoteEvictions(present, s.cat.State.Retired, discarded, time.Now().UnixNano())
 
 	// Drafts that fit the reserve evict nothing until they are published, which their own records may be.
 	beyondReserve := func() error { return s.makeRoom(Reserve(s.cat.Listing.MaxBytes)) }

@@ -121,11 +121,15 @@ func (s *step) merging() task {
 
 // mergeable returns the newest run of files that are worth joining, or nil.
 func (s *step) mergeable(files []*summary.File) []*summary.File {
+	limit := maxFileBytes(s.limits.MaxBytes)
 	for end := len(files); end > 1; end-- {
-		first, bytes := end-1, files[end-1].Bytes
+		first, bytes, values := end-1, files[end-1].Bytes, files[end-1].Bytes-files[end-1].NameBytes()
 		for ; first > 0; first-- {
 			older := files[first-1]
-			if older.Level != files[first].Level || older.Bytes > mergeRatio*onDisk(bytes) || older.Bytes+bytes > maxFileBytes(s.limits.MaxBytes) {
+			// In a small budget, one program's names alone may be larger than a file should be.
+			values += older.Bytes - older.NameBytes()
+			tooLarge := values > limit || older.Bytes+bytes > max(limit, s.quota/2)
+			if older.Level != files[first].Level || older.Bytes > mergeRatio*onDisk(bytes) || tooLarge {
 				break
 			}
 			bytes += older.Bytes

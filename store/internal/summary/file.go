@@ -144,6 +144,16 @@ func (f *File) Check() error {
 	return f.checked()
 }
 
+// NameBytes returns the size of the function names and calls, which merged files have only once.
+func (f *File) NameBytes() (total int64) {
+	for _, b := range []blob{f.names, f.calls} {
+		if b.file != nil {
+			total += f.sections[b.section].size
+		}
+	}
+	return total
+}
+
 // Fault returns what is known to be wrong with f, without reading more of it.
 func (f *File) Fault() error {
 	if f.unreadable == nil && f.Damaged {

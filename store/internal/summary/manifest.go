@@ -33,6 +33,7 @@ type Manifest struct {
 
 	Present   idset.Set // the chunks, when they were last looked at
 	Evictions []Eviction
+	Seen      Seen
 
 	unknown []byte // fields of a later release, kept as they are
 }
@@ -60,6 +61,12 @@ type Loss struct {
 type Untraced struct {
 	Sessions idset.Set
 	Before   int64 // their records were written before it
+}
+
+// Seen is what else the store had when Present was noted.
+type Seen struct {
+	Sessions      idset.Set // those that had records
+	EvictedChunks uint64
 }
 
 // An Eviction says that some chunks were gone by a time.
@@ -127,6 +134,8 @@ func (m *Manifest) encode() []byte {
 		e.Byte(byte(v.Cause))
 		v.Chunks.Encode(&e)
 	})
+	m.Seen.Sessions.Encode(&e)
+	e.Uvarint(m.Seen.EvictedChunks)
 	e.Raw(m.unknown)
 	e.AppendChecksum()
 	return e
@@ -146,8 +155,11 @@ func decodeManifest(b []byte) (*Manifest, error) {
 		Forgotten: idset.Decode(d), Losses: wire.List(d, func() Loss { return Loss{d.Text(), decodeRange(d)} }),
 		Untraced: Untraced{idset.Decode(d), d.Varint()}, Present: idset.Decode(d),
 		Evictions: wire.List(d, func() Eviction { return Eviction{d.Varint(), EvictionCause(d.Byte()), idset.Decode(d)} }),
-		unknown:   d.Rest(),
 	}
+	if d.Len() > 0 {
+		m.Seen = Seen{idset.Decode(d), d.Uvarint()}
+	}
+	m.unknown = d.Rest()
 	if slices.ContainsFunc(m.Entries, func(e Entry) bool { return generationOf(e.ID) == 0 }) {
 		return nil, errors.New("it lists a file that is not a summary")
 	}
