@@ -187,7 +187,7 @@ func requestsAreExplained(b browser, command program) {
 
 func hangIsShown(b browser, command program) {
 	live := newSite(b.T)
-	session := live.record("hung", "1")
+	session := live.record("1")
 	check(b.T, session.Begin(nil, "GET /done").End())
 	for range 3 {
 		session.Begin(nil, "GET /stuck")
