@@ -36,9 +36,14 @@ func (st *Store) summarise(ctx context.Context, plan history.Plan) error {
 // is tried again, so it does not stop a write.
 func (st *Store) summariseAtRisk(incoming int64, deadline time.Time) {
 	st.backlog.bytes.Store(0)
-	if l, err := st.chunks.List(); err == nil && !history.HasRoom(l, incoming) {
+	if st.isNearlyFull(incoming) {
 		_ = st.summarise(context.Background(), history.Plan{Summarise: history.AtRisk, Incoming: incoming, Deadline: deadline})
 	}
+}
+
+func (st *Store) isNearlyFull(incoming int64) bool {
+	l, err := st.chunks.List()
+	return err == nil && !history.HasRoom(l, incoming)
 }
 
 // summariseBeforeSession runs before a session takes its first chunk.
@@ -90,18 +95,23 @@ func (st *Store) keepSummaries(ctx context.Context) {
 	defer ticker.Stop()
 	seed, last := maphash.MakeSeed(), uint64(0)
 	for {
+		early := false
 		select {
 		case <-ticker.C:
 		case <-st.backlog.large:
+			early = true
 		case <-ctx.Done():
 			return
+		}
+		if !st.backlog.imported.Load() { // an import counts from its own last wait
+			st.backlog.bytes.Store(0)
+		}
+		if early && !st.isNearlyFull(0) {
+			continue
 		}
 		now := st.fingerprint(seed)
 		if now == last && !st.history.HasExpired() {
 			continue
-		}
-		if !st.backlog.imported.Load() { // an import counts from its own last wait
-			st.backlog.bytes.Store(0)
 		}
 		if st.summarise(ctx, history.Plan{Summarise: history.Worthwhile}) == nil {
 			last = now

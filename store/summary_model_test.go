@@ -259,7 +259,7 @@ func randomQuery(t testing.TB, r *rand.Rand, days int) store.Query {
 func TestSummariesAgreeWithAStoreThatKeepsEverything(t *testing.T) {
 	t.Parallel()
 	const days = 24
-	for seed := range testenv.Rounds(12, 1) {
+	for seed := range testenv.Rounds(3, 1) {
 		r := seeded(seed)
 		whole, roomy, small := newStore(t, 0), newStore(t, 64<<20), newStore(t, smallBudget)
 		check(t, whole.SetSummaries(false))

@@ -86,6 +86,7 @@ func TestFullDiskIsAnErrorAndPruningMakesRoom(t *testing.T) {
 				l.wantWhole(t, dir)
 
 				// Another process gets in, and frees space though there is none to work with.
+				awaitBackground() // or the hog could take the block that an update of the meta file has borrowed
 				h.fill()
 				other := open(t, dir, nil)
 				freed, _, err := other.PruneSessions(t.Context(), old)
