@@ -195,7 +195,7 @@ func (m *Manager) measureOverhead(l *Listing) {
 	}
 	// The slack covers what is written before room is made for it: a draft of the
 	// meta file, and the header of each chunk being created.
-	slack := min(32<<10+l.MaxBytes/64, 1<<20)
+	slack := min(28<<10+l.MaxBytes/64, 1<<20)
 	l.DiskBytes += own + companions
 	l.overhead = own + unwritten - l.excused + max(companions, allowance) + slack
 }

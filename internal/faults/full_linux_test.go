@@ -74,8 +74,10 @@ func TestFullDiskIsAnErrorAndPruningMakesRoom(t *testing.T) {
 				if err == nil {
 					if err = s.write(60); err == nil {
 						h.Reached(betweenAppends)
+						awaitBackground()
 						_ = st.Reindex(t.Context()) // it may find the disk full, and no answer depends on it
-						h.fill()                    // what the old index has freed
+						awaitBackground()
+						h.fill() // what the old index has freed
 						err = s.write(1000)
 					}
 				}

@@ -125,7 +125,7 @@ func attempt(dir string, wait time.Duration, next func() ([]byte, error)) error 
 		return state, err
 	}
 	err = commit(dir, remember)
-	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && turn.dropBallast() {
+	for (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && turn.dropBallast() {
 		err = commit(dir, remember)
 	}
 	if err == nil && state != nil {

@@ -14,7 +14,10 @@ const LockName = "meta.lock"
 
 // ballast is the least size of the lock file. Freeing space takes an update, and on a full
 // disk that takes the space of the ballast.
-const ballast = 4096
+const ballast = 2 * ballastPage
+
+// An update takes one page at a time, since another writer may take the space before it does.
+const ballastPage = 4096
 
 // A turn is the locked file.
 type turn struct{ file *os.File }
@@ -62,12 +65,19 @@ func (t turn) size() int64 {
 }
 
 // dropBallast reports whether it freed any space.
-func (t turn) dropBallast() bool { return t.size() > 0 && t.file.Truncate(0) == nil }
+func (t turn) dropBallast() bool {
+	size := t.size()
+	return size > 0 && t.file.Truncate((size-1)/ballastPage*ballastPage) == nil
+}
 
 // end takes on ballast if there is room for it, and lets the next update in.
 func (t turn) end() {
-	if size := t.size(); size < ballast {
-		_ = sys.Reserve(t.file, size, ballast)
+	for size := t.size(); size < ballast; {
+		next := (size/ballastPage + 1) * ballastPage
+		if sys.Reserve(t.file, size, next) != nil {
+			break
+		}
+		size = next
 	}
 	t.unlock()
 }

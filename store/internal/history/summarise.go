@@ -23,7 +23,7 @@ const minStepBytes, maxStepBytes = 256 << 10, 16 << 20
 
 // summarising returns the task of making the summaries that are due.
 func (s *step) summarising() task {
-	if s.Summarise == NothingNew || s.set.Off {
+	if s.Summarise == NothingNew || s.set.Off || s.quota <= 0 {
 		return nil
 	}
 	due := s.dueHoles()
