@@ -24,10 +24,7 @@ type share struct {
 // fitting returns the task of bringing the summaries within their quota. It takes from the name
 // that has the most.
 func (s *step) fitting() task {
-	excess, tooMany := -s.quota, len(s.set.Files)-maxFiles
-	for _, f := range s.set.Files {
-		excess += onDisk(f.Bytes)
-	}
+	excess, tooMany := s.excess(), len(s.set.Files)-maxFiles
 	if excess <= 0 && tooMany <= 0 {
 		return nil
 	}
@@ -59,6 +56,15 @@ func (s *step) fitting() task {
 		}
 		return nil
 	}
+}
+
+// excess returns by how much the files are over their quota.
+func (s *step) excess() int64 {
+	total := -s.quota
+	for _, f := range s.set.Files {
+		total += onDisk(f.Bytes)
+	}
+	return total
 }
 
 func (s *step) shares() []*share {

@@ -128,7 +128,7 @@ func (s *step) mergeable(files []*summary.File) []*summary.File {
 			older := files[first-1]
 			// In a small budget, one program's names alone may be larger than a file should be.
 			values += older.Bytes - older.NameBytes()
-			tooLarge := values > limit || older.Bytes+bytes > max(limit, s.quota/2)
+			tooLarge := values > limit || older.Bytes+bytes > max(limit, s.quota/4)
 			if older.Level != files[first].Level || older.Bytes > mergeRatio*onDisk(bytes) || tooLarge {
 				break
 			}

@@ -23,7 +23,8 @@ const minStepBytes, maxStepBytes = 256 << 10, 16 << 20
 
 // summarising returns the task of making the summaries that are due.
 func (s *step) summarising() task {
-	if s.Summarise == NothingNew || s.set.Off || s.quota <= 0 {
+	// If nothing could be made smaller, more would take the room that writers need.
+	if s.Summarise == NothingNew || s.set.Off || s.quota <= 0 || s.excess() > s.quota/8 {
 		return nil
 	}
 	due := s.dueHoles()
@@ -45,7 +46,7 @@ func (s *step) summarising() task {
 		var read, made int64
 		for _, c := range chunks {
 			// About a third of what is made is left once it is joined and compressed.
-			if made > 0 && (read >= maxStepBytes || made >= 2*maxFileBytes(s.limits.MaxBytes) || read >= minStepBytes && s.isLate()) {
+			if made > 0 && (read >= maxStepBytes || made+batches.nameBytes() >= 2*maxFileBytes(s.limits.MaxBytes) || read >= minStepBytes && s.isLate()) {
 				break
 			}
 			bytes, err := s.summariseChunk(ctx, c, due[c], batches)
@@ -81,6 +82,14 @@ func (b batches) nameFor(p *summary.Part) string {
 		return ""
 	}
 	return p.Header.Name
+}
+
+// nameBytes returns what the names of the functions add to the parts.
+func (b batches) nameBytes() (total int64) {
+	for _, each := range b.byName {
+		total += each.w.Names.Bytes() / 2 // they compress better
+	}
+	return total
 }
 
 // In a store of many names, those with so small a part of the budget get no files of their own,

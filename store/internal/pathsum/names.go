@@ -26,6 +26,14 @@ func NewNames() *Names { return &Names{ids: map[string]FunctionID{}, calls: map[
 // Name returns a function's name.
 func (n *Names) Name(f FunctionID) string { return n.list[f] }
 
+// Bytes returns the length of all names.
+func (n *Names) Bytes() (total int64) {
+	for _, name := range n.list {
+		total += int64(len(name))
+	}
+	return total
+}
+
 // Intern returns the ID of a function, which it adds if it is new.
 func (n *Names) Intern(name string) FunctionID {
 	f, known := n.ids[name]
