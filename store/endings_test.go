@@ -27,7 +27,7 @@ func endBadly(t *testing.T, st *store.Store, random *rand.Rand, function, versio
 
 func TestCrashCountsAndTheFirstAndLatestOfEachKindOutliveEviction(t *testing.T) {
 	t.Parallel()
-	st, random := newStore(t, smallestBudget), rand.New(rand.NewPCG(1, 2))
+	st, random := newStore(t, int64(testenv.Rounds(smallBudget, smallestBudget))), rand.New(rand.NewPCG(1, 2))
 	type kind struct {
 		counts        map[string]int // by version
 		first, latest store.SessionID

@@ -178,7 +178,7 @@ func TestArchiveOnS3WithArchiverAndServerKilled(t *testing.T) {
 	fleet := newFleet(t)
 
 	// Each run finishes what the last one committed, so these strike journals and files alike.
-	for upload := 1; upload <= 12; upload++ {
+	for upload := 1; upload <= 16; upload++ {
 		for i, h := range fleet {
 			h.work()
 			started := make(chan *os.Process, 1)

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"log"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -104,6 +106,9 @@ func deadlock() {
 	bothLocked.Wait()
 	for range 5 {
 		go http.Get(url + "/pay")
+	}
+	for stacks := make([]byte, 1<<20); bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte("[sync.Mutex.Lock")) < 7; {
+		time.Sleep(10 * time.Millisecond)
 	}
 	fmt.Println("deadlocked")
 }
