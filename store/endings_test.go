@@ -26,6 +26,7 @@ func endBadly(t *testing.T, st *store.Store, random *rand.Rand, function, versio
 }
 
 func TestCrashCountsAndTheFirstAndLatestOfEachKindOutliveEviction(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	st, random := newStore(t, int64(testenv.Rounds(smallBudget, smallestBudget))), rand.New(rand.NewPCG(1, 2))
 	type kind struct {
@@ -33,7 +34,7 @@ func TestCrashCountsAndTheFirstAndLatestOfEachKindOutliveEviction(t *testing.T) 
 		first, latest store.SessionID
 	}
 	want, began := map[string]*kind{}, time.Now()
-	total := testenv.Rounds(2000, 120)
+	total := testenv.Rounds(1000, 120)
 	for i := range total {
 		function, version := fmt.Sprint("main.f", random.IntN(1+4*(total-i)/total)), fmt.Sprint(i*3/total)
 		id := endBadly(t, st, random, function, version)

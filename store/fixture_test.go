@@ -52,6 +52,13 @@ func wantError(t testing.TB, err, want error, mentions ...string) {
 	}
 }
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow, and about arithmetic rather than goroutines")
+	}
+}
+
 func errorOf[T any](_ T, err error) error { return err }
 
 func open(t testing.TB, dir string, opts *store.Options) *store.Store {

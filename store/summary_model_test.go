@@ -257,6 +257,7 @@ func randomQuery(t testing.TB, r *rand.Rand, days int) store.Query {
 
 // An answer from summaries is that of a store which keeps everything, unless its basis says otherwise.
 func TestSummariesAgreeWithAStoreThatKeepsEverything(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const days = 24
 	for seed := range testenv.Rounds(3, 1) {

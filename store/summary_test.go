@@ -164,6 +164,7 @@ func TestChattyNeighbourLeavesAQuietServiceItsHistoryAndItsPanic(t *testing.T) {
 }
 
 func TestManySmallNamesHaveOneShareBetweenThem(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	st := newStore(t, smallBudget)
 	id, _ := recordRaw(t, st, "real", smallBudget/5)
@@ -243,6 +244,7 @@ func TestSummaryExpiresWhileItsWriterIsIdle(t *testing.T) {
 }
 
 func TestSummariesGrowCoarserAndAreDeletedLast(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	st, r := newStore(t, 64<<20), seeded(1)
 	const days = 40
@@ -404,6 +406,7 @@ func TestCrashIsSummarisedBeforeALaterOneTakesItsProtection(t *testing.T) {
 }
 
 func TestProgramWithManyFunctionsKeepsItsHistoryInASmallBudget(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	st, r, work := newStore(t, floodBudget), seeded(1), stacks{}
 	for range 1500 { // their names take more than a 64th of the budget

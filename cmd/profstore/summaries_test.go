@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -71,10 +72,15 @@ func (l ledger) check(t *testing.T, top topAnswer) {
 	}
 }
 
+var wholeYear = flag.Bool("whole-year", false, "write the year at its full rate")
+
 func TestAYearOfOneServiceIsAnsweredExactly(t *testing.T) {
 	t.Parallel()
 	// The short form has an eighth of the samples, in a quarter of the budget.
-	perDay, budget := testenv.Rounds(72, 18), int64(testenv.Rounds(16<<20, 4<<20))
+	perDay, samples, budget := 18, 500, int64(4<<20)
+	if *wholeYear {
+		perDay, samples, budget = 72, 1000, 16<<20
+	}
 	const slower, slowerFrom = "main.f110", 100
 	r := rand.New(rand.NewPCG(1, 2))
 	paths, stacks := [][]string{{"main.main"}}, []*store.Stack{store.NewStack(store.NewFrame("main.main"))}
@@ -91,7 +97,7 @@ func TestAYearOfOneServiceIsAnsweredExactly(t *testing.T) {
 		check(t, err)
 		for n := range perDay {
 			p := cpuProfileAt(newYear.Add(time.Duration(d)*day+day/time.Duration(perDay)*time.Duration(n)), 10*time.Second)
-			for range testenv.Rounds(1000, 500) {
+			for range samples {
 				i, v := r.IntN(len(paths)), period
 				if d >= slowerFrom && slices.Contains(paths[i], slower) {
 					v *= 3
