@@ -3,6 +3,7 @@ package analysis_test
 import (
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/store"
@@ -89,5 +90,26 @@ func TestSlowerFunctionIsTheCauseThoughOnlyItsCalleeStandsOut(t *testing.T) {
 	}
 	if _, over := d.Over(0.25); !over {
 		t.Error("the gate passed")
+	}
+}
+
+// A run begins and ends anywhere in a bin, and the verdict must not depend on where.
+func TestAShortRunOfTimestampedSamplesThatDoublesIsBeyondNoise(t *testing.T) {
+	f, stack := newFixture(t, 0), stackOf("main;work")
+	for i := range 8 {
+		for _, samples := range []int{100, 200} {
+			s, start := f.start("1"), at(100*i).Add(time.Duration(i)*137*time.Millisecond)
+			for n := range samples {
+				check(t, s.WriteSample(store.TimedSample{Time: start.Add(time.Duration(n) * 10 * time.Millisecond), Stack: stack}))
+			}
+			check(t, s.Close())
+		}
+		longer, base := store.SessionID(2*i+2), store.SessionID(2*i+1)
+		if d := f.diff(longer, base, analysis.Unscaled); !d.Significant {
+			t.Errorf("run %d: %d against %d is taken for noise", i, d.Total, d.Base)
+		}
+		if d := f.diff(longer, base, analysis.ByDuration); d.Significant {
+			t.Errorf("run %d: the same rate, %d against %d, is taken for a change", i, d.Total, d.Base)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package blame
 
 import (
 	"slices"
+	"time"
 
 	"github.com/profstore/profstore/internal/callpath"
 	"github.com/profstore/profstore/internal/stats"
@@ -45,6 +46,10 @@ func (c *Comparison) Judge() Verdict {
 		if c.Deltas[s.Names[f]] != 0 {
 			z[f] = s.countsOf(s.values[f], among, s.sampleWeights[f]).Test(split).Z
 			v.Changed[s.Names[f]] = z[f] >= threshold
+			// A function that changed predicts that the total moved with it, so that needs only the evidence of a single test.
+			if z[f] >= threshold && c.Delta != 0 && c.Delta > 0 == (c.Deltas[s.Names[f]] > 0) && totalZ >= stats.Threshold(falseAlarms, 1) {
+				v.Total = true
+			}
 		}
 	}
 	for range maxCauses {
@@ -102,7 +107,7 @@ func (h *History) timeShares(total int64, size float64) []float64 {
 		case h.timestamped > 0 && h.summarised: // summaries make bins of any width
 			weights[i] = float64(b.last.Sub(b.first)) + spacing
 		case h.timestamped > 0:
-			weights[i] = 1
+			weights[i] = h.timeProfiledIn(b, spacing)
 		case h.averaged || undated:
 			weights[i] = float64(b.terms)
 		default:
@@ -114,4 +119,17 @@ func (h *History) timeShares(total int64, size float64) []float64 {
 		weights[i] *= factor
 	}
 	return weights
+}
+
+// timeProfiledIn returns for how long sessions ran during a bin of timestamped samples. A run fills only a
+// part of its first and its last, which would otherwise pass for lulls, and so for noise.
+func (h *History) timeProfiledIn(b *bin, spacing float64) float64 {
+	from, to := time.Unix(0, b.first.UnixNano()/h.width*h.width), time.Unix(0, b.last.UnixNano()/h.width*h.width).Add(time.Duration(h.width))
+	var total float64
+	for _, s := range h.Spans {
+		if within := min(s.Last.Sub(from), to.Sub(from)) - max(s.First.Sub(from), 0); within >= 0 {
+			total += float64(within)
+		}
+	}
+	return max(total, b.duration) + spacing
 }

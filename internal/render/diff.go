@@ -2,15 +2,22 @@ package render
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/term"
 )
 
+// largeChange is the share of the base past which "within noise" would read as "much the same", and mislead.
+const largeChange = 0.25
+
 // DiffVerdict sums up a diff in sentences. allListed says that the reader sees the functions within noise too.
 func DiffVerdict(d *analysis.Diff, asked analysis.Normalization, allListed bool) []string {
 	differing, significant := len(d.Functions), d.CountSignificant()
 	verdict := map[bool]string{true: "beyond noise", false: "within noise"}[d.Significant]
+	if !d.Significant && math.Abs(float64(d.Delta)) > largeChange*math.Abs(float64(d.Base)) {
+		verdict = "but the samples are too few or too uneven to tell that from noise"
+	}
 	said := []string{
 		fmt.Sprintf("%s, against %s in the base: %s, %s", Total(d.Measure, d.Total), Value(d.Measure, d.Base), term.Growth(d.Base, d.Total), verdict),
 		describeScale(d, asked),
@@ -22,6 +29,8 @@ func DiffVerdict(d *analysis.Diff, asked analysis.Normalization, allListed bool)
 		said = append(said, "No function changed beyond noise.")
 	case significant == 0:
 		said = append(said, fmt.Sprintf("No function changed beyond noise; --all lists the %s that differ at all.", term.Number(differing)))
+	case !d.Functions[0].Responsible: // causes come first
+		said = append(said, term.Count(significant, "function")+" changed beyond noise, and none stands out as the cause.")
 	default:
 		said = append(said, term.Count(significant, "function")+" changed beyond noise. A cause explains its callers and callees.")
 	}
