@@ -4,6 +4,7 @@ package owncode
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -27,6 +28,14 @@ func IsRecorder(function, file string) bool {
 		}
 	}
 	return strings.Contains(file, "profstore") && strings.HasSuffix(path.Dir(file), "/store/recorder")
+}
+
+// recorderUses begin the names of the functions that the recorder takes from other modules.
+var recorderUses = []string{"github.com/klauspost/compress", "go.etcd.io/bbolt", "github.com/google/pprof/", "github.com/edsrzf/mmap-go", "golang.org/x/sys/"}
+
+// IsUsedByRecorder reports whether a function is in a module that the recorder calls, as the program may too.
+func IsUsedByRecorder(function string) bool {
+	return slices.ContainsFunc(recorderUses, func(prefix string) bool { return strings.HasPrefix(function, prefix) })
 }
 
 // IsLibrary reports whether a function belongs to the runtime, a standard library or the recorder.

@@ -11,11 +11,14 @@ var goRoots = strings.Fields(`archive bufio bytes cmp compress container context
 	errors expvar flag fmt go hash html image index internal io iter log maps math mime net os path plugin reflect regexp runtime
 	slices sort strconv strings sync syscall testing text time unicode unique vendor weak`)
 
+// nativeRoots are the namespaces of the standard libraries of C++ and Rust.
+var nativeRoots = []string{"std", "__gnu_cxx", "__cxxabiv1", "core", "alloc"}
+
 var javaRoots = []string{"java", "javax", "jdk", "sun"}
 
 // IsStandard reports whether a function belongs to the standard library of Go, Java, C++ or Rust.
 func IsStandard(function string) bool {
-	if root, _, nested := strings.Cut(strings.TrimPrefix(function, "<"), "::"); nested && (root == "std" || root == "core" || root == "alloc") {
+	if root, _, nested := strings.Cut(strings.TrimPrefix(function, "<"), "::"); nested && slices.Contains(nativeRoots, root) {
 		return true
 	}
 	name, _, _ := strings.Cut(function, "[") // type arguments have import paths of their own

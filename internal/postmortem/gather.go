@@ -84,13 +84,14 @@ func (g *gatherer) hot(q store.Query) *Hot {
 	if g.read.Note(err); tree == nil || tree.Total == 0 {
 		return nil
 	}
-	chargeCallers(tree)
+	_, traced := g.Session.Labels[conventions.TraceThreshold]
+	recorder := chargeCallers(tree, traced)
 	top := analysis.NewTop(tree)
 	top.Estimated, err = analysis.Source{View: g.view, Query: q}.Estimated(g.ctx, top.Measure)
 	g.read.Note(err)
 	top.Functions = slices.DeleteFunc(top.Functions, func(f analysis.Function) bool { return f.Self == 0 })
 	top.Functions = top.Functions[:min(len(top.Functions), g.opts.Limit)]
-	return &Hot{Top: top, Since: q.Since}
+	return &Hot{Top: top, Since: q.Since, Recorder: recorder}
 }
 
 // hotInLastProfile is hot for the last profile of q's kind and type.

@@ -106,6 +106,8 @@ type Unfinished struct {
 type Hot struct {
 	*analysis.Top
 	Since time.Time `json:"since"`
+	// Recorder is the part of the total that went to recording. No function has it.
+	Recorder int64 `json:"recorder,omitempty"`
 }
 
 // Memory is the last minutes of the memory counters.

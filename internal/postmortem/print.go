@@ -117,6 +117,9 @@ func (p printer) hot(topic, heading string, h *Hot) {
 		rows = append(rows, []string{term.Value(f.Self, base, factor), term.Percent(f.Self, h.Total), p.out.Function(f.Name)})
 	}
 	p.rows(2, rows)
+	if h.Recorder > 0 {
+		p.line("  (%s of it is the recorder's own)", term.Value(h.Recorder, base, factor))
+	}
 	if share := h.SampledShare(); share != "" {
 		p.line("  (%s)", share)
 	}
