@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/profstore/profstore/internal/analysis/events"
+	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store"
@@ -19,6 +20,9 @@ import (
 
 // A placeholder is {marker.name}, {marker.data.KEY}, or {marker.data.KEY ? 'yes' : 'no'}.
 var placeholder = regexp.MustCompile(`\{\s*marker\.([^{}?\s]+)\s*(\?\s*'([^']*)'\s*:\s*'([^']*)'\s*)?\}`)
+
+// usualLabels are for the fields that the recorder adds to markers of any type, whose schemas need not know them.
+var usualLabels = map[string]string{conventions.PartOf: "Part of"}
 
 // markerText returns a marker's table label, and then the fields that the label leaves out.
 func markerText(m *store.Marker) string { return parseTableLabel(m.Type).text(m) }
@@ -70,7 +74,7 @@ func (l tableLabel) text(m *store.Marker) string {
 	var fields []string
 	for _, a := range m.Attrs {
 		if f := m.Type.Field(a.Key); !l.shows(a.Key) && !f.Hidden {
-			fields = append(fields, cmp.Or(f.Label, a.Key)+": "+formatValue(a.Value, f.Format))
+			fields = append(fields, cmp.Or(f.Label, usualLabels[a.Key], a.Key)+": "+formatValue(a.Value, f.Format))
 		}
 	}
 	if label = strings.TrimSpace(label); label != "" && len(fields) > 0 {

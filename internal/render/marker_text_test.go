@@ -38,3 +38,10 @@ func TestLabelIsExpandedOnce(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAParentIsNamedAlikeWhateverTheType(t *testing.T) {
+	span := &store.Marker{Name: "load cart", Attrs: []markers.Attr{markers.String("part_of", "1-abc")}}
+	if got, want := markerText(span), "Part of: 1-abc"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
