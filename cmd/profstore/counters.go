@@ -20,9 +20,9 @@ func (a *app) countersCommand() *cobra.Command {
 	addFollowFlag(cmd, &asked.Listing, "values")
 	a.reading(cmd, func(q *query) error {
 		if asked.Summary {
-			return printList(a, q, &asked.Listing, asked.Summarise, render.CounterGroupTable())
+			return printList(a, q, &asked.Listing, asked.Summarise, render.CounterGroupTable(), q.explainEmpty)
 		}
-		return printList(a, q, &asked.Listing, asked.List, render.CounterTable())
+		return printList(a, q, &asked.Listing, asked.List, render.CounterTable(), q.explainEmpty)
 	})
 	cmd.Flags().Lookup("type").Usage = "the same as --counter `name`"
 	return cmd

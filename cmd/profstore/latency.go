@@ -31,7 +31,7 @@ intervals, such as spans.`,
 			return err
 		}
 		if len(l.Lines) == 0 {
-			q.explainEmpty()
+			q.explainNoMarkers(q.WithHTTPStatus(asked.Filter), true)
 		}
 		if a.json {
 			return printJSON(l)

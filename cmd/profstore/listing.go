@@ -23,7 +23,7 @@ func addFollowFlag(cmd *cobra.Command, l *question.Listing, things string) {
 }
 
 // printList prints rows as they come, as a table or as one JSON object a line.
-func printList[T any](a *app, q *query, l *question.Listing, list question.Lister[T], table render.Table[T]) error {
+func printList[T any](a *app, q *query, l *question.Listing, list question.Lister[T], table render.Table[T], explainEmpty func()) error {
 	if l.Follow {
 		q.View.Close() // or it would keep the disk space of evicted chunks
 	}
@@ -38,7 +38,7 @@ func printList[T any](a *app, q *query, l *question.Listing, list question.Liste
 		return nil // an interrupt is how following ends
 	}
 	if err = tolerate(err); err == nil && empty {
-		q.explainEmpty()
+		explainEmpty()
 	}
 	return err
 }

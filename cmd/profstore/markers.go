@@ -23,10 +23,11 @@ any window that it touches. With --json there is one object a line.`,
 	addFlags(cmd, asked.Params()...)
 	addFollowFlag(cmd, &asked.Listing, "markers")
 	a.reading(cmd, func(q *query) error {
+		ifEmpty := func() { q.explainNoMarkers(&asked.Filter, false) }
 		if asked.Filter.Shown = render.ShownText(); asked.Summary {
-			return printList(a, q, &asked.Listing, asked.Summarise, render.MarkerGroupTable())
+			return printList(a, q, &asked.Listing, asked.Summarise, render.MarkerGroupTable(), ifEmpty)
 		}
-		return printList(a, q, &asked.Listing, question.Convert(asked.List, render.NewMarker), render.MarkerTable())
+		return printList(a, q, &asked.Listing, question.Convert(asked.List, render.NewMarker), render.MarkerTable(), ifEmpty)
 	})
 	cmd.Flags().Lookup("type").Usage = "the markers of this `type`"
 	return cmd

@@ -33,7 +33,7 @@ func (a *app) printSlow(q *query, asked *question.Slow) error {
 		return err
 	}
 	if len(slowest) == 0 {
-		q.explainEmpty()
+		q.explainNoMarkers(q.WithHTTPStatus(asked.Filter), true)
 	}
 	if a.json {
 		return printJSON(render.NewIntervals(slowest))

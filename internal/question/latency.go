@@ -26,7 +26,7 @@ func (q *Latency) Params() []selection.Param {
 // Answer implements Question.
 func (q *Latency) Answer(ctx context.Context, src Source) (*events.Latency, error) {
 	opts := q.LatencyOptions
-	opts.Filter, opts.Points = *src.withHTTPStatus(q.Filter), min(cmp.Or(opts.Points, defaultPoints), analysis.MaxSteps)
+	opts.Filter, opts.Points = *src.WithHTTPStatus(q.Filter), min(cmp.Or(opts.Points, defaultPoints), analysis.MaxSteps)
 	opts.By = cmp.Or(opts.By, events.ByRoute)
 	source := events.ForLatency(ctx, src.Source, &opts)
 	basis, err := WarnOfBasis(ctx, source, store.OfMarkers)

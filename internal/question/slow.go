@@ -29,7 +29,7 @@ const maxJoined = 50
 
 // Answer implements Question.
 func (q *Slow) Answer(ctx context.Context, src Source) ([]events.Interval, error) {
-	slowest, err := events.Slowest(ctx, src.Source, src.withHTTPStatus(q.Filter), q.Limit)
+	slowest, err := events.Slowest(ctx, src.Source, src.WithHTTPStatus(q.Filter), q.Limit)
 	var read analysis.Outcome
 	read.Note(err)
 	basis, err := src.Basis(ctx, store.OfMarkers)
@@ -63,8 +63,8 @@ func markerParams(f *events.MarkerFilter) []selection.Param {
 	}
 }
 
-// withHTTPStatus returns f, narrowed to the status that was selected, if that is HTTP's.
-func (s Source) withHTTPStatus(f events.MarkerFilter) *events.MarkerFilter {
+// WithHTTPStatus returns f, narrowed to the status that was selected, if that is HTTP's.
+func (s Source) WithHTTPStatus(f events.MarkerFilter) *events.MarkerFilter {
 	if status := s.spec.HTTPStatus(); status != "" {
 		matcher, _ := events.ParseFieldMatcher(conventions.Status + "=~" + strings.ReplaceAll(status, "x", `\d`)) // it has only digits and x
 		f.Fields = append([]events.FieldMatcher{matcher}, f.Fields...)

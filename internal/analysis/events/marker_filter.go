@@ -110,6 +110,9 @@ func ParseFieldMatcher(text string) (f FieldMatcher, err error) {
 	return f, nil
 }
 
+// Key returns the key that f tests.
+func (f FieldMatcher) Key() string { return f.key }
+
 func (f FieldMatcher) String() string { return f.key + f.operator + f.text }
 
 func (f *FieldMatcher) accepts(m, start *store.Marker) bool {
