@@ -31,6 +31,8 @@ type unit struct {
 	files     []*dwarf.LineFile
 	rows      spans[place]
 	functions spans[*scope]
+	// enclosures has those of the functions of C++ that are declared with no linkage name.
+	enclosures map[dwarf.Offset]*enclosure
 }
 
 type place struct{ file, line int32 }
@@ -139,10 +141,10 @@ func (d *debugInfo) lines(address uint64) (lines []store.Line, err error) {
 	function, _ := u.functions.at(address)
 	var outer store.Line
 	if function != nil {
-		outer = d.describe(function.entry)
+		outer = d.describe(u, function.entry)
 	}
 	for s := function.inlinedAt(address); s != nil; s = s.inlinedAt(address) {
-		inner := d.describe(s.entry)
+		inner := d.describe(u, s.entry)
 		if inner.Function == "" { // its name is in a supplementary file
 			here = s.call
 			break
@@ -176,10 +178,18 @@ func (s *scope) inlinedAt(address uint64) *scope {
 	return nil
 }
 
-// describe returns a function's name and first line, which may be with its declaration.
-func (d *debugInfo) describe(offset dwarf.Offset) (l store.Line) {
+// describe returns a function's whole name and its first line.
+func (d *debugInfo) describe(u *unit, offset dwarf.Offset) store.Line {
+	l, declared := d.declaration(offset)
+	if l.Function != "" && !isMangled(l.Function) {
+		l.Function = d.qualify(u, l.Function, declared)
+	}
+	return l
+}
+
+// declaration returns a function's name and first line, which may be with its declaration, and where that is.
+func (d *debugInfo) declaration(offset dwarf.Offset) (l store.Line, declared dwarf.Offset) {
 	const maxReferences, mipsLinkageName = 8, 0x2007
-	text := func(e *dwarf.Entry, a dwarf.Attr) string { s, _ := e.Val(a).(string); return s }
 	var linkage string
 	r := d.data.Reader()
 	for range maxReferences {
@@ -188,7 +198,7 @@ func (d *debugInfo) describe(offset dwarf.Offset) (l store.Line) {
 		if e == nil {
 			break
 		}
-		linkage = cmp.Or(linkage, text(e, dwarf.AttrLinkageName), text(e, mipsLinkageName))
+		declared, linkage = offset, cmp.Or(linkage, text(e, dwarf.AttrLinkageName), text(e, mipsLinkageName))
 		l.Function, l.StartLine = cmp.Or(l.Function, text(e, dwarf.AttrName)), cmp.Or(l.StartLine, int64(number(e, dwarf.AttrDeclLine)))
 		var ok bool
 		if offset, ok = e.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset); !ok {
@@ -197,10 +207,17 @@ func (d *debugInfo) describe(offset dwarf.Offset) (l store.Line) {
 			}
 		}
 	}
-	if len(linkage) > 2 && (linkage[:2] == "_Z" || linkage[:2] == "_R") { // in C it is only an alias
+	if isMangled(linkage) { // in C it is only an alias
 		l.Function = linkage
 	}
-	return l
+	return l, declared
+}
+
+func isMangled(name string) bool { return len(name) > 2 && (name[:2] == "_Z" || name[:2] == "_R") }
+
+func text(e *dwarf.Entry, a dwarf.Attr) string {
+	s, _ := e.Val(a).(string)
+	return s
 }
 
 func number(e *dwarf.Entry, a dwarf.Attr) int32 {
@@ -216,12 +233,12 @@ func (d *debugInfo) unit(entry *dwarf.Entry) (*unit, error) {
 	if d.held > maxRanges {
 		d.units, d.held = map[dwarf.Offset]*unit{}, 0
 	}
-	u := &unit{}
+	u := &unit{enclosures: map[dwarf.Offset]*enclosure{}}
 	d.units[entry.Offset] = u
 	err := cmp.Or(catch(func() error { return u.readLines(d.data, entry) }), catch(func() error { return u.readScopes(d.data, entry) }))
 	u.rows.sort()
 	u.functions.sort()
-	d.held += len(u.rows) + len(u.functions)
+	d.held += len(u.rows) + len(u.functions) + len(u.enclosures)
 	return u, err
 }
 
@@ -255,10 +272,11 @@ func (u *unit) readScopes(data *dwarf.Data, root *dwarf.Entry) error {
 	r := data.Reader()
 	r.Seek(root.Offset)
 	type level struct {
-		scope *scope // the innermost around the entries of this level
-		depth int
+		scope  *scope // the innermost around the entries of this level
+		depth  int
+		within *enclosure
 	}
-	levels := []level{{}}
+	levels, qualifies := []level{{}}, isCPlusPlus(root)
 	for held := 0; held < maxRanges && len(levels) < maxRanges; {
 		e, err := r.Next()
 		if e == nil {
@@ -273,13 +291,19 @@ func (u *unit) readScopes(data *dwarf.Data, root *dwarf.Entry) error {
 			s.ranges, _ = data.Ranges(e) // the others may be sound
 			if held += len(s.ranges); inlined {
 				around.scope.inlined = append(around.scope.inlined, s)
-				around = level{s, around.depth + 1}
+				around.scope, around.depth = s, around.depth+1
 			} else {
 				u.functions.add(s, s.ranges...)
-				around = level{s, 0}
+				around.scope, around.depth = s, 0
+				if around.within != nil && e.Val(dwarf.AttrName) != nil && e.Val(dwarf.AttrLinkageName) == nil {
+					u.enclosures[e.Offset], held = around.within, held+1
+				}
 			}
 		}
 		if e.Children {
+			if qualifies {
+				around.within = enter(around.within, e)
+			}
 			levels = append(levels, around)
 		}
 		if len(levels) <= 1 {
