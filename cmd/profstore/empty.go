@@ -52,3 +52,10 @@ func (q *query) explainEmpty() {
 		}
 	}
 }
+
+func (q *query) selectsSessionsOfAnyStatus() bool {
+	all := q.Query
+	all.Status = 0
+	sessions, _ := analysis.Collect(q.View.Sessions(q.ctx, all))
+	return len(sessions) > 0
+}

@@ -52,6 +52,12 @@ func (a *app) printPostmortem(q *query, asked *postmortem.Question, onlyReport b
 		}
 		if q.Query.Status == store.Crashed || q.Query.Status == 0 && len(q.Query.Sessions) == 0 {
 			note("No crashed session is selected. --session ID shows any other.")
+			if q.selectsSessionsOfAnyStatus() { // so there is no mistake to help with
+				if _ = tolerate(err); a.json {
+					return printJSON(r)
+				}
+				return nil
+			}
 		}
 		return answerEmpty(a, q, err, r)
 	}

@@ -256,7 +256,7 @@ func TestPostmortemSaysWhenNothingCrashed(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.run("import", "testdata/profiles/cpu.pb.gz", "testdata/profiles/heap.pb.gz")
-	if shown, said := u.run("postmortem"); shown != "" || !strings.Contains(said, "No crashed session") {
+	if shown, said := u.run("postmortem"); shown != "" || !strings.Contains(said, "No crashed session") || strings.Contains(said, "Nothing matches") {
 		t.Errorf("got %q and %q", shown, said)
 	}
 	if shown, _ := u.run("postmortem", "--session", "last"); !strings.Contains(shown, "Its input ended") || !strings.Contains(shown, "Heap in use") {

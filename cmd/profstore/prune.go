@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +20,8 @@ type pruneJSON struct {
 	Sessions     []store.SessionID `json:"sessions"`
 	SharedChunks int               `json:"shared_chunks"`
 	analysis.Evicted
-	Left int64 `json:"bytes"`
+	SummaryBytes int64 `json:"deleted_summary_bytes"`
+	Left         int64 `json:"bytes"`
 }
 
 func (a *app) pruneCommand() *cobra.Command {
@@ -72,6 +74,10 @@ func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, los
 	if err != nil {
 		return err
 	}
+	before, err := st.Stats(ctx)
+	if analysis.Failed(err) {
+		return err
+	}
 	var bySession, byLoss, byLimit store.Evicted
 	out := pruneJSON{Sessions: append([]store.SessionID{}, ids...)}
 	if len(ids) > 0 {
@@ -94,7 +100,7 @@ func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, los
 	if analysis.Failed(err) {
 		return err
 	}
-	out.Left = stats.Bytes
+	out.Left, out.SummaryBytes = stats.Bytes, max(before.SummaryBytes-stats.SummaryBytes, 0)
 	for _, e := range []store.Evicted{bySession, byLoss, byLimit} {
 		out.Evicted = analysis.Evicted{Chunks: out.Chunks + e.Chunks, Blocks: out.Blocks + e.Blocks, Bytes: out.Bytes + e.Bytes}
 	}
@@ -110,6 +116,20 @@ func (a *app) prune(ctx context.Context, st *store.Store, sessions []string, los
 	if out.SharedChunks > 0 {
 		say("Its bytes stay on disk in %s that other sessions share, until those go too.", term.Count(out.SharedChunks, "chunk"))
 	}
-	say("Deleted %s. The store now takes %s.", formatEvicted(store.Evicted(out.Evicted)), term.Bytes(stats.Bytes))
+	say("%s The store now takes %s.", out.deleted(), term.Bytes(stats.Bytes))
 	return nil
+}
+
+func (p *pruneJSON) deleted() string {
+	var parts []string
+	if p.Chunks > 0 {
+		parts = append(parts, formatEvicted(store.Evicted(p.Evicted)))
+	}
+	if p.SummaryBytes > 0 {
+		parts = append(parts, term.Bytes(p.SummaryBytes)+" of summaries")
+	}
+	if len(parts) == 0 {
+		return "No space was freed."
+	}
+	return "Deleted " + strings.Join(parts, " and ") + "."
 }

@@ -23,7 +23,7 @@ func (cat *Catalog) Departure(set *summary.Set, id model.SessionID) *model.Depar
 		gone.Summary = group.Session
 		return &gone
 	case len(parts) == 0:
-		return &model.Departure{Cause: "evicted"}
+		return &model.Departure{Cause: "evicted or pruned"}
 	}
 	gone := set.Departure(parts[len(parts)-1].Through.Chunk())
 	gone.Summary = id
