@@ -20,20 +20,31 @@ var (
 	estimated  = store.Label{Key: conventions.CPUTimeLabel, Value: conventions.Estimated}
 )
 
+// A shortfall is the CPU time that earlier profiles lacked beyond the tolerated share, and that was too little to add
+// to any one of them. In a mostly idle program that is a third of all: Go's monitor thread has no timer, and the
+// kernel looks at the others' only on a tick.
+type shortfall time.Duration
+
 // addMissing adds what the samples lack of the CPU time that the kernel counted, labelled as an
 // estimate. If the samples are typical of the whole, each stack gets its share. Otherwise nothing is
 // known of where the time went.
-func addMissing(samples []store.Sample, counted time.Duration, typical func() bool) []store.Sample {
+func (owed *shortfall) addMissing(samples []store.Sample, counted time.Duration, typical func() bool) []store.Sample {
 	var count int64
 	for _, s := range samples {
 		count += s.Values[0]
 	}
-	missing := counted - time.Duration(count)*period
-	if missing <= max(toleratedTime, time.Duration(toleratedShare*float64(counted))) {
-		return samples
+	missing, tolerated := counted-time.Duration(count)*period, time.Duration(toleratedShare*float64(counted))
+	if missing <= max(toleratedTime, tolerated) {
+		// A surplus pays off what is owed, but must not hide a later shortfall.
+		all := max(time.Duration(*owed)+missing-min(max(missing, 0), tolerated), -toleratedTime)
+		if *owed = shortfall(all); all <= toleratedTime {
+			return samples
+		}
+		*owed = 0
+		return append(samples, unsampled(all))
 	}
 	if count == 0 || !typical() {
-		return append(samples, store.Sample{Stack: notSampled, Values: []int64{0, int64(missing)}, Labels: []store.Label{estimated}})
+		return append(samples, unsampled(missing))
 	}
 	for _, s := range samples {
 		samples = append(samples, store.Sample{
@@ -41,4 +52,8 @@ func addMissing(samples []store.Sample, counted time.Duration, typical func() bo
 		})
 	}
 	return samples
+}
+
+func unsampled(d time.Duration) store.Sample {
+	return store.Sample{Stack: notSampled, Values: []int64{0, int64(d)}, Labels: []store.Label{estimated}}
 }

@@ -35,6 +35,7 @@ type Profiler struct {
 
 	claim      *claim        // nil while sampling is off
 	drainedCPU time.Duration // the process's CPU time at the last drain
+	owed       shortfall
 
 	// The profile in progress.
 	start      time.Time
@@ -97,7 +98,7 @@ func (p *Profiler) Next() *store.Profile {
 	}
 	profile.Samples = p.symbols.samples(p.data, p.tags)
 	profile.Mappings = slices.Clone(p.symbols.mappings)
-	profile.Samples = addMissing(profile.Samples, cpu-p.startCPU, p.samplesAreTypical)
+	profile.Samples = p.owed.addMissing(profile.Samples, cpu-p.startCPU, p.samplesAreTypical)
 
 	clear(p.tags)
 	p.start, p.startCPU, p.data, p.tags, p.hasOffTime = now, cpu, p.data[:0], p.tags[:0], !p.On()

@@ -20,6 +20,7 @@ var requestFields = []markers.Field{
 	{Key: conventions.TraceID, Label: "Trace ID", Format: markers.FormatString, Searchable: true},
 	{Key: conventions.RequestID, Label: "Request ID", Format: markers.FormatString, Searchable: true},
 	{Key: conventions.Error, Label: "Error", Format: markers.FormatString, Searchable: true},
+	{Key: conventions.Panicked, Label: "Panicked", Format: markers.FormatString},
 	{Key: conventions.Goroutine, Label: "Goroutine", Format: markers.FormatInteger, Hidden: true},
 	partOfField,
 }
