@@ -19,10 +19,11 @@ func (a *app) countersCommand() *cobra.Command {
 	addFlags(cmd, asked.Params()...)
 	addFollowFlag(cmd, &asked.Listing, "values")
 	a.reading(cmd, func(q *query) error {
+		ifEmpty := func() { q.explainNoCounters(asked.Name) }
 		if asked.Summary {
-			return printList(a, q, &asked.Listing, asked.Summarise, render.CounterGroupTable(), q.explainEmpty)
+			return printList(a, q, &asked.Listing, asked.Summarise, render.CounterGroupTable(), ifEmpty)
 		}
-		return printList(a, q, &asked.Listing, asked.List, render.CounterTable(), q.explainEmpty)
+		return printList(a, q, &asked.Listing, asked.List, render.CounterTable(), ifEmpty)
 	})
 	cmd.Flags().Lookup("type").Usage = "the same as --counter `name`"
 	return cmd

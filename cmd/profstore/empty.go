@@ -40,7 +40,10 @@ func (q *query) explainEmpty() {
 		return
 	}
 	note("Nothing matches. The store at %s holds:", q.Store.Dir())
-	_ = screenOf(os.Stderr).Contents(analysis.NewContents(all))
+	contents := analysis.NewContents(all)
+	_ = screenOf(os.Stderr).Contents(contents)
+	q.suggestThreads()
+	q.suggestSampleLabels(contents.SampleLabels)
 	for _, id := range q.Query.Sessions {
 		if gone, _ := q.View.Departure(q.ctx, id); gone != nil {
 			continue // which has been said

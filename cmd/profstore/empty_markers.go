@@ -12,7 +12,6 @@ import (
 // explainNoMarkers says which part of a filter matches nothing, and what would. lasting leaves out
 // the markers that are no intervals.
 func (q *query) explainNoMarkers(f *events.MarkerFilter, lasting bool) {
-	const most = 20
 	what := "marker"
 	if lasting {
 		what = "request or span"
@@ -26,19 +25,19 @@ func (q *query) explainNoMarkers(f *events.MarkerFilter, lasting bool) {
 		return
 	}
 	if f.Name != "" && !slices.Contains(has.Names, f.Name) {
-		note("No selected %s is named %q. The names are: %s.", what, f.Name, someQuoted(alikeFirst(has.Names, f.Name), most))
+		note("No selected %s is named %q. The names are: %s.", what, f.Name, someQuoted(alikeFirst(has.Names, f.Name)))
 		return
 	}
 	for _, field := range f.Fields {
 		if len(has.Keys) > 0 && !slices.Contains(has.Keys, field.Key()) {
-			note("No selected %s has the field %q. The fields are: %s.", what, field.Key(), someQuoted(alikeFirst(has.Keys, field.Key()), most))
+			note("No selected %s has the field %q. The fields are: %s.", what, field.Key(), someQuoted(alikeFirst(has.Keys, field.Key())))
 			return
 		}
 	}
 	note("No selected %s passes the filters.", what)
 	for _, field := range f.Fields {
 		if values := has.Values[field.Key()]; len(values) > 0 {
-			note("The values of %s include: %s.", term.Clean(field.Key()), someQuoted(values[:min(len(values), most/2)], most))
+			note("The values of %s include: %s.", term.Clean(field.Key()), someQuoted(values[:min(len(values), mostNames/2)]))
 		}
 	}
 }
@@ -56,10 +55,10 @@ func alikeFirst(names []string, asked string) []string {
 	return append(alike, rest...)
 }
 
-func someQuoted(items []string, most int) string {
+func someQuoted(items []string) string {
 	quoted := make([]string, len(items))
 	for i, item := range items {
 		quoted[i] = strconv.Quote(term.Shorten(item, 80))
 	}
-	return term.Some(quoted, most)
+	return term.Some(quoted, mostNames)
 }

@@ -27,7 +27,8 @@ func IsRecorder(function, file string) bool {
 			return true
 		}
 	}
-	return strings.Contains(file, "profstore") && strings.HasSuffix(path.Dir(file), "/store/recorder")
+	// A clone's folder may have any name.
+	return (strings.Contains(file, "profstore") || strings.Contains(function, ".RoutesOf.func")) && strings.HasSuffix(path.Dir(file), "/store/recorder")
 }
 
 // recorderUses begin the names of the functions that the recorder takes from other modules.

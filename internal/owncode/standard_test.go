@@ -22,3 +22,10 @@ func TestStandardLibrariesAreToldFromModulesThatBeginAlike(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInlinedClosureOfTheRecorderIsKnownInAnyClone(t *testing.T) {
+	const file = "/src/clone/store/recorder/http.go"
+	if !owncode.IsRecorder("main.main.Middleware.RoutesOf.func7", file) || owncode.IsRecorder("example.com/shop/store/recorder.Save", file) {
+		t.Error("the recorder's closure and the program's own package are not told apart")
+	}
+}
