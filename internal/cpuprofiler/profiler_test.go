@@ -39,10 +39,13 @@ func work() {
 	})
 }
 
-// commonest spells the stack that most samples have, from work inwards.
+// commonest spells the stack that most samples in an inlined call have, from work inwards.
 func commonest(samples []store.Sample) (best string) {
 	counts := map[string]int64{}
 	for _, s := range samples {
+		if len(s.Stack.Frame.Lines) < 2 { // the loop around the inlined call gets many on some processors
+			continue
+		}
 		text := fmt.Sprint(s.Labels)
 		for call := s.Stack; call != nil && !strings.Contains(text, ".work "); call = call.Caller {
 			text += fmt.Sprintf("\n%v in %+v", call.Frame.Lines, call.Frame.Mapping)

@@ -4,11 +4,18 @@ import (
 	"bytes"
 	"runtime/pprof"
 	"slices"
+	"sync"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/profstore/profstore/store"
 )
+
+// own is about this process.
+var own = struct {
+	sync.Mutex
+	buildIDs BuildIDs
+}{buildIDs: BuildIDs{}}
 
 // Lookup takes this process's profile of a kind, as [pprof.Lookup] names it.
 func Lookup(kind store.Kind) (*store.Profile, error) {
@@ -22,6 +29,9 @@ func Lookup(kind store.Kind) (*store.Profile, error) {
 	}
 	out, frames := Header(p)
 	out.Kind = kind
+	own.Lock()
+	own.buildIDs.Restore(out)
+	own.Unlock()
 	for i, l := range p.Location {
 		l.ID = uint64(i)
 	}

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/profstore/profstore/internal/pprofconv"
 	"github.com/profstore/profstore/store"
 )
 
@@ -15,14 +16,24 @@ type process struct {
 	vdso uint64
 	// A cumulative value of each stack. Neither ever goes away.
 	totals map[store.Kind]map[uint64]int64
+
+	buildIDs pprofconv.BuildIDs
 }
 
 func newProcess() *process {
-	return &process{seed: maphash.MakeSeed(), totals: map[store.Kind]map[uint64]int64{}}
+	return &process{seed: maphash.MakeSeed(), totals: map[store.Kind]map[uint64]int64{}, buildIDs: pprofconv.BuildIDs{}}
 }
 
-// take reports whether p can be of the same process, and remembers it if so.
+// take reports whether p can be of the same process. If so it remembers p, and gives it that process's build IDs.
 func (known *process) take(p *store.Profile) bool {
+	same := known.follows(p)
+	if same {
+		known.buildIDs.Restore(p)
+	}
+	return same
+}
+
+func (known *process) follows(p *store.Profile) bool {
 	for _, m := range p.Mappings {
 		if m.File != "[vdso]" {
 			continue
