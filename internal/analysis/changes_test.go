@@ -219,3 +219,15 @@ func TestStepIsFoundInTimestampedSamples(t *testing.T) {
 		t.Errorf("f tripled at 6 s, got %v", describe(found))
 	}
 }
+
+func TestTheShareOfTimeThatWasNotSampledIsNoChange(t *testing.T) {
+	f := newFixture(t, 0)
+	var profiles []*store.Profile
+	for second := range 40 {
+		load := int64(100 + 300*(second/20))
+		profiles = append(profiles, lasting(1, profileOf(sampleCount, second, stacks{"main;pay": load, "main;search": load, "[not sampled]": 100})))
+	}
+	if f.record("1", profiles...); len(f.changes()) > 0 {
+		t.Errorf("more traffic gives %+v", f.changes())
+	}
+}
