@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/render"
 	"github.com/profstore/profstore/internal/term"
 	"github.com/profstore/profstore/store"
@@ -113,14 +114,18 @@ func (p printer) hot(topic, heading string, h *Hot) {
 	}
 	p.topic(topic, "%s (%s):", heading, total)
 	var rows [][]string
+	share := h.SampledShare()
 	for _, f := range h.Functions {
+		if f.Name == conventions.NotSampled && share != "" { // it is no function, and the note below has it
+			continue
+		}
 		rows = append(rows, []string{term.Value(f.Self, base, factor), term.Percent(f.Self, h.Total), p.out.Function(f.Name)})
 	}
 	p.rows(2, rows)
 	if h.Recorder > 0 {
 		p.line("  (%s of it is the recorder's own)", term.Value(h.Recorder, base, factor))
 	}
-	if share := h.SampledShare(); share != "" {
+	if share != "" {
 		p.line("  (%s)", share)
 	}
 }

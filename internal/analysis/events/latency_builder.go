@@ -258,14 +258,30 @@ func (b *latencyBuilder) describe(label string, line *latencyLine, recorded map[
 			shown.took.addAll(&sum.took)
 			shown.took.addAll(&sum.borrowed)
 		}
+		stats := shown.stats(recorded[step])
+		if other, ok := b.stepToPoolWith(step, recorded); ok {
+			stats.Rate = float64(sum.count+cmp.Or(line.steps[other], &requestSum{}).count) / time.Duration(recorded[step]+recorded[other]).Seconds()
+		}
 		described.Points = append(described.Points, LatencyPoint{
-			Time: time.Unix(0, b.StartOf(step)).UTC(), LatencyStats: shown.stats(recorded[step]),
+			Time: time.Unix(0, b.StartOf(step)).UTC(), LatencyStats: stats,
 			Empty: line.steps[step] == nil && (recorded[step] == 0 || b.isMissing(step)), Summarised: len(shown.took.rounded) > 0,
 		})
 		length += recorded[step]
 	}
 	described.LatencyStats, described.Histogram = whole.stats(length), whole.took.histogram()
 	return described
+}
+
+// stepToPoolWith returns a neighbour for a step of which only a moment was recorded. A run's last record is often a
+// request, and one request in a millisecond is no thousand a second.
+func (b *latencyBuilder) stepToPoolWith(step int64, recorded map[int64]uint64) (int64, bool) {
+	moment := uint64(min(b.Width/2, int64(time.Second)))
+	for _, other := range []int64{step - 1, step + 1} {
+		if own := recorded[step]; own > 0 && own < moment && recorded[other] >= moment {
+			return other, true
+		}
+	}
+	return 0, false
 }
 
 func (b *latencyBuilder) isMissing(step int64) bool {

@@ -157,3 +157,16 @@ func TestLatencyFromSummariesAgreesWithTheRecords(t *testing.T) {
 		t.Errorf("by a field, which summaries lack, it has %d requests from %+v", l.Total.Count, l.Basis)
 	}
 }
+
+func TestARunThatEndsJustInsideAStepHasNoSpikeInItsRate(t *testing.T) {
+	f := newFixture(t, 0)
+	s := f.start("1")
+	for i := range time.Duration(101) {
+		f.request(s, "/a", at(0).Add(i*100*time.Millisecond+2*time.Millisecond), time.Millisecond, 200)
+	}
+	check(t, s.Close())
+	points := f.latency(store.Query{}, events.LatencyOptions{Step: 5 * time.Second}).Total.Points
+	if len(points) != 3 || points[2].Count != 1 || math.Abs(points[2].Rate-10) > 0.5 {
+		t.Errorf("at 10 requests a second, the steps are %+v", points)
+	}
+}
