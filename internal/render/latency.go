@@ -16,8 +16,10 @@ import (
 // What is shown of a latency at most. JSON has all.
 const (
 	mostLatencyRows = 30
-	trendWidth      = 16
+	widestTrend     = 16
 )
+
+const trendHeading = "P99 TREND"
 
 // LatencyTotal sums up a latency in a sentence.
 func LatencyTotal(l *events.Latency) string {
@@ -41,11 +43,13 @@ func (s Screen) Latency(l *events.Latency) error {
 	if total.Count > 0 {
 		s.latencyCharts(l)
 	}
-	table := term.NewTable(">COUNT", ">RATE", ">ERRORS", ">P50", ">P99", ">MAX", "P99 TREND", strings.ToUpper(l.By))
+	table := term.NewTable(">COUNT", ">RATE", ">ERRORS", ">P50", ">P99", ">MAX", trendHeading, strings.ToUpper(l.By))
 	table.Fold(s.Columns)
-	for _, line := range firstOf(l.Lines, mostLatencyRows) {
+	lines := firstOf(l.Lines, mostLatencyRows)
+	width := s.trendWidth(lines)
+	for _, line := range lines {
 		cells := LatencyCells(&line.LatencyStats)
-		table.Add(append(cells[:], trend(line.Points), cmp.Or(line.Label, `""`))...)
+		table.Add(append(cells[:], trend(line.Points, width), cmp.Or(line.Label, `""`))...)
 	}
 	s.Say("")
 	err := table.Print(s)
@@ -59,6 +63,26 @@ func (s Screen) Latency(l *events.Latency) error {
 		s.Explain("Left out: %s with no end, which `profstore slow` lists.", term.Count(total.Unfinished, "request"))
 	}
 	return err
+}
+
+// trendWidth gives up some of the trend's room if that keeps each label on its row.
+func (s Screen) trendWidth(lines []events.LatencyLine) int {
+	if s.Columns == 0 {
+		return widestTrend
+	}
+	const gaps = 7 * len("  ")
+	widths, label := [6]int{len("COUNT"), len("RATE"), len("ERRORS")}, 0
+	for _, line := range lines {
+		for i, cell := range LatencyCells(&line.LatencyStats) {
+			widths[i] = max(widths[i], term.Width(cell), len("P50"))
+		}
+		label = max(label, term.Width(line.Label))
+	}
+	room := s.Columns - gaps - label
+	for _, width := range widths {
+		room -= width
+	}
+	return min(max(room, len(trendHeading)), widestTrend)
 }
 
 func (s Screen) latencyCharts(l *events.Latency) {
@@ -95,8 +119,8 @@ func Rate(v float64) string {
 }
 
 // trend draws the highest p99 of each stretch of the points, and a gap where there was no request.
-func trend(points []events.LatencyPoint) string {
-	levels := slices.Repeat([]int64{-1}, min(len(points), trendWidth))
+func trend(points []events.LatencyPoint, width int) string {
+	levels := slices.Repeat([]int64{-1}, min(len(points), width))
 	for i, p := range points {
 		if at := i * len(levels) / len(points); p.Max > 0 {
 			levels[at] = max(levels[at], int64(p.P99))

@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"context"
+	"iter"
 	"time"
 
 	"github.com/profstore/profstore/internal/analysis"
@@ -65,6 +66,21 @@ func (x axis) timeOf(step int) time.Time { return x.start.Add(time.Duration(step
 // index returns the step that holds a time, or else the nearest.
 func (x axis) index(t time.Time) int {
 	return int(min(max(t.Sub(x.start)/x.step, 0), time.Duration(x.steps-1)))
+}
+
+// spread yields the steps that some time reaches, and the share of it in each. What is off the axis is in the nearest.
+func (x axis) spread(from, to time.Time) iter.Seq2[int, float64] {
+	return func(yield func(int, float64) bool) {
+		last, done := x.index(to), 0.0
+		for i := x.index(from); i < last; i++ {
+			reached := float64(x.timeOf(i+1).Sub(from)) / float64(to.Sub(from))
+			if !yield(i, reached-done) {
+				return
+			}
+			done = reached
+		}
+		yield(last, 1-done)
+	}
 }
 
 // span returns as much of some time as is on the axis.

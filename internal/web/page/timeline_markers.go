@@ -67,13 +67,13 @@ func (t *timeline) markers() (byType, byThread map[string][]weighed) {
 	}
 	t.warnOfBasis(store.OfMarkers)
 	analysis.Each(&t.read, t.src.View.MarkerStats(t.ctx, t.events()), analysis.Always(func(s store.MarkerStats) {
-		sum, first, last := types.of(s.Type), t.index(s.Start), t.index(s.End)
+		sum := types.of(s.Type)
 		if sum.count, t.summarised = sum.count+int(s.Count), true; isErrorLog(s.Type, s.Name) {
 			s.Failed = s.Count
 		}
-		for i := first; i <= last; i++ {
-			sum.steps[i] += float64(s.Count) / float64(last-first+1)
-			sum.failed[i] += float64(s.Failed) / float64(last-first+1)
+		for i, share := range t.spread(s.Start, s.End) {
+			sum.steps[i] += share * float64(s.Count)
+			sum.failed[i] += share * float64(s.Failed)
 		}
 	}))
 	var pairing events.Pairing
