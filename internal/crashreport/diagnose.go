@@ -87,7 +87,7 @@ func (c *Crash) fatalError(name string) model.Ending {
 func (c *Crash) fault() model.Ending {
 	title := firstLine(c.Message)
 	if title == "SIGABRT" && c.Exit != nil && len(c.Exit.Stderr) > 0 { // assert, malloc and C++ all say why
-		title += ": " + firstLine(c.Exit.Stderr[len(c.Exit.Stderr)-1])
+		title += ": " + firstLine(reasonToAbort(c.Exit.Stderr))
 	}
 	return signed(c.Cause, title, c.Function, append(c.fingerprint(), firstWord(c.Message))...)
 }

@@ -111,6 +111,10 @@ func TestAnAbortIsNamedByWhatItPrinted(t *testing.T) {
 	if e := diagnose(abort.Report("")); e.Title != "SIGABRT: free(): double free" {
 		t.Errorf("got %+v", e)
 	}
+	abort.Stderr = []string{"terminate called after throwing an instance of 'std::out_of_range'", "  what():  map::at"}
+	if e := diagnose(abort.Report("")); e.Title != "SIGABRT: uncaught std::out_of_range: map::at" {
+		t.Errorf("got %+v", e)
+	}
 }
 
 func TestAKilledImportIsNotTakenForItsService(t *testing.T) {

@@ -54,6 +54,18 @@ func (c *Crash) describeExit() string {
 	return text.String()
 }
 
+// reasonToAbort is the last line of standard error. Of the two that GCC's library prints for an uncaught exception,
+// it is the type and the message.
+func reasonToAbort(stderr []string) string {
+	last := stderr[len(stderr)-1]
+	if message, ok := strings.CutPrefix(strings.TrimSpace(last), "what():"); ok && len(stderr) > 1 {
+		if thrown, ok := strings.CutPrefix(stderr[len(stderr)-2], "terminate called after throwing an instance of "); ok {
+			return "uncaught " + strings.Trim(thrown, "'") + ": " + strings.TrimSpace(message)
+		}
+	}
+	return last
+}
+
 var (
 	nativeLibraries = []string{"libc.so", "libc-", "libm.so", "libpthread", "ld-", "libstdc++", "libc++", "libgcc_s", "libunwind", "[vdso]"}
 	nativeSources   = []string{"/rustc/", "/usr/include/"}
