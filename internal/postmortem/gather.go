@@ -85,8 +85,7 @@ func (g *gatherer) hot(q store.Query) *Hot {
 		return nil
 	}
 	_, traced := g.Session.Labels[conventions.TraceThreshold]
-	recorder := chargeCallers(tree, traced)
-	top := analysis.NewTop(tree)
+	top, recorder := topOfProgram(tree, traced)
 	top.Estimated, err = analysis.Source{View: g.view, Query: q}.Estimated(g.ctx, top.Measure)
 	g.read.Note(err)
 	top.Functions = slices.DeleteFunc(top.Functions, func(f analysis.Function) bool { return f.Self == 0 })

@@ -30,3 +30,19 @@ func TestAnEvictedCrashStillHasItsPostmortem(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEvictedCrashChargesLibrariesAndTheRecorderAsAnyOther(t *testing.T) {
+	f := newFixture(t)
+	calls := func(caller, callee string, value int64) store.Sample {
+		return store.Sample{Stack: store.NewStack(store.NewFrame(caller), store.NewFrame(callee)), Values: []int64{value}}
+	}
+	_, err := f.WriteProfile(&store.Profile{
+		Kind: store.CPU, Time: time.Now(), Duration: time.Second, Types: []store.ValueType{cpuTime},
+		Samples: []store.Sample{calls("main.rank", "sort.Slice", 3), calls("github.com/profstore/profstore/store/recorder.rotate", "runtime.memmove", 5)},
+	})
+	check(t, errors.Join(err, f.SetExit(&store.Exit{Code: 2}), f.Close()))
+	f.flood()
+	if r, shown := f.postmortem(); !r.Kept || len(r.CPU.Functions) != 1 || r.CPU.Functions[0].Name != "main.rank" || r.CPU.Recorder != 5 {
+		t.Errorf("got:\n%s", shown)
+	}
+}

@@ -1,8 +1,10 @@
 package postmortem
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/owncode"
 	"github.com/profstore/profstore/store"
 )
@@ -30,7 +32,7 @@ func roleOf(site store.Site, traced bool) role {
 		return ofRecorder
 	case strings.HasPrefix(site.Function, "net/http."):
 		return ofServer
-	case owncode.IsLibrary(site.Function, site.File) || isAssemblyHelper(site):
+	case owncode.IsLibrary(site.Function, site.File) || isAssemblyHelper(site) || site.Function == store.Remainder:
 		return ofLibrary
 	case owncode.IsUsedByRecorder(site.Function):
 		return ofShared
@@ -68,4 +70,19 @@ func chargeCallers(tree *store.CallTree, traced bool) (recorder int64) {
 		payers = append(payers[:call.Depth+1], p)
 	}
 	return recorder
+}
+
+// topOfProgram is analysis.NewTop after chargeCallers. Coarse summaries have lost most of their paths, and so
+// their functions are left as they are.
+func topOfProgram(tree *store.CallTree, traced bool) (_ *analysis.Top, recorder int64) {
+	var asItIs *analysis.Top
+	if tree.Functions != nil {
+		asItIs = analysis.NewTop(tree)
+	}
+	recorder = chargeCallers(tree, traced)
+	top := analysis.NewTopBy(tree, analysis.ByFunction)
+	if asItIs != nil && slices.ContainsFunc(top.Functions, func(f analysis.Function) bool { return f.Name == store.Remainder && f.Self > top.Total/5 }) {
+		return asItIs, 0
+	}
+	return top, recorder
 }

@@ -54,3 +54,13 @@ func TestWhatTheRecorderSpentIsNoFunctionsOfTheProgram(t *testing.T) {
 		}
 	}
 }
+
+func TestASummaryThatHasLostItsPathsGivesItsExactFunctions(t *testing.T) {
+	tree := &store.CallTree{
+		Total: 10, Sites: []store.Site{{Function: "net/http.(*conn).serve"}, {Function: store.Remainder}},
+		Calls: []store.Call{{Depth: 0, Site: 0}, {Depth: 1, Site: 1, Self: 10}}, Functions: []store.FunctionValue{{Name: "main.rank", Self: 10, Total: 10}},
+	}
+	if top, _ := topOfProgram(tree, false); top.Functions[0].Name != "main.rank" {
+		t.Errorf("got %+v", top.Functions)
+	}
+}
