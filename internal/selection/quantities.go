@@ -31,10 +31,30 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 			return t, nil
 		}
 	}
+	if t, ok := lastTimeOfDay(text, now); ok {
+		return t, nil
+	}
 	if age, err := ParseAge(text); err == nil {
 		return now.Add(-age), nil
 	}
-	return time.Time{}, fmt.Errorf("%q is not a time; write 2026-01-31T14:00:00Z, 2026-01-31, or an age such as 90m, 2h or 3d", text)
+	return time.Time{}, fmt.Errorf("%q is not a time; write 2026-01-31T14:00:00Z, 2026-01-31, 14:00, or an age such as 90m, 2h or 3d", text)
+}
+
+// lastTimeOfDay returns when the local clock last showed a time such as 14:00, which may be yesterday.
+func lastTimeOfDay(text string, now time.Time) (time.Time, bool) {
+	for _, layout := range []string{"15:04", time.TimeOnly} {
+		if clock, err := time.Parse(layout, text); err == nil {
+			year, month, day := now.Local().Date()
+			on := func(day int) time.Time {
+				return time.Date(year, month, day, clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), time.Local)
+			}
+			if on(day).After(now) {
+				day--
+			}
+			return on(day), true
+		}
+	}
+	return time.Time{}, false
 }
 
 var (

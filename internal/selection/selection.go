@@ -29,7 +29,7 @@ func (s *Spec) Params() []Param {
 		{Name: "name", Value: Text(&s.Name), Usage: "the sessions of this `name`"},
 		{Name: "label", Value: (*texts)(&s.Labels), Usage: "`k=v`, k!=v, k=~regexp or k!~regexp, on sessions or samples (repeatable)"},
 		{Name: "status", Value: Text(&s.Status), Usage: "the sessions of this `status`: live, closed or crashed"},
-		{Name: "since", Value: Text(&s.Since), Usage: "from this `time`: RFC 3339, a date, or an age such as 2h or 3d"},
+		{Name: "since", Value: Text(&s.Since), Usage: "from this `time`: RFC 3339, a date, 14:00, or an age such as 2h or 3d"},
 		{Name: "until", Value: Text(&s.Until), Usage: "up to this `time`, which is left out"},
 		{Name: "kind", Value: Text(&s.Kind), Usage: "the `kind` of profile: cpu, wall, heap, mutex, block, goroutine, ..."},
 		{Name: "type", Value: Text(&s.Type), Usage: "the `type` of value, such as alloc_space or alloc_space/bytes"},

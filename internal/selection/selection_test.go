@@ -25,12 +25,15 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 		"2026-03-10 12:00:00Z":        now,
 		"2026-03-01":                  time.Date(2026, 3, 1, 0, 0, 0, 0, time.Local),
 		"2026-03-01 08:30":            time.Date(2026, 3, 1, 8, 30, 0, 0, time.Local),
+
+		now.Add(-time.Minute).Local().Format("15:04"):      now.Add(-time.Minute),
+		now.Add(time.Second).Local().Format(time.TimeOnly): now.Add(time.Second).Local().AddDate(0, 0, -1),
 	} {
 		if got, err := selection.ParseTime(text, now); err != nil || !got.Equal(want) {
 			t.Errorf("%q: got %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"01/02/2026", "2026-02-30", "30", "-2h", "1,5h", "1 5h", "3M", "999999999d", "1.2.3d"} {
+	for _, text := range []string{"01/02/2026", "2026-02-30", "30", "24:10", "-2h", "1,5h", "1 5h", "3M", "999999999d", "1.2.3d"} {
 		if got, err := selection.ParseTime(text, now); err == nil || !strings.Contains(err.Error(), text) {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}

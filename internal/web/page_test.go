@@ -127,6 +127,7 @@ func byKeyboard(b browser) {
 	b.press("Shift+Tab", "Shift+Tab", "Enter") // Focus
 	b.see("#frame-figures", "cpu: 600 ms in all")
 
+	b.want(`import(new URL("times.js", document.querySelector("script[type=module]").src)).then((m) => m.fromField("5:30").slice(10))`, "T00:00:00Z")
 	b.tabTo("#until")
 	b.write("2020-01-01 05:30:05")
 	b.press("Enter")

@@ -21,8 +21,17 @@ export function toField(text) {
   return Number.isNaN(moment) ? text : preciseTime(moment).replace(".000", "");
 }
 
+// lastTimeOfDay is when the browser's clock last showed a time, which may be yesterday.
+function lastTimeOfDay([hour, minute, second]) {
+  const moment = new Date();
+  if (moment.setHours(hour, minute, second, 0) > Date.now()) moment.setDate(moment.getDate() - 1);
+  return moment.getTime();
+}
+
 // fromField adds the browser's zone to a time that has none, since the server's may be another.
 export function fromField(text) {
+  const [, ...ofDay] = text.trim().match(/^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?$/) ?? [];
+  if (ofDay.length > 0) return toParam(lastTimeOfDay(ofDay.map((part) => Number(part ?? 0))));
   const [, date, clock = "00:00"] = text.trim().match(/^(\d{4}-\d\d-\d\d)(?:[ T]([\d:.]+))?$/) ?? [];
   const moment = Date.parse(`${date}T${clock}`);
   return date && preciseTime(moment || 0).startsWith(date) ? toParam(moment) : text.trim();
