@@ -40,13 +40,19 @@ The counts outlive eviction. "profstore postmortem SIGNATURE" shows a group's la
 
 func (a *app) printCrashes(q *query, asked *crashes.Question) error {
 	groups, err := asked.Answer(q.ctx, q.Source)
-	switch err := tolerate(err); {
-	case err != nil:
+	if err := tolerate(err); err != nil {
 		return err
-	case a.json:
-		return printJSON(groups)
-	case len(groups) == 0:
+	}
+	switch {
+	case len(groups) > 0:
+	case !q.selectsSessionsOfAnyStatus(): // a misspelt name must not pass for good news
+		q.explainEmpty()
+	case !a.json:
 		note("No selected session has crashed.")
+	}
+	if a.json {
+		return printJSON(groups)
+	} else if len(groups) == 0 {
 		return nil
 	}
 	if crashes.Print(screen(), groups); isTerminal(os.Stdout) {

@@ -58,7 +58,7 @@ func (q *query) explainEmpty() {
 
 func (q *query) selectsSessionsOfAnyStatus() bool {
 	all := q.Query
-	all.Status = 0
+	all.Status, all.Summaries = 0, store.Summaries{Use: store.WhereEvicted}
 	sessions, _ := analysis.Collect(q.View.Sessions(q.ctx, all))
 	return len(sessions) > 0
 }
