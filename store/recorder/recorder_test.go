@@ -323,15 +323,14 @@ func TestProfilesOfWaitingLeaveOutTheRecorder(t *testing.T) {
 	for _, kind := range []store.Kind{store.Block, store.Goroutine, store.Wall} {
 		tree, err := st.CallTree(t.Context(), store.Query{Kind: kind})
 		check(t, err)
-		var root string
+		var path []string
 		for _, call := range tree.Calls {
 			name := tree.Sites[call.Site].Function
-			if call.Depth == 0 {
-				root = name
-			}
-			isOurs := strings.Contains(name, "_test.") || strings.HasSuffix(name, "recorder.Do") // the block profile has earlier tests
-			if !strings.HasPrefix(root, "testing.") && !isOurs && (strings.Contains(name, "/profstore/") || strings.Contains(name, "profileWriter")) {
-				t.Errorf("the %s profile has %s under %s", kind, name, root)
+			path = append(path[:call.Depth], name)
+			// A program's own call may wait in the recorder, and the block profile has earlier tests.
+			ofProgram := slices.ContainsFunc(path, func(f string) bool { return strings.HasPrefix(f, "testing.") || strings.Contains(f, "_test.") })
+			if !ofProgram && (strings.Contains(name, "/profstore/") || strings.Contains(name, "profileWriter")) {
+				t.Errorf("the %s profile has %q", kind, path)
 			}
 		}
 	}
