@@ -1,3 +1,3 @@
-// Package interop has tests that run other projects' own clients against the command. It is a module of its
-// own, so that users of the library do not inherit them.
+// Package interop tests the command against other projects' own clients, and its code against other
+// systems. It is a module of its own, so that users of the library do not inherit what that takes.
 package interop
