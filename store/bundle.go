@@ -11,7 +11,6 @@ import (
 	"github.com/profstore/profstore/internal/meta"
 	"github.com/profstore/profstore/store/internal/bundle"
 	"github.com/profstore/profstore/store/internal/catalog"
-	"github.com/profstore/profstore/store/model"
 )
 
 // A Bundle is whole sessions in one file, for another store to import.
@@ -69,7 +68,7 @@ func ReadBundle(file []byte) (*Bundle, error) {
 // times and their status. A name, unless it is empty, replaces theirs, and labels add to theirs. If it
 // fails, none of them stays.
 func (st *Store) ImportBundle(ctx context.Context, b *Bundle, name string, labels map[string]string) (ids []SessionID, err error) {
-	if err := cmp.Or(st.checkWritable(), model.CheckSession(&SessionOptions{Name: name, Labels: labels})); err != nil {
+	if err := cmp.Or(st.checkWritable(), (&SessionOptions{Name: name, Labels: labels}).Check()); err != nil {
 		return nil, err
 	}
 	err = st.meta.Update(func(state *meta.State) error {

@@ -15,7 +15,6 @@ import (
 	"github.com/profstore/profstore/store/internal/query"
 	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/internal/write"
-	"github.com/profstore/profstore/store/model"
 )
 
 // A Session records one run of one program, or one import. It is live until it is
@@ -34,7 +33,7 @@ type Session struct {
 
 // StartSession starts a session, which other processes see at once.
 func (st *Store) StartSession(opts SessionOptions) (*Session, error) {
-	if err := cmp.Or(st.checkWritable(), model.CheckSession(&opts)); err != nil {
+	if err := cmp.Or(st.checkWritable(), opts.Check()); err != nil {
 		return nil, err
 	}
 	st.summariseBeforeSession(opts.Imported)

@@ -58,6 +58,8 @@ type Store struct {
 	clock   clock.Clock
 	closed  atomic.Bool
 
+	lastSeen atomic.Pointer[settings] // for Renew
+
 	mu       sync.Mutex // guards sessions and upkeep
 	sessions map[SessionID]*Session
 	upkeep   *upkeep // nil until the first session
@@ -134,6 +136,7 @@ func (st *Store) prepareForWriting() error {
 		return err
 	}
 	wanted := Limits{MaxBytes: cmp.Or(st.opts.MaxBytes, stored.MaxBytes), MaxAge: cmp.Or(st.opts.MaxAge, stored.MaxAge)}
+	st.lastSeen.Store(&settings{wanted, groupOf(st.Dir())})
 	if wanted == stored {
 		_ = st.evictExpired() // upkeep tries again
 		return nil

@@ -9,7 +9,6 @@ import (
 
 	"github.com/profstore/profstore/internal/formats/otlp"
 	"github.com/profstore/profstore/store"
-	"github.com/profstore/profstore/store/model"
 )
 
 func (p *part) parseOTLP(data []byte, kind store.Kind) (err error) {
@@ -45,7 +44,7 @@ func (r *run) writeResources(ctx context.Context, p *part) (refusal, err error) 
 		keys[i] = fmt.Sprintf("%q %q %s", resource.Name, resource.Labels, resource.Rest)
 		maps.Copy(resource.Labels, r.opts.Labels)
 		sessions[i] = store.SessionOptions{Name: cmp.Or(r.opts.Name, resource.Name, "imported"), Labels: resource.Labels, Imported: true}
-		if err := model.CheckSession(&sessions[i]); err != nil {
+		if err := sessions[i].Check(); err != nil {
 			return err, nil
 		}
 		if r.opts.Session != 0 && keys[i] != keys[0] {

@@ -3,10 +3,8 @@ package model
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"time"
 
-	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store/internal/clock"
 	"github.com/profstore/profstore/store/internal/invalid"
 )
@@ -17,29 +15,24 @@ const (
 	maxSessionLabels = 256
 	maxLabelBytes    = 16 << 10 // a session label's key and value together
 	maxTypes         = 64
-	maxSampleLabels  = 1 << 10
 	maxStackDepth    = 1 << 16
 	maxInlineDepth   = 1 << 12
 )
 
-func tooLarge(what string, got, limit int) error {
-	return fmt.Errorf("%w: %d %s, and the limit is %d", ErrTooLarge, got, what, limit)
-}
-
-// CheckSession returns why the store would refuse to start a session, or nil.
-func CheckSession(o *SessionOptions) error {
+// Check returns why the store would refuse to start such a session, or nil.
+func (o *SessionOptions) Check() error {
 	if len(o.Name) > maxNameBytes {
-		return tooLarge("bytes in a session's name", len(o.Name), maxNameBytes)
+		return invalid.TooLarge("bytes in a session's name", len(o.Name), maxNameBytes)
 	}
 	if len(o.Labels) > maxSessionLabels {
-		return tooLarge("labels on a session", len(o.Labels), maxSessionLabels)
+		return invalid.TooLarge("labels on a session", len(o.Labels), maxSessionLabels)
 	}
 	for key, value := range o.Labels {
 		if key == "" {
 			return invalid.Errorf("label with the value %q: its key is empty", value)
 		}
 		if n := len(key) + len(value); n > maxLabelBytes {
-			return tooLarge("bytes in a label", n, maxLabelBytes)
+			return invalid.TooLarge("bytes in a label", n, maxLabelBytes)
 		}
 	}
 	return nil
@@ -78,7 +71,7 @@ func checkTypes(kind Kind, types []ValueType) error {
 	case len(types) == 0:
 		return invalid.Errorf("values: they have no types")
 	case len(types) > maxTypes:
-		return tooLarge("value types", len(types), maxTypes)
+		return invalid.TooLarge("value types", len(types), maxTypes)
 	}
 	for _, t := range types {
 		if t.Mode > Snapshot {
@@ -89,17 +82,11 @@ func checkTypes(kind Kind, types []ValueType) error {
 }
 
 func (s *Sample) check(types int) error {
-	if len(s.Values) != types {
-		return invalid.Errorf("sample: it has %d values for %d types", len(s.Values), types)
-	}
-	if len(s.Labels) > maxSampleLabels {
-		return tooLarge("labels on a sample", len(s.Labels), maxSampleLabels)
-	}
-	return CheckStack(s.Stack)
+	return cmp.Or(invalid.Sample(len(s.Values), types, len(s.Labels)), s.Stack.Check())
 }
 
-// CheckStack returns why the store would refuse s, or nil.
-func CheckStack(s *Stack) (err error) {
+// Check returns why the store would refuse s, or nil.
+func (s *Stack) Check() (err error) {
 	for depth := 1; s != nil && err == nil; s, depth = s.Caller, depth+1 {
 		err = checkFrame(s.Frame, depth)
 	}
@@ -113,43 +100,36 @@ func checkFrame(f *Frame, depth int) error {
 	case f == nil:
 		return invalid.Errorf("stack: a frame is nil")
 	case len(f.Lines) > maxInlineDepth:
-		return tooLarge("inlined functions in a frame", len(f.Lines), maxInlineDepth)
+		return invalid.TooLarge("inlined functions in a frame", len(f.Lines), maxInlineDepth)
 	}
 	return nil
 }
 
-// CheckSample returns why the store would refuse the values or labels of s, or nil.
-func CheckSample(s *TimedSample) error {
-	width := 1
-	if sampling := s.Sampling; sampling != nil {
-		if err := checkTypes(sampling.Kind, sampling.Types); err != nil {
-			return err
-		}
-		for _, t := range sampling.Types {
-			if t.Mode != Rate {
-				return invalid.Errorf("sampling: its type %v is a %v, and only rates can have timestamps", t, t.Mode)
-			}
-		}
-		width = len(sampling.Types)
+// Check returns why the store would refuse samples that are taken so, or nil.
+func (s *Sampling) Check() error {
+	if err := checkTypes(s.Kind, s.Types); err != nil {
+		return err
 	}
-	if len(s.Values) != 0 && len(s.Values) != width {
-		return invalid.Errorf("sample: it has %d values for %d types", len(s.Values), width)
-	}
-	if len(s.Labels) > maxSampleLabels {
-		return tooLarge("labels on a sample", len(s.Labels), maxSampleLabels)
+	for _, t := range s.Types {
+		if t.Mode != Rate {
+			return invalid.Errorf("sampling: its type %v is a %v, and only rates can have timestamps", t, t.Mode)
+		}
 	}
 	return nil
 }
 
-// CheckCounter returns why the store would refuse the counter or the value of v, or nil.
-func CheckCounter(v *CounterValue) error {
-	switch {
-	case v.Counter == nil || v.Counter.Name == "":
-		return invalid.Errorf("counter: it has no name")
-	case math.IsNaN(v.Value) || math.IsInf(v.Value, 0):
-		return invalid.Errorf("counter value: it is not a finite number")
+func (s *TimedSample) checkValues() error {
+	if s.Sampling == nil {
+		return invalid.TimedSample(len(s.Values), 1, len(s.Labels))
 	}
-	return nil
+	return cmp.Or(s.Sampling.Check(), invalid.TimedSample(len(s.Values), len(s.Sampling.Types), len(s.Labels)))
+}
+
+func (v *CounterValue) checkValue() error {
+	if v.Counter == nil {
+		return invalid.Counter("", v.Value)
+	}
+	return invalid.Counter(v.Counter.Name, v.Value)
 }
 
 // Check returns why the store would refuse t, or nil.
@@ -166,10 +146,10 @@ func (t *Timeline) Check() error {
 	}
 	return cmp.Or(
 		checkEach("sample", t.Samples, func(s *TimedSample) error {
-			return cmp.Or(times(s.Time), CheckSample(s), stack(s.Stack))
+			return cmp.Or(times(s.Time), s.checkValues(), stack(s.Stack))
 		}),
-		checkEach("marker", t.Markers, func(m *Marker) error { return cmp.Or(times(m.Start, m.End), CheckPhase(m.Phase), stack(m.Stack)) }),
-		checkEach("counter value", t.Counters, func(v *CounterValue) error { return cmp.Or(CheckCounter(v), times(v.Time)) }),
+		checkEach("marker", t.Markers, func(m *Marker) error { return cmp.Or(times(m.Start, m.End), invalid.Phase(m.Phase), stack(m.Stack)) }),
+		checkEach("counter value", t.Counters, func(v *CounterValue) error { return cmp.Or(v.checkValue(), times(v.Time)) }),
 		checkEach("pause", t.Pauses, func(p *Pause) error {
 			_, err := clock.Nanos(p.Start)
 			return cmp.Or(err, times(p.End))
@@ -177,14 +157,6 @@ func (t *Timeline) Check() error {
 		checkEach("overhead", t.Overheads, func(o *Overhead) error { return times(o.Time) }),
 		checkEach("trace", t.Traces, (*Trace).Check),
 	)
-}
-
-// CheckPhase returns why the store would refuse a marker of the phase, or nil.
-func CheckPhase(p markers.Phase) error {
-	if p > markers.End {
-		return invalid.Errorf("marker: its phase is %d", int(p))
-	}
-	return nil
 }
 
 func checkEach[T any](what string, items []T, check func(*T) error) error {

@@ -20,8 +20,6 @@ type sink struct {
 	dir  string
 	opts *Options
 
-	identity store.Identity // as last seen; only reconnect uses it
-
 	current   atomic.Pointer[connection]
 	failedAt  atomic.Pointer[time.Time] // nil while writes succeed
 	dropped   atomic.Uint64
@@ -40,10 +38,7 @@ func openSink(dir string, opts *Options) (*sink, error) {
 		return nil, err
 	}
 	s := &sink{dir: st.Dir(), opts: opts}
-	if s.identity, err = st.Identity(); err == nil {
-		err = s.startSession(st)
-	}
-	if err != nil {
+	if err := s.startSession(st); err != nil {
 		return nil, errors.Join(err, st.Close())
 	}
 	return s, nil
@@ -72,11 +67,7 @@ func (s *sink) startSession(st *store.Store) error {
 
 // reconnect starts a new session if the store has been deleted or replaced, and reports whether it did.
 func (s *sink) reconnect() bool {
-	if now, err := s.current.Load().store.Identity(); err == nil && now.ID == s.identity.ID {
-		s.identity = now
-		return false
-	}
-	moved, err := s.reopen()
+	moved, err := s.renew()
 	if err != nil {
 		s.report(fmt.Errorf("the store is broken: %w", err))
 	} else if moved {
@@ -86,27 +77,17 @@ func (s *sink) reconnect() bool {
 	return moved
 }
 
-// reopen opens the store again, which repairs it or makes a new one. A repaired store gets no second
-// session, since that would count the process's allocations twice.
-func (s *sink) reopen() (moved bool, err error) {
-	st, err := store.Open(s.dir, &s.opts.Store)
-	if err != nil {
+// renew gives a store that was only mended no second session, since that would count the process's
+// allocations twice.
+func (s *sink) renew() (moved bool, err error) {
+	old := s.current.Load().store
+	st, err := old.Renew()
+	if err != nil || st == old {
 		return false, err
 	}
-	now, err := st.Identity()
-	if err == nil && now.ID == s.identity.ID {
-		return false, st.Close()
-	}
-	if err == nil {
-		err = st.Inherit(s.identity)
-	}
-	if err == nil {
-		err = s.startSession(st)
-	}
-	if err != nil {
+	if err := s.startSession(st); err != nil {
 		return false, errors.Join(err, st.Close())
 	}
-	s.identity.ID = now.ID
 	return true, nil
 }
 

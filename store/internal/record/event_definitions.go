@@ -170,7 +170,7 @@ func (d *Dictionary) stackID(s *model.Stack, checked bool) (symbols.StackID, err
 	id := d.stacks[*s]
 	if id == 0 {
 		if !checked {
-			if err := model.CheckStack(s); err != nil {
+			if err := s.Check(); err != nil {
 				return 0, err
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/profstore/profstore/internal/wire"
 	"github.com/profstore/profstore/markers"
 	"github.com/profstore/profstore/store/internal/clock"
+	"github.com/profstore/profstore/store/internal/invalid"
 	"github.com/profstore/profstore/store/model"
 )
 
@@ -58,7 +59,7 @@ func (e *EventEncoder) Sample(s *model.TimedSample) error {
 	}
 	at, err := e.Clock.Stamp(s.Time)
 	if err == nil {
-		err = model.CheckSample(s)
+		err = cmp.Or(sampling.Check(), invalid.TimedSample(len(s.Values), len(sampling.Types), len(s.Labels)))
 	}
 	if err != nil {
 		return err
@@ -87,7 +88,7 @@ func AppendValues(b []byte, values []int64, width int) []byte {
 
 // Marker checks a marker, and appends its body.
 func (e *EventEncoder) Marker(m *model.Marker) error {
-	if err := model.CheckPhase(m.Phase); err != nil {
+	if err := invalid.Phase(m.Phase); err != nil {
 		return err
 	}
 	flags, own, other := byte(m.Phase), &m.Start, &m.End
@@ -132,7 +133,11 @@ type Level struct {
 // LevelOf checks v, and returns it as it is stored.
 func LevelOf(c *clock.Clock, v *model.CounterValue) (Level, error) {
 	at, err := c.Stamp(v.Time)
-	return Level{at, v.Value, v.Changes}, cmp.Or(model.CheckCounter(v), err)
+	name := ""
+	if v.Counter != nil {
+		name = v.Counter.Name
+	}
+	return Level{at, v.Value, v.Changes}, cmp.Or(invalid.Counter(name, v.Value), err)
 }
 
 // CounterValue appends the body of a counter's level.
