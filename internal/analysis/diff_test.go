@@ -113,3 +113,12 @@ func TestAShortRunOfTimestampedSamplesThatDoublesIsBeyondNoise(t *testing.T) {
 		}
 	}
 }
+
+func TestTimeThatWasNotSampledMayChangeButIsNoCause(t *testing.T) {
+	f := newFixture(t, 0)
+	f.record("1", lasting(1, profileOf(sampleCount, 0, stacks{"main;pay": 1000, "[not sampled]": 20})))
+	f.record("2", lasting(1, profileOf(sampleCount, 9, stacks{"main;pay": 1000, "[not sampled]": 900})))
+	if d := f.diff(2, 1, analysis.ByDuration); len(d.Functions) != 1 || !d.Functions[0].Significant || d.Functions[0].Responsible {
+		t.Errorf("got %+v", d.Functions)
+	}
+}

@@ -52,6 +52,7 @@ func (c *Comparison) Judge() Verdict {
 			}
 		}
 	}
+	s.excludeUnsampled()
 	for range maxCauses {
 		var significant []candidate
 		for _, f := range s.tested {

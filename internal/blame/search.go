@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/profstore/profstore/internal/callpath"
-	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/stats"
 	"github.com/profstore/profstore/store"
 )
@@ -47,10 +45,7 @@ func FindSteps(ctx context.Context, h *History, minChange float64, histories int
 	lastRun := h.lastRun()
 	s := search{shares: newShares(minChange*float64(lastRun)/float64(len(bins)), h), minChange: minChange}
 	s.scratch.LastRun = lastRun
-	// The time that no sample saw has a larger share of a lighter load, so it would make traffic look like a change.
-	if i := slices.IndexFunc(s.tested, func(f callpath.FunctionID) bool { return s.Names[f] == conventions.NotSampled }); i >= 0 {
-		s.exclude(s.tested[i])
-	}
+	s.excludeUnsampled()
 	s.tests = histories * len(s.tested) * len(bins)
 	scope := Scope{bins[0].first, bins[len(bins)-1].last, len(bins), len(s.tested)}
 	for _, found := range s.run(ctx) {

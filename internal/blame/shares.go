@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/profstore/profstore/internal/callpath"
+	"github.com/profstore/profstore/internal/conventions"
 	"github.com/profstore/profstore/internal/stats"
 )
 
@@ -124,6 +125,14 @@ func (s *shares) tabulateSummaries() {
 func (s *shares) exclude(f callpath.FunctionID) {
 	s.overlaps.subtract(f)
 	s.tested = slices.DeleteFunc(s.tested, func(other callpath.FunctionID) bool { return other == f })
+}
+
+// excludeUnsampled takes out the time that no sample saw. It is no function's, and has a larger share of a
+// lighter load, so it would make traffic look like a cause.
+func (s *shares) excludeUnsampled() {
+	if i := slices.IndexFunc(s.tested, func(f callpath.FunctionID) bool { return s.Names[f] == conventions.NotSampled }); i >= 0 {
+		s.exclude(s.tested[i])
+	}
 }
 
 // counts returns a function's share of each bin, in samples. It is valid until the next call.
