@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/profstore/profstore/internal/analysis"
 	"github.com/profstore/profstore/internal/analysis/events"
 	"github.com/profstore/profstore/internal/term"
 )
@@ -58,6 +59,9 @@ func (s Screen) Latency(l *events.Latency) error {
 	}
 	if len(l.Basis.Summarised) == 0 && slices.ContainsFunc(l.Total.Points, func(p events.LatencyPoint) bool { return p.Summarised }) {
 		s.Explain("For speed, percentiles come from summaries, and are within 1%%. --exact reads every record.")
+	}
+	if slices.ContainsFunc(l.Basis.Summarised, func(of analysis.Stretch) bool { return of.Width > l.Step }) {
+		s.Explain("A summary that reaches several steps is spread evenly over them.")
 	}
 	if total.Unfinished > 0 {
 		s.Explain("Left out: %s with no end, which `profstore slow` lists.", term.Count(total.Unfinished, "request"))

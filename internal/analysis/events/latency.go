@@ -93,7 +93,7 @@ func NewLatency(ctx context.Context, src analysis.Source, basis analysis.Basis, 
 	analysis.Each(&read, src.View.Sessions(ctx, q), analysis.Always(func(info store.SessionInfo) { sessions[info.ID] = &info }))
 	g, hurry := analysis.NewGrid(q, sessions, opts.Step, opts.Points), src.UsesSummaries() && !opts.Exact && estimateMarkers(&q, sessions) > manyMarkers
 	if opts.Step == 0 {
-		g = fitToSummaries(g, basis, hurry)
+		g = fitToSummaries(g, opts.Points, basis, hurry)
 	}
 	if hurry {
 		q.Summaries.Use, q.Summaries.Step, q.Summaries.Origin = store.WhereFaster, time.Duration(g.Width), time.Unix(0, g.Origin)
@@ -135,10 +135,12 @@ func NewLatency(ctx context.Context, src analysis.Source, basis analysis.Basis, 
 }
 
 // fitToSummaries returns a grid whose steps hold whole summaries: those that the answer rests on, and
-// in a hurry any.
-func fitToSummaries(g analysis.Grid, basis analysis.Basis, hurry bool) analysis.Grid {
+// in a hurry any. Those that are too wide to leave a chart are spread instead.
+func fitToSummaries(g analysis.Grid, points int, basis analysis.Basis, hurry bool) analysis.Grid {
+	const fewestSteps = 24 // before the width is rounded up
+	widest := analysis.RoundStep(time.Duration(g.Width) * time.Duration(max(points/fewestSteps, 1)))
 	for _, s := range basis.Summarised {
-		g = analysis.Grid{Width: max(g.Width, int64(s.Width))}
+		g = analysis.Grid{Width: max(g.Width, int64(min(s.Width, widest)))}
 	}
 	if hurry && g.Width >= int64(5*time.Second) {
 		g = analysis.Grid{Width: max(g.Width, int64(time.Minute))} // the narrowest

@@ -170,3 +170,14 @@ func TestARunThatEndsJustInsideAStepHasNoSpikeInItsRate(t *testing.T) {
 		t.Errorf("at 10 requests a second, the steps are %+v", points)
 	}
 }
+
+func TestWideSummariesOfAShortHistoryStillLeaveAChart(t *testing.T) {
+	f := twoVersions(t)
+	for width, want := range map[time.Duration]time.Duration{time.Second: time.Second, time.Hour: time.Second, 0: 500 * time.Millisecond} {
+		basis := analysis.Basis{Summarised: []analysis.Stretch{{Start: at(0), End: at(10), Width: width}}}
+		l, err := events.NewLatency(t.Context(), f.source(store.Query{}), basis, events.LatencyOptions{By: events.ByRoute, Points: 69})
+		if check(t, err); l.Step != want {
+			t.Errorf("beside summaries of %v, 25 s are drawn in steps of %v", width, l.Step)
+		}
+	}
+}
