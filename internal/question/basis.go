@@ -53,7 +53,7 @@ func warnOf(src analysis.Source, of store.Subject, b analysis.Basis) {
 	if len(b.Summarised) > 0 {
 		widest := slices.MaxFunc(b.Summarised, func(a, b analysis.Stretch) int { return cmp.Compare(a.Width, b.Width) }).Width
 		src.Warnf("the %s %s are evicted, so this rests on their summaries, of up to %s each%s",
-			subjects[of], describeStretches(b.Summarised), term.Duration(widest), limitsOfSummaries(src.Query.Summaries, of, widest))
+			subjects[of], describeStretches(b.Summarised), term.Duration(atMostAllOf(b.Summarised, widest)), limitsOfSummaries(src.Query.Summaries, of, widest))
 	}
 	for _, s := range atEdges(b.RoundedIn, src.Query.Since) {
 		src.Warnf("the window cuts a summary, so this has all the %s %s", subjects[of], s)
@@ -68,6 +68,19 @@ func warnOf(src analysis.Source, of store.Subject, b analysis.Basis) {
 	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
 		src.Warnf("this lacks %s %s: %v", subjects[of], describeStretches(byCause[cause]), analysis.GapCause{GapCause: cause})
 	}
+}
+
+// atMostAllOf cuts a width to the time that the stretches cover. The summary of a day may hold only minutes.
+func atMostAllOf(all []analysis.Stretch, width time.Duration) time.Duration {
+	if start, end := extentOf(all); end.After(start) {
+		return min(width, end.Sub(start))
+	}
+	return width
+}
+
+func extentOf(all []analysis.Stretch) (start, end time.Time) {
+	return slices.MinFunc(all, func(a, b analysis.Stretch) int { return a.Start.Compare(b.Start) }).Start,
+		slices.MaxFunc(all, func(a, b analysis.Stretch) int { return a.End.Compare(b.End) }).End
 }
 
 func limitsOfSummaries(use store.Summaries, of store.Subject, widest time.Duration) string {
@@ -98,8 +111,7 @@ func describeStretches(all []analysis.Stretch) string {
 	for _, s := range all {
 		names = append(names, cmp.Or(term.Clean(s.Name), "unknown sessions"))
 	}
-	start := slices.MinFunc(all, func(a, b analysis.Stretch) int { return a.Start.Compare(b.Start) }).Start
-	end := slices.MaxFunc(all, func(a, b analysis.Stretch) int { return a.End.Compare(b.End) }).End
+	start, end := extentOf(all)
 	when := "from " + term.Time(start) + " to " + term.Time(end)
 	if start.IsZero() {
 		when = "from before " + term.Time(end)
