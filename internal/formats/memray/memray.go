@@ -34,7 +34,10 @@ func Parse(data []byte, from formats.Source) (formats.Content, error) {
 	}}
 	rows, tree, frames := csv.NewReader(bytes.NewReader(formats.Tidy(data))), formats.NewCallTree(formats.MaxPaths, 0), formats.FrameTexts{Inlining: "|"}
 	var paths []formats.Path
-	_, err := rows.Read()
+	columns, err := rows.Read() // every row must then have as many
+	if err == nil && len(columns) <= stackColumn {
+		err = errors.New("line 1: its columns are quoted as one; import it as memray wrote it")
+	}
 	for err == nil {
 		var row []string
 		if row, err = rows.Read(); err != nil {

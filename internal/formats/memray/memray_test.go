@@ -20,4 +20,5 @@ func TestRowsBecomeAHeapProfile(t *testing.T) {
 	format.Refuses(t, header+"\nMALLOC,2,4 KB,1,,f\n", "line 2")
 	format.Refuses(t, header+"\rMALLOC,2,4,1,,f\rTotal,2,4,,,\r", "line 3: its allocator")
 	format.Refuses(t, header+"\nMALLOC,2\n", "line 2")
+	format.Refuses(t, `"`+header+"\"\n\"MALLOC,2,4,1,,f\"\n", "line 1: its columns are quoted as one")
 }
