@@ -15,7 +15,7 @@ import (
 )
 
 // everyKindOfRecord writes them into one chunk, and returns their entries.
-func everyKindOfRecord(f *testing.F, st *store.Store) (entries [][]byte) {
+func everyKindOfRecord(f testing.TB, st *store.Store) (entries [][]byte) {
 	s, thread := start(f, st, named("api")), &store.Thread{Name: "main"}
 	for _, p := range []*store.Profile{cpuAt(0, 1), allocatedAt(0, 1), allocatedAt(1, 2), inUseAt(0, 1), inUseAt(1, 2)} {
 		write(f, s, p)

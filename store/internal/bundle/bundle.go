@@ -6,9 +6,12 @@ package bundle
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 
 	"github.com/profstore/profstore/internal/wire"
+	"github.com/profstore/profstore/mmapring"
+	"github.com/profstore/profstore/store/internal/record"
 	"github.com/profstore/profstore/store/model"
 )
 
@@ -56,12 +59,29 @@ func Read(file []byte) (*Bundle, error) {
 	if d.Err() != nil {
 		return nil, damaged(d.Err())
 	}
-	for _, err := range b.Chunks(Target{FirstID: 1}) {
-		if err != nil {
-			return nil, err
-		}
+	if err := b.checkChunks(); err != nil {
+		return nil, err
 	}
 	return b, nil
+}
+
+// checkChunks checks that every chunk can be copied, and that they end every session on the list.
+func (b *Bundle) checkChunks() error {
+	ended := map[model.SessionID]bool{}
+	for entries, err := range b.Chunks(Target{FirstID: 1}) {
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if r := record.FromBlock(mmapring.Block{Entry: entry}); r.Kind == record.KindSessionEnd {
+				ended[r.Session()] = true
+			}
+		}
+	}
+	if len(ended) < len(b.Sessions) {
+		return damaged(errors.New("it lists a session that it does not hold"))
+	}
+	return nil
 }
 
 func damaged(cause error) error { return fmt.Errorf("the bundle is %w: %w", model.ErrDamaged, cause) }
