@@ -45,7 +45,7 @@ func MemoryLimit(root fs.FS) (limit int64) {
 	const unlimited = 1 << 60 // version 1 has no word for it
 	for g := range groups(root) {
 		text, _ := fs.ReadFile(root, path.Join(g.dir, g.limit))
-		if n, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil && n < unlimited && (limit == 0 || n < limit) {
+		if n, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil && n > 0 && n < unlimited && (limit == 0 || n < limit) {
 			limit = n
 		}
 	}
@@ -60,7 +60,7 @@ func OOMKills(root fs.FS) int64 {
 		for line := range strings.Lines(string(text)) {
 			if count, ok := strings.CutPrefix(line, "oom_kill "); ok {
 				n, _ := strconv.ParseInt(strings.TrimSpace(count), 10, 64)
-				return n
+				return max(n, 0)
 			}
 		}
 	}

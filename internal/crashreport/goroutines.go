@@ -48,7 +48,9 @@ func goroutinesIn(text string) iter.Seq[Goroutine] {
 			case line[0] == '\t' && function != "":
 				g.Stack = append(g.Stack, parsePlace(function, line[1:]))
 			case strings.HasPrefix(line, "..."):
-				_, _ = fmt.Sscanf(line, "...%d frames elided", &g.elided) // older releases give no number
+				var n int32
+				_, _ = fmt.Sscanf(line, "...%d frames elided", &n) // older releases give no number
+				g.elided = max(g.elided, int(n))
 			}
 			if function = ""; strings.HasSuffix(line, ")") && line[0] != '\t' {
 				function = line[:max(strings.LastIndexByte(line, '('), 0)]

@@ -3,6 +3,7 @@
 package crashreport
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -151,7 +152,7 @@ func (c *Crash) readDump(text string) {
 			c.Dump = append(c.Dump, g)
 		}
 	}
-	slices.SortFunc(c.Dump, func(a, b Goroutine) int { return int(a.ID - b.ID) })
+	slices.SortFunc(c.Dump, func(a, b Goroutine) int { return cmp.Compare(a.ID, b.ID) })
 	for _, wanted := range []func(Stack) bool{func(s Stack) bool { return s.isHandler() && s.IsStuck() }, Stack.IsStuck, Stack.isHandler} {
 		if i := slices.IndexFunc(c.Dump, func(g Goroutine) bool { return wanted(g.Stack) && g.Stack.Site() != nil }); i >= 0 {
 			c.show(c.Dump[i])
