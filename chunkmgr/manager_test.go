@@ -2,6 +2,7 @@ package chunkmgr
 
 import (
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -150,5 +151,23 @@ func TestOpenChunkTellsItsFailuresApart(t *testing.T) {
 	}
 	if next := parked(t, m, 10); next <= lost {
 		t.Errorf("number %d was used again", next)
+	}
+}
+
+func TestChunkOfAnotherNumberOrStoreIsDamage(t *testing.T) {
+	m, other := create(t, roomy), create(t, roomy)
+	first, second := parked(t, m, 10), parked(t, m, 10)
+	for from, to := range map[string]Number{m.path(first): second, other.path(parked(t, other, 10)): first} {
+		t.Run("", func(t *testing.T) {
+			own, err := os.ReadFile(m.path(to))
+			check(t, err)
+			defer writeFile(t, m.path(to), string(own))
+			misplaced, err := os.ReadFile(from)
+			check(t, err)
+			writeFile(t, m.path(to), string(misplaced))
+			if _, err := m.OpenChunk(to); !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "another store or has been renamed") {
+				t.Errorf("got %v", err)
+			}
+		})
 	}
 }

@@ -161,3 +161,18 @@ func TestCloseLeavesNothingBehind(t *testing.T) {
 		}
 	}
 }
+
+func TestNextChunkIsCreatedBeforeItIsNeeded(t *testing.T) {
+	m := create(t, roomy)
+	w, first := live(t, m, 10)
+	check(t, w.Put(int(w.current.capacity-w.current.end.End), oneBlock))
+	w.background.Wait()
+	ahead, err := os.Stat(m.path(first + 1))
+	check(t, err)
+
+	check(t, w.Rotate(10, oneBlock))
+	n, _ := w.Position()
+	if used, err := os.Stat(m.path(n)); err != nil || !os.SameFile(used, ahead) {
+		t.Errorf("it went on in chunk %d, and not in the one made ahead: %v", n, err)
+	}
+}

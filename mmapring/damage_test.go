@@ -1,6 +1,7 @@
 package mmapring_test
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/profstore/profstore/chunkmgr"
 	"github.com/profstore/profstore/internal/sys"
+	"github.com/profstore/profstore/internal/wire"
 	"github.com/profstore/profstore/mmapring"
 )
 
@@ -209,4 +211,16 @@ func TestSyncReportsBlocksCutFromTheFile(t *testing.T) {
 	check(t, os.Truncate(f.path(f.add(noise(1, 1000)).index.Chunk()), 200))
 	wantError(t, f.Sync(), sys.ErrFault)
 	wantError(t, f.Close(), sys.ErrFault)
+}
+
+func TestPaddedSizeIsReadByItsOwnLength(t *testing.T) {
+	f := create(t, smallBudget)
+	first, next := f.add([]byte("abc")), f.add([]byte("next"))
+	check(t, f.Close())
+	f.edit(first.index, mmapring.BlockSize(3), func(b []byte) {
+		copy(b, "\x82\x00ab")
+		seed := uint32(first.index.Chunk())*0x9E3779B1 ^ first.index.Offset()
+		binary.LittleEndian.PutUint32(b[4:], wire.Checksum(seed, b[:4]))
+	})
+	f.wantBlocks(written{first.index, []byte("ab")}, next)
 }

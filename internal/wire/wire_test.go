@@ -164,3 +164,14 @@ func TestChecksumNoticesEveryBitFlip(t *testing.T) {
 		t.Error("three bytes have a checksum")
 	}
 }
+
+func TestCopyOfADecoderReadsAndFailsAlone(t *testing.T) {
+	d := NewDecoder([]byte{1, 2})
+	ahead := d
+	if ahead.Raw(2); ahead.Byte() != 0 || ahead.Err() == nil {
+		t.Error("the copy read past the end")
+	}
+	if first := d.Byte(); first != 1 || d.Len() != 1 || d.Err() != nil {
+		t.Errorf("the original then gave %d, %v", first, d.Err())
+	}
+}
