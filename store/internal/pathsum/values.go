@@ -1,7 +1,6 @@
 package pathsum
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/profstore/profstore/internal/tally"
@@ -14,7 +13,7 @@ type Values struct {
 	Paths     []Path            // the first is the empty one; a caller comes before its callees
 	ByLabel   map[Label]*Values // without paths
 
-	pathIDs map[pathStep]PathID // built when a path is first looked up
+	pathIDs map[pathStep]PathID // of the paths that do not come right after their callers
 }
 
 // A FunctionSum has the values of the samples that end in a function, and that pass through it.
@@ -58,10 +57,17 @@ func (v *Values) Function(f FunctionID) *FunctionSum {
 
 // Extend returns the path that goes on from caller to f, which it adds if it is new.
 func (v *Values) Extend(caller PathID, f FunctionID) (id PathID, isNew bool) {
-	if v.pathIDs == nil {
+	// Paths are added from the root down, so most come right after their callers, and need no hashing.
+	step, next := pathStep{caller, f}, caller+1
+	switch {
+	case int(next) == len(v.Paths):
+		v.Paths = append(v.Paths, Path{pathStep: step})
+		return next, true
+	case v.Paths[next].pathStep == step:
+		return next, false
+	case v.pathIDs == nil:
 		v.pathIDs = map[pathStep]PathID{}
 	}
-	step := pathStep{caller, f}
 	id, known := v.pathIDs[step]
 	if !known {
 		id = PathID(len(v.Paths))
@@ -138,21 +144,30 @@ func (v *Values) deriveFunctions(functions int) {
 // the Rest of their callers.
 func (v *Values) Largest(most int) []bool {
 	weights := make([]float64, len(v.Paths))
-	var order []PathID
+	sorted := make([]float64, 0, len(v.Paths))
 	for id := len(v.Paths) - 1; id > 0; id-- {
 		p := &v.Paths[id]
 		if weights[id] += p.Self.Magnitude() + p.Rest.Magnitude(); weights[id] > 0 {
 			weights[p.Caller] += weights[id]
-			order = append(order, PathID(id))
+			sorted = append(sorted, weights[id])
 		}
 	}
-	if len(order) > most { // among equals a caller comes first, so it is kept if its callee is
-		slices.SortFunc(order, func(a, b PathID) int { return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b)) })
-		order = order[:most]
+	// Paths that weigh more than the bar are kept, and as many of those at it as there is room for.
+	bar, room := 0.0, 0
+	if len(sorted) > most {
+		slices.Sort(sorted)
+		bar = sorted[len(sorted)-most-1]
+		for _, weight := range sorted[len(sorted)-most:] {
+			if weight == bar {
+				room++
+			}
+		}
 	}
 	kept := make([]bool, len(v.Paths))
-	for _, id := range append(order, 0) {
-		kept[id] = true
+	for id, weight := range weights { // a caller comes first, so it is kept if its callee is
+		if kept[id] = id == 0 || weight > bar; !kept[id] && weight == bar && room > 0 {
+			kept[id], room = true, room-1
+		}
 	}
 	for id, total := range v.subtotals() {
 		if caller := v.Paths[id].Caller; !kept[id] && kept[caller] {

@@ -162,24 +162,29 @@ func (s *sumBuilder) finish(stacks *pathsum.Stacks) *Sum {
 		everyRow[n] = n
 	}
 	for i, before := range s.Columns {
-		sum := func(rows []int) *pathsum.Values {
-			return stacks.Values(func(yield func(symbols.StackID, tally.Wide) bool) {
-				for _, n := range rows {
-					if !yield(s.keys[n].Stack, s.values[n*len(s.Columns)+i]) {
-						return
-					}
-				}
-			})
+		c, isMultiple := s.Columns[max(i-1, 0)].times(s.factorOf(i))
+		if !isMultiple {
+			v := s.valuesOf(stacks, everyRow, i)
+			for label, rows := range byLabel {
+				*v.OfLabel(label) = *s.valuesOf(stacks, rows, i)
+				v.ByLabel[label].Paths = nil
+			}
+			c = newColumn(v, s.coveredBy(i), Finest.Paths)
 		}
-		v := sum(everyRow)
-		for label, rows := range byLabel {
-			*v.OfLabel(label) = *sum(rows)
-			v.ByLabel[label].Paths = nil
-		}
-		s.Columns[i] = newColumn(v, s.coveredBy(i), Finest.Paths)
-		s.Columns[i].Variance, s.Columns[i].Last = before.Variance, before.Last
+		c.Variance, c.Last = before.Variance, before.Last
+		s.Columns[i] = c
 	}
 	return new(s.Sum)
+}
+
+func (s *sumBuilder) valuesOf(stacks *pathsum.Stacks, rows []int, column int) *pathsum.Values {
+	return stacks.Values(func(yield func(symbols.StackID, tally.Wide) bool) {
+		for _, n := range rows {
+			if !yield(s.keys[n].Stack, s.values[n*len(s.Columns)+column]) {
+				return
+			}
+		}
+	})
 }
 
 // coveredBy returns the time that a column's values were multiplied by, or 0.

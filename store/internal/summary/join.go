@@ -128,27 +128,40 @@ func (w *Workspace) joinSums(sums []*Sum, g Grain, oneSession bool) *Sum {
 	if !g.Labels {
 		joined.Keys, joined.Unsummed = nil, union(joined.Keys, joined.Unsummed)
 	}
-	values := make([]*pathsum.Values, len(first.Columns))
-	for i := range values {
-		values[i] = pathsum.NewValues()
+	add := func(column int) *pathsum.Values {
+		v := pathsum.NewValues()
 		for _, s := range sums {
-			c := &s.Columns[i]
+			c := &s.Columns[column]
 			by := Weight{Factor: c.Scale}
 			// One session has one level at a time, even if its clock stepped back and its snapshots overlap.
-			if oneSession && s.coveredBy(i) > 0 && apart > joined.Covered()+uint64(len(sums))*uint64(MinSnapshotInterval) {
+			if oneSession && s.coveredBy(column) > 0 && apart > joined.Covered()+uint64(len(sums))*uint64(MinSnapshotInterval) {
 				by.Factor, joined.Last = Rescale(c.Scale, joined.Covered(), apart), tally.Interval{}
 			}
-			w.addColumn(values[i], c, by, joined.Unsummed)
+			w.addColumn(v, c, by, joined.Unsummed)
 		}
-		joined.dropCrowdedLabels(values[i])
+		return v
 	}
+	values, factors := make([]*pathsum.Values, len(first.Columns)), make([]uint64, len(first.Columns))
+	for i := range values {
+		if factors[i] = w.factorOf(sums, i); factors[i] == 0 {
+			values[i] = add(i)
+			joined.dropCrowdedLabels(values[i])
+		}
+	}
+	joined.Columns = make([]Column, len(values))
 	for i, v := range values {
-		maps.DeleteFunc(v.ByLabel, func(l pathsum.Label, _ *pathsum.Values) bool { return slices.Contains(joined.Unsummed, l.Key) })
-		c := newColumn(v, joined.coveredBy(i), g.Paths)
+		c, isMultiple := joined.Columns[max(i-1, 0)].times(factors[i])
+		if !isMultiple {
+			if v == nil { // its scale would be too large
+				v = add(i)
+			}
+			maps.DeleteFunc(v.ByLabel, func(l pathsum.Label, _ *pathsum.Values) bool { return slices.Contains(joined.Unsummed, l.Key) })
+			c = newColumn(v, joined.coveredBy(i), g.Paths)
+		}
 		for _, s := range sums {
 			c.Variance += s.Columns[i].Variance
 		}
-		c.Last, joined.Columns = latest.Columns[i].Last, append(joined.Columns, Column{})
+		c.Last = latest.Columns[i].Last
 		joined.Columns[i] = c
 	}
 	return joined
