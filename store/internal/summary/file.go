@@ -37,6 +37,7 @@ type File struct {
 	size       int64
 	unreadable error // why it has no parts
 	checked    func() error
+	cache      *sectionCache
 }
 
 type extent struct{ offset, size int64 }

@@ -27,11 +27,12 @@ type Set struct {
 
 	folder *Folder
 	series seriesPool
+	cache  *sectionCache
 }
 
 // Load reads the manifest, and the directory of each file. The caller must close the Set.
 func (f *Folder) Load() (*Set, error) {
-	s := &Set{folder: f, series: seriesPool{}}
+	s := &Set{folder: f, series: seriesPool{}, cache: &sectionCache{blobs: map[sectionOf][][]byte{}}}
 	for {
 		m, err := f.Manifest()
 		if s.Lost, _ = errors.AsType[*chunkmgr.DamageError](err); s.Lost != nil {
@@ -97,7 +98,7 @@ func (s *Set) open(folder *Folder) (err error) {
 
 // openFile fails only if the fault is the process's. Otherwise the File says what is wrong with it.
 func (s *Set) openFile(e Entry) (*File, error) {
-	f := &File{Entry: e, Path: s.folder.path(e.ID)}
+	f := &File{Entry: e, Path: s.folder.path(e.ID), cache: s.cache}
 	file, err := os.Open(f.Path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		f.unreadable = f.damage(errors.Unwrap(err))

@@ -47,7 +47,7 @@ func (w *Workspace) open(b *blob) wire.Decoder {
 	blobs, known := w.sections[key]
 	if !known {
 		var err error
-		blobs, err = b.file.readSection(b.section)
+		blobs, err = b.file.cache.read(key)
 		w.sections[key], w.err = blobs, cmp.Or(w.err, err)
 	}
 	if b.position >= len(blobs) {
