@@ -33,7 +33,9 @@ type turn struct {
 	Recorded bool
 	CPU      time.Duration // of the whole process, so with all of the recorder's goroutines
 	Units    int64
-	Stop     time.Duration // of CPU, for the profiles that are otherwise taken each 30 s or each minute
+	// Stop is the CPU time of the profiles that are otherwise taken each 30 s or each minute, and of
+	// indexing and summarising what the turn wrote.
+	Stop time.Duration
 }
 
 // takeTurns is the child: "turns NAME DURATION STORE". It prints the URL to load, if any, and then each turn.
@@ -151,7 +153,7 @@ func benchRecorder(name string) func(*env) error {
 		outer := max(int((float64(len(slowdowns))-1.96*math.Sqrt(float64(len(slowdowns))))/2)-1, 0)
 		fmt.Printf("  %s, with one thread: a unit of %v takes %.2f %% more CPU time [95 %% sure: %.2f to %.2f], in %d pairs of turns\n",
 			name, roughly(time.Duration(median(units))), median(slowdowns), slowdowns[outer], slowdowns[len(slowdowns)-1-outer], len(slowdowns))
-		fmt.Printf("  the profiles of each 30 s add at most %.2f %%\n", 100*median(stops)/float64(30*time.Second))
+		fmt.Printf("  Stop then takes %.2f %% of a turn, for the profiles of each 30 s and for indexing and summarising the turn\n", 100*median(stops)/float64(turnLength))
 		return nil
 	}
 }

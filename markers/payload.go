@@ -3,6 +3,7 @@ package markers
 import (
 	"encoding/binary"
 	"encoding/json"
+	"slices"
 
 	"github.com/profstore/profstore/internal/wire"
 )
@@ -43,7 +44,11 @@ func appendText(dst []byte, text string) []byte {
 
 // DecodePayload returns the attributes that AppendPayload encoded.
 func (t *Type) DecodePayload(b []byte) (attrs []Attr, err error) {
-	d := wire.NewDecoder(b)
+	if len(b) == 0 {
+		return nil, nil
+	}
+	var room [8]Attr // so that most markers take one allocation
+	decoded, d := room[:0], wire.NewDecoder(b)
 	for d.Len() > 0 {
 		head := d.Uvarint()
 		a := Attr{Value: Value{kind: Kind(head & (1<<kindBits - 1))}}
@@ -69,10 +74,10 @@ func (t *Type) DecodePayload(b []byte) (attrs []Attr, err error) {
 		default:
 			d.Fail("an attribute is of an unknown kind")
 		}
-		attrs = append(attrs, a)
+		decoded = append(decoded, a)
 	}
 	if d.Err() != nil {
 		return nil, d.Err()
 	}
-	return attrs, nil
+	return slices.Clone(decoded), nil
 }
