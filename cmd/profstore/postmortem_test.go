@@ -241,7 +241,8 @@ func TestAnswersSayHowMuchCPUTimeWasSampled(t *testing.T) {
 	u := newUser(t)
 	check(t, u.command("doomed", u.store(), "paused").Run())
 	for _, command := range []string{"top", "postmortem"} {
-		if shown, said := u.run(command, "--session", "last"); !strings.Contains(shown+said, "% of this CPU time was sampled") || !strings.Contains(shown, "[not sampled]") {
+		shown, said := u.run(command, "--session", "last")
+		if !strings.Contains(shown+said, "% of this CPU time was sampled") || strings.Contains(shown, "[not sampled]") != (command == "top") {
 			t.Errorf("%s printed:\n%s%s", command, said, shown)
 		}
 	}
