@@ -83,7 +83,7 @@ func wantFlat(t *testing.T, name string, all []footprint) {
 		return footprint{memory, part[len(part)/2].files}
 	}
 	early, late := quarter(1), quarter(3)
-	if t.Logf("%s: %+v, and then %+v", name, early, late); late.anonymousKiB > early.anonymousKiB*5/4+4<<10 || late.files > early.files+8 {
+	if t.Logf("%s, by quarter: %+v", name, []footprint{quarter(0), early, quarter(2), late}); late.anonymousKiB > early.anonymousKiB*5/4+4<<10 || late.files > early.files+8 {
 		t.Errorf("%s has grown", name)
 	}
 }
