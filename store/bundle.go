@@ -54,8 +54,8 @@ func (v *View) WriteBundle(ctx context.Context, w io.Writer, q Query) error {
 // IsBundle reports whether a file starts as a bundle does.
 func IsBundle(file []byte) bool { return bytes.HasPrefix(file, []byte(bundle.Magic)) }
 
-// ReadBundle checks all of a bundle, and keeps a reference to file. It fails with ErrDamaged if
-// anything is wrong with it.
+// ReadBundle checks the checksum and the layout of a bundle, and keeps a reference to file. It fails
+// with ErrDamaged if either is wrong.
 func ReadBundle(file []byte) (*Bundle, error) {
 	b, err := bundle.Read(file)
 	if err != nil {
