@@ -17,7 +17,7 @@ import (
 	"github.com/profstore/profstore/store"
 )
 
-// It has one line, so that all samples in it have the same stack.
+// Each has one line, so that nearly all samples have the same stack.
 
 //go:norace
 func inlined(x uint64) uint64 { return x / (x%7 + 1) * 6364136223846793005 % (x | 1<<40) }
@@ -39,12 +39,11 @@ func work() {
 	})
 }
 
-// commonest spells the stack that most samples in an inlined call have, from work inwards. How
-// many others fall on the loop around it depends on the processor.
+// commonest spells the stack that most samples in an inlined call have, from work inwards.
 func commonest(samples []store.Sample) (best string) {
 	counts := map[string]int64{}
 	for _, s := range samples {
-		if s.Stack == nil || len(s.Stack.Frame.Lines) < 2 {
+		if s.Stack == nil || len(s.Stack.Frame.Lines) < 2 { // the loop around the inlined call gets many on some processors
 			continue
 		}
 		text := fmt.Sprint(s.Labels)
@@ -130,13 +129,41 @@ func TestMissingTimeIsSpreadOverTypicalSamples(t *testing.T) {
 		{800 * time.Millisecond, false, "[[not sampled]] 400ms;"},
 	} {
 		var got string
-		for _, s := range addMissing(slices.Clone(sampled), c.counted, func() bool { return c.typical }) {
+		for _, s := range new(shortfall).addMissing(slices.Clone(sampled), c.counted, func() bool { return c.typical }) {
 			if slices.Contains(s.Labels, estimated) {
 				got += fmt.Sprint(s.Stack.Frame.Names(), " ", time.Duration(s.Values[1]), ";")
 			}
 		}
 		if got != c.want {
 			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestSmallShortfallsAddUp(t *testing.T) {
+	work := store.NewStack(store.NewFrame("work"))
+	for _, c := range []struct {
+		name        string
+		counted     time.Duration
+		samples     []int64 // of each profile, in turn
+		least, most time.Duration
+	}{
+		{"mostly idle", 30 * time.Millisecond, []int64{2, 1, 3}, 2700 * time.Millisecond, 3 * time.Second},
+		{"off by chance", 30 * time.Millisecond, []int64{2, 4, 1, 5}, 0, 0},
+		{"busy, and a little short", time.Second, []int64{98}, 0, 0},
+	} {
+		var owed shortfall
+		var added time.Duration
+		for i := range 300 {
+			n := c.samples[i%len(c.samples)]
+			for _, s := range owed.addMissing([]store.Sample{{Stack: work, Values: []int64{n, n * int64(period)}}}, c.counted, func() bool { return true })[1:] {
+				if added += time.Duration(s.Values[1]); s.Stack != notSampled {
+					t.Fatalf("%s: time is added to %v", c.name, s.Stack.Frame.Names())
+				}
+			}
+		}
+		if added < c.least || added > c.most {
+			t.Errorf("%s: %v is added", c.name, added)
 		}
 	}
 }
