@@ -33,6 +33,8 @@ type Scope struct {
 	First, Last time.Time
 	Moments     int // profiles, or stretches of time where there are many
 	Functions   int // with enough samples to test
+	// BlindUntil is set if summaries are so wide that the first level alone takes over a tenth of the history.
+	BlindUntil time.Time
 }
 
 // FindSteps returns the steps of at least minChange, which is a share. The threshold allows for so
@@ -47,7 +49,12 @@ func FindSteps(ctx context.Context, h *History, minChange float64, histories int
 	s.scratch.LastRun = lastRun
 	s.excludeUnsampled()
 	s.tests = histories * len(s.tested) * len(bins)
-	scope := Scope{bins[0].first, bins[len(bins)-1].last, len(bins), len(s.tested)}
+	scope := Scope{First: bins[0].first, Last: bins[len(bins)-1].last, Moments: len(bins), Functions: len(s.tested)}
+	if len(bins) > stats.MinRun && bins[0].isSummarised() {
+		if earliest := bins[stats.MinRun].first; earliest.Sub(scope.First) > scope.Last.Sub(scope.First)/10 {
+			scope.BlindUntil = earliest
+		}
+	}
 	for _, found := range s.run(ctx) {
 		steps = append(steps, s.describe(found))
 	}

@@ -72,6 +72,9 @@ func (q *Changes) Answer(ctx context.Context, src Source) (*ChangesAnswer, error
 			if e.Last.After(searched.Last) {
 				searched.Last = e.Last
 			}
+			if e.BlindUntil.After(searched.BlindUntil) {
+				searched.BlindUntil = e.BlindUntil
+			}
 			searched.Moments, searched.Functions = searched.Moments+e.Moments, searched.Functions+e.Functions
 		}
 	}

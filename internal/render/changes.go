@@ -18,6 +18,8 @@ func ChangesVerdict(c *analysis.Changes, searched analysis.Examined, clock func(
 		verdict := fmt.Sprintf("Nothing changed: no share of %s stepped by more than noise among %s.", c.Title(), scope)
 		if searched.Moments < fewMoments {
 			verdict += fmt.Sprintf(" That rests on only %d profiles or summaries, so a step may be missed; `profstore diff` compares two runs.", searched.Moments)
+		} else if !searched.BlindUntil.IsZero() {
+			verdict += fmt.Sprintf(" The summaries are too wide to show a step before %s; `profstore diff` compares two runs.", clock(searched.BlindUntil))
 		}
 		return verdict
 	}
