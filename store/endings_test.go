@@ -28,13 +28,19 @@ func endBadly(t *testing.T, st *store.Store, random *rand.Rand, function, versio
 func TestCrashCountsAndTheFirstAndLatestOfEachKindOutliveEviction(t *testing.T) {
 	skipIfShort(t)
 	t.Parallel()
-	st, random := newStore(t, int64(testenv.Rounds(smallBudget, smallestBudget))), rand.New(rand.NewPCG(1, 2))
+	wantCrashesOutliveEviction(t, smallestBudget, 120) // the summaries of what is not yet evicted fill their quota
+	if many := testenv.Rounds(1000, 0); many > 0 {
+		wantCrashesOutliveEviction(t, smallBudget, many)
+	}
+}
+
+func wantCrashesOutliveEviction(t *testing.T, budget int64, total int) {
+	st, random := newStore(t, budget), rand.New(rand.NewPCG(1, 2))
 	type kind struct {
 		counts        map[string]int // by version
 		first, latest store.SessionID
 	}
 	want, began := map[string]*kind{}, time.Now()
-	total := testenv.Rounds(1000, 120)
 	for i := range total {
 		function, version := fmt.Sprint("main.f", random.IntN(1+4*(total-i)/total)), fmt.Sprint(i*3/total)
 		id := endBadly(t, st, random, function, version)
@@ -44,7 +50,16 @@ func TestCrashCountsAndTheFirstAndLatestOfEachKindOutliveEviction(t *testing.T) 
 		want[function].counts[version]++
 		want[function].latest = id
 	}
-	check(t, errors.Join(st.Summarise(), st.EvictAll()))
+	check(t, st.Summarise())
+	v := viewOf(t, st)
+	for _, s := range collect(t, v.Sessions(t.Context(), store.Query{})) {
+		q := summarised
+		q.Sessions = []store.SessionID{s.ID}
+		if basis, err := v.Basis(t.Context(), q, store.OfMarkers); err != nil || s.EvictedRecords == 0 && len(basis.Missing) > 0 {
+			t.Errorf("session %v has all its records, and lacks %+v: %v", s.ID, basis.Missing, err)
+		}
+	}
+	check(t, st.EvictAll())
 
 	merged := 0
 	for _, e := range collect(t, st.Endings(t.Context(), store.Query{})) {

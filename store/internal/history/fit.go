@@ -86,12 +86,20 @@ func (s *step) shares() []*share {
 }
 
 // canShrink reports whether a file has a further level to go to. The last ones delete, and so
-// wait until the records are gone, which would only be summarised again.
+// wait until the records are gone, which would only be summarised again. A crash need not wait
+// for the first of them, which keeps its part. If it did, a crash loop would stop all summarising.
 func (s *step) canShrink(f *summary.File) bool {
 	if !slices.ContainsFunc(f.Parts, func(p *summary.Part) bool { return !s.isPinned(p.Session) }) {
 		return false
 	}
-	return f.Level < summary.Coarsest-1 || s.isOnlyCopy(f) && (f.Level < summary.Coarsest || s.crashesCrowd())
+	switch f.Level {
+	case summary.Coarsest:
+		return s.isOnlyCopy(f) && s.crashesCrowd()
+	case summary.Coarsest - 1:
+		return !slices.ContainsFunc(f.Parts, func(p *summary.Part) bool { return !p.IsCrash() && !s.isPinned(p.Session) && s.hasDetail(p) })
+	default:
+		return true
+	}
 }
 
 // crashesCrowd reports whether the files that have only crashes take over half of the quota. Until then

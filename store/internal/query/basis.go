@@ -93,7 +93,9 @@ func (sel *selection) gapsOf(s *selected, of model.Subject) (gaps []model.Gap) {
 	}
 	for _, p := range s.summary {
 		runs = append(runs, run{p.Header.Earlier, p.End(), p.Times.Union(emptyAt(p.Times, clock.Time(p.Written)))})
-		gaps = sel.addGap(gaps, s, p.Deleted, model.SummaryDeleted)
+		if s.EvictedRecords > 0 || sel.isGone(p.Through.Chunk()) { // or else the records answer
+			gaps = sel.addGap(gaps, s, p.Deleted, model.SummaryDeleted)
+		}
 		if p.Damaged {
 			gaps = sel.addGap(gaps, s, p.Times, model.Unreadable)
 		}
