@@ -425,3 +425,17 @@ func TestProgramWithManyFunctionsKeepsItsHistoryInASmallBudget(t *testing.T) {
 		t.Errorf("got %+v", basis)
 	}
 }
+
+func TestChunkThatOutstaysItsNeighboursDoesNotStretchTheForecast(t *testing.T) {
+	t.Parallel()
+	st := newStore(t, smallBudget)
+	pinned, _ := record(t, st, imported("api"), cpuAt(-100*day, 1))
+	check(t, st.Pin(t.Context(), pinned))
+	for number := range 16 {
+		importDay(t, st, "api", number)
+	}
+	reach, err := atRest(t, st).Reach(t.Context())
+	if check(t, err); reach[0].DetailLasts < 4*day*time.Second || reach[0].DetailLasts > 10*day*time.Second {
+		t.Errorf("96 KiB a day is to last %v in 1 MiB", reach[0].DetailLasts)
+	}
+}

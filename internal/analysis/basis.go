@@ -52,14 +52,6 @@ type Gap struct {
 // A GapCause is one word in JSON.
 type GapCause struct{ store.GapCause }
 
-// String is for people. The store does not note which of its causes deleted a summary.
-func (c GapCause) String() string {
-	if c.GapCause == store.SummaryDeleted {
-		return "pruned, or past the store's limits, and no summary is left"
-	}
-	return c.GapCause.String()
-}
-
 // MarshalText returns the word.
 func (c GapCause) MarshalText() ([]byte, error) {
 	return []byte(map[store.GapCause]string{

@@ -188,7 +188,7 @@ func (c GapCause) String() string {
 	case Unanswerable:
 		return "only summaries are left, and they cannot answer this"
 	case SummaryDeleted:
-		return "evicted, and its summary deleted"
+		return "pruned, or past the store's limits, and no summary is left"
 	case Unreadable:
 		return "damaged"
 	}

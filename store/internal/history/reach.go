@@ -18,6 +18,10 @@ type holding struct {
 	bytes int64
 	times index.Range
 	grows bool // the name has been written to lately
+
+	// unbroken is the detail since the last that was evicted, or nil. It gives the rate, since a pinned
+	// session or a crash may be far older than the rest.
+	unbroken *holding
 }
 
 func (h *holding) add(bytes int64, times index.Range) {
@@ -39,6 +43,9 @@ const minRateTime = time.Minute
 
 // lasts returns how long it takes to fill so many bytes at the holding's rate, or 0.
 func (h holding) lasts(bytes int64, maxAge time.Duration) time.Duration {
+	if h.unbroken != nil && h.unbroken.lasts(bytes, maxAge) > 0 {
+		return h.unbroken.lasts(bytes, maxAge)
+	}
 	if h.bytes == 0 || h.times.Empty() || h.times.Max-h.times.Min < int64(minRateTime) {
 		return 0
 	}
@@ -116,10 +123,16 @@ func holdings(cat *catalog.Catalog, set *summary.Set) (all map[string]*[2]holdin
 		}
 		return all[name]
 	}
+	evictedUntil := lastEvicted(cat, set)
 	for _, parts := range cat.Sessions {
-		detail := &of(string(parts.Outline().Name))[0]
+		name := string(parts.Outline().Name)
+		detail := &of(name)[0]
+		detail.unbroken = cmp.Or(detail.unbroken, &holding{})
 		for _, p := range parts {
-			detail.add(bytesOf(p.Chunk, p.Counts.Total()), p.Times)
+			bytes := bytesOf(p.Chunk, p.Counts.Total())
+			if detail.add(bytes, p.Times); p.Times.Min >= evictedUntil[name] {
+				detail.unbroken.add(bytes, p.Times)
+			}
 			detail.grows = detail.grows || time.Since(p.Chunk.Written) < recentTime
 		}
 	}
@@ -136,4 +149,21 @@ func holdings(cat *catalog.Catalog, set *summary.Set) (all map[string]*[2]holdin
 		}
 	}
 	return all, summaryBytes
+}
+
+// lastEvicted returns the time of each name's latest record that is left only in a summary.
+func lastEvicted(cat *catalog.Catalog, set *summary.Set) map[string]int64 {
+	until := map[string]int64{}
+	for _, parts := range set.Sessions {
+		for _, p := range parts {
+			for _, span := range p.Spans {
+				for _, from := range span.Sources {
+					if cat.Chunk(from.Chunk) == nil {
+						until[p.Header.Name] = max(until[p.Header.Name], from.Times.Max)
+					}
+				}
+			}
+		}
+	}
+	return until
 }
