@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/profstore/profstore/internal/probe"
 	"github.com/profstore/profstore/store"
 )
 
@@ -66,5 +67,31 @@ func TestOnlyLiveSessionsKeepACrashFile(t *testing.T) {
 	}
 	if check(t, s.Close()); crashFiles(dir) != 0 {
 		t.Error("closing left the file")
+	}
+}
+
+// viewTaker takes a view at each fragile moment of any writer.
+type viewTaker struct {
+	t     *testing.T
+	st    *store.Store
+	views map[*store.View]probe.Point
+}
+
+func (v viewTaker) Reached(p probe.Point) { v.views[viewOf(v.t, v.st)] = p }
+
+func (viewTaker) Syncing(*os.File, int64) {}
+
+func TestViewThatIsTakenWhileAReportIsFoldedKnowsTheCause(t *testing.T) {
+	dir, _ := crashedCopy(t, "panic: boom\n\ngoroutine 1 [running]:\nmain.main()\n\t/src/main.go:3 +0x1d\n")
+	taker := viewTaker{t, reader(t, dir), map[*store.View]probe.Point{}}
+	stop := probe.Watch(taker)
+	open(t, dir, nil)
+	if stop(); crashFiles(dir) != 0 || len(taker.views) < 3 {
+		t.Fatalf("%d files are left, after %d views", crashFiles(dir), len(taker.views))
+	}
+	for v, point := range taker.views {
+		if got := collect(t, v.Endings(t.Context(), store.Query{})); len(got) != 1 || got[0].Cause != store.CausePanic {
+			t.Errorf("a view from %s gives %+v", point, got)
+		}
 	}
 }

@@ -158,7 +158,15 @@ func (st *Store) hasNewReport(cat *catalog.Catalog, id SessionID) bool {
 	if err != nil {
 		return true
 	}
-	for n := uint64(cat.Chunks[len(cat.Chunks)-1].Number) + 1; n <= now.Present.Max(); n++ {
+	listed := cat.Chunks
+	for n := range now.Present.All() {
+		for len(listed) > 0 && uint64(listed[0].Number) < n {
+			listed = listed[1:]
+		}
+		// One that was listed while it was empty may have got the report since.
+		if len(listed) > 0 && uint64(listed[0].Number) == n && (listed[0].Published.Blocks > 0 || record.ReportOwner(*listed[0].Info) == 0) {
+			continue
+		}
 		if c, err := st.chunks.OpenChunk(chunkmgr.Number(n)); err == nil {
 			if _ = c.Close(); record.ReportOwner(c.Info) == cat.Parts(id).Last().Chunk.Number {
 				return true
