@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -41,7 +40,7 @@ func TestRunUnwindsAndNames(t *testing.T) {
 			} else {
 				script = fmt.Sprintf("%s 0.6; rm %[1]s", o.compile(c.source, c.flags...))
 			}
-			stdout, stderr, status := o.finish(o.under("--frequency", "499", "--", "bash", "-c", script+"; times"))
+			stdout, stderr, status := o.finish(o.under("--frequency", "499", "--", testenv.Program(t, "bash"), "-c", script+"; times"))
 			if pid, err := os.ReadFile(filepath.Join(o.home, "pid")); err == nil {
 				check(t, os.Remove("/tmp/perf-"+strings.TrimSpace(string(pid))+".map"))
 			}
@@ -138,8 +137,8 @@ func TestRunLeavesCoreDumpsAsTheyWere(t *testing.T) {
 	o := newOperator(t)
 	fate := o.compile("fate.c")
 	const withCores = `ulimit -c "$(ulimit -Hc)"; exec "$@"`
-	_, _, alone := o.finish(o.shell("bash", "-c", withCores, "-", fate, "segfault"))
-	_, _, wrapped := o.finish(o.shell("bash", "-c", withCores, "-", o.profstore, "run", fate, "segfault"))
+	_, _, alone := o.finish(o.shell(testenv.Program(t, "bash"), "-c", withCores, "-", fate, "segfault"))
+	_, _, wrapped := o.finish(o.shell(testenv.Program(t, "bash"), "-c", withCores, "-", o.profstore, "run", fate, "segfault"))
 	if a := ask[endingAnswer](o.user, "postmortem"); a.Crash.Exit.CoreDumped != alone.CoreDump() || wrapped.CoreDump() || a.Crash.Function != "poke" {
 		t.Errorf("alone it ends with %v, run with %v, and %+v", alone, wrapped, a)
 	}
@@ -188,7 +187,7 @@ func TestLostSamplesAreCounted(t *testing.T) {
 
 func TestTheTimeOfShortProgramsIsEstimated(t *testing.T) {
 	o := newOperator(t)
-	stdout, _, _ := o.finish(o.under("--frequency", "49", "bash", "-c", "for i in {1..60}; do "+o.compile("sorter.c")+" 0.005; done; times"))
+	stdout, _, _ := o.finish(o.under("--frequency", "49", testenv.Program(t, "bash"), "-c", "for i in {1..60}; do "+o.compile("sorter.c")+" 0.005; done; times"))
 	user, err := time.ParseDuration(strings.Fields(stdout)[2])
 	check(t, err)
 	answer, warning := o.run("top", "--json")
@@ -298,7 +297,7 @@ func TestRunPassesOnWhatItInherits(t *testing.T) {
 		{`"$0" run ./missing; echo $?; "$0" run /; echo $?`, "127\n126\n"},
 		{`"$0" run --store /proc/none sh -c 'echo ran; exit 4' 2>log; echo $?; grep -c 'runs on, but is not recorded' log; wc -l <log`, "ran\n4\n1\n1\n"},
 	} {
-		if stdout, stderr, _ := o.finish(o.shell("bash", "-c", c.script, o.profstore)); stdout != c.want {
+		if stdout, stderr, _ := o.finish(o.shell(testenv.Program(t, "bash"), "-c", c.script, o.profstore)); stdout != c.want {
 			t.Errorf("%s\nprinted %q, want %q\n%s", c.script, stdout, c.want, stderr)
 		}
 	}
@@ -344,7 +343,9 @@ func TestAGoProgramWithTheRecorderTellsOneStory(t *testing.T) {
 	cmd := o.under("--name", "outer", doomed, o.store(), "spin")
 	check(t, cmd.Start())
 	type labelled struct {
-		Labels   struct{ PID string }
+		Labels struct {
+			PID int `json:",string"`
+		}
 		Profiles int
 	}
 	var inner []labelled
@@ -353,7 +354,7 @@ func TestAGoProgramWithTheRecorderTellsOneStory(t *testing.T) {
 			t.Fatal("no profile")
 		}
 	}
-	check(t, exec.Command("sh", "-c", "kill -KILL "+inner[0].Labels.PID).Run())
+	check(t, syscall.Kill(inner[0].Labels.PID, syscall.SIGKILL))
 	_ = cmd.Wait() // it is killed too
 	if a = ask[endingAnswer](o.user, "postmortem"); a.Session.Name != "doomed" || a.Crash.Exit.Signal != "SIGKILL" {
 		t.Errorf("%+v", a)

@@ -94,8 +94,10 @@ func TestSoak(t *testing.T) {
 		t.Skip("needs Linux, and more time than -short has")
 	}
 	t.Parallel()
-	const budget = 16 << 20
-	u := newUser(t)
+	// A writer's memory follows the number of chunks, and each crash leaves small ones. In this
+	// budget their number has settled after five minutes.
+	const budget = 6 << 20
+	shell, u := testenv.Program(t, "sh"), newUser(t)
 	u.run("config", "--max-size", strconv.Itoa(budget))
 	server, url := u.serve("--log-level", "error")
 	service := u.command("soaking", u.store(), "steady")
@@ -135,7 +137,7 @@ func TestSoak(t *testing.T) {
 	}
 	every(2*time.Second, func() { dieWith(2, &panics, u.command("soaking", u.store(), "fragile")) })
 	every(2*time.Second, func() {
-		dieWith(3, &exits, u.command("profstore", "run", "--name", "script", "--", "sh", "-c", "echo giving up >&2; exit 3"))
+		dieWith(3, &exits, u.command("profstore", "run", "--name", "script", "--", shell, "-c", "echo giving up >&2; exit 3"))
 	})
 	every(time.Second, func() {
 		least := uploaded.Load()

@@ -11,9 +11,12 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/profstore/profstore/internal/testenv"
 )
 
 // Signatures and conditional writes meet a real server in cmd/profstore's tests.
@@ -149,6 +152,9 @@ func TestAProfileNamesItsServerUnderServices(t *testing.T) {
 }
 
 func TestKeysFromAProcessARoleOrSSO(t *testing.T) {
+	if runtime.GOOS != "windows" {
+		testenv.Program(t, "sh") // the SDK runs the process through it
+	}
 	expiry := time.Now().Add(time.Hour).UTC()
 	// This one server is both STS and the portal of SSO.
 	authority := serve(t, func(w http.ResponseWriter, r *http.Request) {
