@@ -439,3 +439,20 @@ func TestChunkThatOutstaysItsNeighboursDoesNotStretchTheForecast(t *testing.T) {
 		t.Errorf("96 KiB a day is to last %v in 1 MiB", reach[0].DetailLasts)
 	}
 }
+
+func TestSummaryThatIsOverwrittenByAnotherIsDamage(t *testing.T) {
+	t.Parallel()
+	st := newStore(t, 0)
+	importDay(t, st, "api", 0)
+	importDay(t, st, "web", 0)
+	check(t, errors.Join(st.Summarise(), st.EvictAll()))
+	files := summaryFiles(t, st.Dir())
+	other, err := os.ReadFile(files[1])
+	check(t, errors.Join(err, os.WriteFile(files[0], other, 0o600)))
+	if tree, err := st.CallTree(t.Context(), summarised); !errors.Is(err, store.ErrPartial) || tree.Total != 24 {
+		t.Errorf("got %+v, %v", tree, err)
+	}
+	if damage := damageIn(t, st.Dir()); len(damage) != 1 || damage[0].Path != files[0] {
+		t.Errorf("got %+v", damage)
+	}
+}

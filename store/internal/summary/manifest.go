@@ -107,6 +107,23 @@ func entryOf(id string, size int64, level Level, parts []*Part) Entry {
 	return e
 }
 
+// scope encodes which records the file is of.
+func (e *Entry) scope() (b wire.Encoder) {
+	encodeRange(&b, e.Lifetime)
+	encodeRange(&b, e.Written)
+	e.Sessions.Encode(&b)
+	e.Chunks.Encode(&b)
+	return b
+}
+
+// check fails unless a file with sound checksums is the one that e lists, and not a copy of another.
+func (e *Entry) check(found Entry) error {
+	if e.Name != found.Name || !bytes.Equal(e.scope(), found.scope()) {
+		return errors.New("it is not the file that the manifest lists")
+	}
+	return nil
+}
+
 func (m *Manifest) encode() []byte {
 	e := wire.Encoder(manifestMagic)
 	e.Uvarint(m.Generation)
@@ -115,10 +132,7 @@ func (m *Manifest) encode() []byte {
 		e.Text(f.ID)
 		e.Text(f.Name)
 		e.Uvarints(uint64(f.Bytes), uint64(f.Level))
-		encodeRange(&e, f.Lifetime)
-		encodeRange(&e, f.Written)
-		f.Sessions.Encode(&e)
-		f.Chunks.Encode(&e)
+		e.Raw(f.scope())
 		e.Bool(f.Damaged)
 	})
 	m.Forgotten.Encode(&e)

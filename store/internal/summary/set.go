@@ -76,7 +76,11 @@ func (s *Set) open(folder *Folder) (err error) {
 		}
 		f := before[e.ID]
 		if delete(before, e.ID); f == nil && err == nil {
-			f, err = s.openFile(e)
+			if f, err = s.openFile(e); f != nil && f.unreadable == nil {
+				if other := e.check(entryOf(e.ID, f.size, f.Level, f.Parts)); other != nil {
+					f.unreadable, f.Parts = f.damage(other), nil
+				}
+			}
 		}
 		if f == nil {
 			continue

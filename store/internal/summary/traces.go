@@ -94,7 +94,11 @@ func (s *Set) ReadTrace(id string, want func(*model.Trace) bool) (k KeptTrace, s
 		return k, nil, err
 	}
 	defer file.Close()
-	if k, sizes, err = decodeTrace(file, s.folder.StoreID, want); err != nil {
+	k, sizes, err = decodeTrace(file, s.folder.StoreID, want)
+	if i := slices.IndexFunc(s.Traces, func(e Entry) bool { return e.ID == id }); err == nil && i >= 0 {
+		err = s.Traces[i].check(k.Entry(0))
+	}
+	if err != nil {
 		return KeptTrace{}, nil, &chunkmgr.DamageError{Path: path, Cause: err}
 	}
 	return k, sizes, nil
