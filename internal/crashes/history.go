@@ -66,8 +66,7 @@ func warnOfGaps(ctx context.Context, src analysis.Source, crashes []store.Sessio
 	basis, err := src.View.Basis(ctx, q, store.OfMarkers)
 	read.Note(err)
 	if i := slices.IndexFunc(basis.Missing, func(g store.Gap) bool { return g.Session == 0 && g.Cause != store.Unanswerable }); i >= 0 {
-		src.Warnf("the counts may be too low: some of what was recorded up to %s is gone (%v)",
-			term.Time(basis.Missing[i].End), analysis.GapCause{GapCause: basis.Missing[i].Cause})
+		src.Warnf("the counts may be too low: some of what was recorded up to %s is gone (%v)", term.Time(basis.Missing[i].End), basis.Missing[i].Cause)
 	}
 	if slices.ContainsFunc(crashes, func(e store.SessionEnding) bool {
 		return e.First.Before(q.Since) || !q.Until.IsZero() && !e.Last.Before(q.Until)

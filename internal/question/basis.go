@@ -66,7 +66,7 @@ func warnOf(src analysis.Source, of store.Subject, b analysis.Basis) {
 		byCause[gap.Cause.GapCause] = append(byCause[gap.Cause.GapCause], gap.Stretch)
 	}
 	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
-		src.Warnf("this lacks %s %s: %v", subjects[of], describeStretches(byCause[cause]), analysis.GapCause{GapCause: cause})
+		src.Warnf("this lacks %s %s: %v", subjects[of], describeStretches(byCause[cause]), cause)
 	}
 }
 

@@ -43,8 +43,10 @@ const minRateTime = time.Minute
 
 // lasts returns how long it takes to fill so many bytes at the holding's rate, or 0.
 func (h holding) lasts(bytes int64, maxAge time.Duration) time.Duration {
-	if h.unbroken != nil && h.unbroken.lasts(bytes, maxAge) > 0 {
-		return h.unbroken.lasts(bytes, maxAge)
+	if h.unbroken != nil {
+		if d := h.unbroken.lasts(bytes, maxAge); d > 0 {
+			return d
+		}
 	}
 	if h.bytes == 0 || h.times.Empty() || h.times.Max-h.times.Min < int64(minRateTime) {
 		return 0

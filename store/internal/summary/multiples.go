@@ -9,7 +9,7 @@ import (
 )
 
 // A count of samples and their CPU time differ only by a factor. So a column that is a multiple of
-// the one before it is not worked out again, which halves the cost of summarising CPU profiles.
+// the one before it is not worked out again.
 
 // times returns c with each value multiplied. It reports false if factor is 0, or too large.
 func (c Column) times(factor uint64) (Column, bool) {
